@@ -1,0 +1,205 @@
+//! The command line. Help, completions and the manual page all come from here.
+
+use std::ffi::{OsStr, OsString};
+use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use clap::builder::{FalseyValueParser, OsStringValueParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+
+use crate::{IndexVersion, Options};
+
+/// Gives an ELF file a debugger index, so that gdb starts without reading all of its DWARF
+#[derive(Parser)]
+#[command(name = "dwindex", version, after_long_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub general: General,
+}
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  Done, or nothing to do
+  1  A file failed; the others are still done
+  2  Wrong usage";
+
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "General options")]
+pub struct General {
+    /// Use N threads [default: the CPUs available, within make's or Cargo's jobserver]
+    #[arg(short, long, value_name = "N", global = true)]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print no notes, only warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Print a line for each file, with counts and the time of each stage
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Give each file the right index, in place
+    AddIndex {
+        #[command(flatten)]
+        files: Files,
+        /// Leave a file that has an index alone, unread
+        #[arg(long)]
+        keep_existing: bool,
+        #[command(flatten)]
+        content: Content,
+        #[command(flatten)]
+        writing: Writing,
+    },
+    /// Write FILE's index into DIR, named as gdb's `save gdb-index` names it
+    Save {
+        /// The ELF file, which is left alone
+        file: PathBuf,
+        /// An existing directory
+        #[arg(value_hint = ValueHint::DirPath)]
+        dir: PathBuf,
+        #[command(flatten)]
+        content: Content,
+    },
+    /// Remove any tool's index from each file
+    RemoveIndex {
+        #[command(flatten)]
+        files: Files,
+        #[command(flatten)]
+        writing: Writing,
+    },
+    /// Fill gdb's index cache, for files that must not change
+    Cache {
+        /// ELF files that have a build ID
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// The cache [default: gdb's, $XDG_CACHE_HOME/gdb or ~/.cache/gdb]
+        #[arg(long, value_hint = ValueHint::DirPath)]
+        dir: Option<PathBuf>,
+        #[command(flatten)]
+        content: Content,
+    },
+    /// Run a link command, then index its output
+    Link {
+        #[command(flatten)]
+        content: Content,
+        #[command(flatten)]
+        writing: Writing,
+        /// The linker or compiler, and its arguments
+        #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
+        command: Vec<OsString>,
+    },
+    /// Print completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// ELF files, or with -r directories
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Walk directories, passing over symbolic links and what is not ELF or has no DWARF
+    #[arg(short, long)]
+    pub recursive: bool,
+    /// Write the result to FILE, and leave the input alone
+    #[arg(short, long, value_name = "FILE", conflicts_with = "recursive")]
+    pub output: Option<PathBuf>,
+}
+
+/// What goes into an index.
+#[derive(Args)]
+pub struct Content {
+    /// The version of .gdb_index [default: 8, or 9 where 8 would change an answer]
+    #[arg(long, value_name = "VERSION", env = "DWINDEX_INDEX_VERSION")]
+    index_version: Option<Version>,
+    /// Write the bytes that gdb 18.1 would, faults included (for tests)
+    #[arg(long)]
+    exact_gdb: bool,
+    /// Index object files and kernel modules too, though that breaks add-symbol-file
+    #[arg(long, env = "DWINDEX_RELOCATABLE", value_parser = FalseyValueParser::new())]
+    relocatable: bool,
+    #[command(flatten)]
+    places: Places,
+}
+
+/// Where the files are that DWARF names.
+#[derive(Args)]
+pub struct Places {
+    /// Look for absolute paths (dwz, .dwo) under DIR first, and write nothing outside it
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    root: Option<PathBuf>,
+    /// Look for .dwo and .dwp files in DIR too
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    dwo_dir: Vec<PathBuf>,
+    /// Look under NEW for the files that DWARF places under OLD
+    #[arg(long, value_name = "OLD=NEW", value_parser = OsStringValueParser::new().try_map(split_mapping))]
+    prefix_map: Vec<(PathBuf, PathBuf)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Version {
+    #[value(name = "8")]
+    V8,
+    #[value(name = "9")]
+    V9,
+}
+
+/// How a file is changed.
+#[derive(Args)]
+pub struct Writing {
+    /// Keep the modification time
+    #[arg(long)]
+    preserve_dates: bool,
+    /// Flush the index to the disk before the file starts to use it
+    #[arg(long)]
+    sync: bool,
+    /// Keep the CRC that a .gnu_debuglink holds (always done for a separate debug file)
+    #[arg(long)]
+    keep_crc: bool,
+}
+
+impl Content {
+    pub fn options(self) -> Options {
+        let index_version = self.index_version.map(|version| match version {
+            Version::V8 => IndexVersion::V8,
+            Version::V9 => IndexVersion::V9,
+        });
+        Options {
+            index_version,
+            exact_gdb: self.exact_gdb,
+            relocatable: self.relocatable,
+            ..self.places.options()
+        }
+    }
+}
+
+impl Places {
+    pub fn options(self) -> Options {
+        let mut options = Options::new();
+        options.search.root = self.root;
+        options.search.dwo_dirs = self.dwo_dir;
+        options.search.prefix_map = self.prefix_map;
+        options
+    }
+}
+
+impl Writing {
+    pub fn apply(self, mut options: Options) -> Options {
+        options.preserve_dates(self.preserve_dates).sync(self.sync).keep_crc(self.keep_crc);
+        options
+    }
+}
+
+fn split_mapping(mapping: OsString) -> Result<(PathBuf, PathBuf), &'static str> {
+    let bytes = mapping.as_bytes();
+    let at = memchr::memchr(b'=', bytes).ok_or("expected OLD=NEW")?;
+    Ok((OsStr::from_bytes(&bytes[..at]).into(), OsStr::from_bytes(&bytes[at + 1..]).into()))
+}

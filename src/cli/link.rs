@@ -1,0 +1,132 @@
+//! `link`: runs a link command, then indexes what it wrote.
+
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use super::args::General;
+use super::batch::Batch;
+use super::console::say;
+use crate::error::Shown;
+use crate::{Options, update};
+
+/// Response files may name others, and so themselves.
+const MAX_RESPONSE_FILES: usize = 2000;
+
+pub fn run(command: &[OsString], options: Options, general: General) -> ExitCode {
+    let [program, arguments @ ..] = command else { return ExitCode::from(2) };
+    let candidates = outputs(&expand(arguments));
+    let before: Vec<_> = candidates.iter().map(|path| stamp(path)).collect();
+    match Command::new(program).args(arguments).status() {
+        Ok(status) if status.success() => {}
+        Ok(status) => {
+            return ExitCode::from(
+                status.code().or(status.signal().map(|n| 128 + n)).unwrap_or(1) as u8
+            );
+        }
+        Err(error) => {
+            say(format_args!("cannot run {}: {error}", Shown(program.as_bytes())));
+            return ExitCode::FAILURE;
+        }
+    }
+
+    // Only a file that the command wrote: after `cc --version`, a.out is somebody else's.
+    let is_new =
+        |(path, before): &(PathBuf, _)| stamp(path).is_some_and(|now| Some(now) != *before);
+    let Some((output, _)) = candidates.into_iter().zip(before).rfind(is_new) else {
+        return ExitCode::SUCCESS;
+    };
+    let options = Options { relocatable: false, ..options };
+    let batch = Batch { lenient: true, ..Batch::new(general, "indexed") };
+    batch.run(&[output], |path| update::add_index(path, None, &options))
+}
+
+/// Differs once a regular file has been written or replaced.
+fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
+    let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+/// The paths that the arguments may name as the output. The last one wins.
+fn outputs(arguments: &[Vec<u8>]) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    let mut arguments = arguments.iter().map(Vec::as_slice);
+    while let Some(argument) = arguments.next() {
+        let path = match argument {
+            b"-o" | b"--output" => arguments.next(),
+            _ => argument.strip_prefix(b"--output=").or(argument.strip_prefix(b"-o")),
+        };
+        paths.extend(path.map(|path| PathBuf::from(OsStr::from_bytes(path))));
+    }
+    // First, since what looked like `-oFILE` may have been another option.
+    paths.insert(0, "a.out".into());
+    paths
+}
+
+/// The arguments as the linker will see them: `@FILE` read, and `-Wl,A,B` split.
+fn expand(arguments: &[OsString]) -> Vec<Vec<u8>> {
+    let mut pending: Vec<Vec<u8>> =
+        arguments.iter().rev().cloned().map(OsString::into_vec).collect();
+    let mut expanded = Vec::new();
+    let mut files = 0..MAX_RESPONSE_FILES;
+    while let Some(argument) = pending.pop() {
+        if let Some(list) = argument.strip_prefix(b"-Wl,") {
+            pending.extend(list.rsplit(|&byte| byte == b',').map(Vec::from));
+        } else if let Some(path) = argument.strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path)))
+            // Reading a pipe would take its contents from the linker.
+            && path.is_file()
+            && files.next().is_some()
+            && let Ok(text) = fs::read(path)
+        {
+            pending.extend(split_response_file(&text).into_iter().rev());
+        } else if argument != b"-Xlinker" {
+            expanded.push(argument);
+        }
+    }
+    expanded
+}
+
+/// Splits at white space, except within quotes and after a backslash, as gcc and clang do.
+fn split_response_file(text: &[u8]) -> Vec<Vec<u8>> {
+    let mut words = Vec::new();
+    let (mut word, mut quote) = (None::<Vec<u8>>, None);
+    let mut bytes = text.iter().copied();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => word.get_or_insert_default().extend(bytes.next()),
+            _ if quote == Some(byte) => quote = None,
+            b'"' | b'\'' if quote.is_none() => {
+                (quote, word) = (Some(byte), word.or(Some(Vec::new())))
+            }
+            _ if quote.is_none() && byte.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(byte),
+        }
+    }
+    words.extend(word);
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn response_files_keep_quoted_and_escaped_spaces() {
+        let words = split_response_file(b" -o\r\n'a b'\\ c\t\"it's\" '' x\\\\y");
+        assert_eq!(words, [&b"-o"[..], b"a b c", b"it's", b"", b"x\\y"]);
+    }
+
+    #[test]
+    fn every_way_to_name_the_output_is_found() {
+        let line = "-o a -ob --output=c --output d -Wl,-o,e -Xlinker -o -Xlinker f x.o";
+        let arguments: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+        assert_eq!(
+            outputs(&expand(&arguments)),
+            ["a.out", "a", "b", "c", "d", "e", "f"].map(PathBuf::from)
+        );
+    }
+}

@@ -1,0 +1,83 @@
+//! The program: from arguments to a checked configuration, a command, and an exit status.
+//!
+//! This is public only so that `main.rs` can call it. It is no part of the library's API.
+
+mod args;
+mod batch;
+mod compat;
+mod console;
+mod jobs;
+mod link;
+mod manual;
+mod save;
+mod tree;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+
+use self::args::{Cli, Command, Files, General};
+use self::batch::Batch;
+use crate::error::Result;
+use crate::{Options, Report, update};
+
+/// Runs the program on its arguments.
+pub fn main() -> ExitCode {
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
+        Some("gdb-add-index") => return compat::main(args),
+        Some("dwindex-cc") => {
+            drop(args.splice(..1, ["dwindex", "link", "--", "cc"].map(OsString::from)))
+        }
+        _ => {}
+    }
+    let Cli { command, general } = Cli::parse_from(args);
+    match command {
+        Command::AddIndex { files, keep_existing, content, writing } => {
+            let options = Options { keep_existing, ..writing.apply(content.options()) };
+            change(&files, general, "indexed", |path, output| {
+                update::add_index(path, output, &options)
+            })
+        }
+        Command::RemoveIndex { files, writing } => {
+            let options = writing.apply(Options::new());
+            change(&files, general, "done", |path, output| {
+                update::remove_index(path, output, &options)
+            })
+        }
+        Command::Save { file, dir, content } => {
+            let options = content.options();
+            Batch::new(general, "saved").run(&[file], |path| save::save(path, &dir, &options))
+        }
+        Command::Cache { files, dir, content } => {
+            let options = content.options();
+            Batch::new(general, "cached")
+                .run(&files, |path| save::cache(path, dir.as_deref(), &options))
+        }
+        Command::Link { content, writing, command } => {
+            link::run(&command, writing.apply(content.options()), general)
+        }
+        Command::Completions { shell } => console::print(|out| manual::completions(shell, out)),
+        Command::Man => console::print(manual::page),
+    }
+}
+
+fn change(
+    files: &Files,
+    general: General,
+    done: &'static str,
+    work: impl Fn(&Path, Option<&Path>) -> Result<Report> + Sync,
+) -> ExitCode {
+    if files.output.is_some() && files.paths.len() > 1 {
+        usage_error("--output takes a single input file");
+    }
+    let batch = Batch { recursive: files.recursive, ..Batch::new(general, done) };
+    batch.run(&files.paths, |path| work(path, files.output.as_deref()))
+}
+
+fn usage_error(message: &str) -> ! {
+    Cli::command().error(ErrorKind::ArgumentConflict, message).exit()
+}

@@ -1,0 +1,79 @@
+//! `save` and `cache`: an index in files of its own.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::dwarf::Supplement;
+use crate::embed::{Target, write_new_file};
+use crate::error::{Error, Result, refuse};
+use crate::format::gdb_index;
+use crate::pipeline::{self, Index};
+use crate::{Options, Outcome, Report};
+
+/// Writes `DIR/FILE.gdb-index`, and the same for a dwz common file.
+pub fn save(path: &Path, directory: &Path, options: &Options) -> Result<Report> {
+    let named_after = |file: &Path, section: &str| {
+        let extension = if section == gdb_index::SECTION { "gdb-index" } else { &section[1..] };
+        directory.join(file.file_name().unwrap_or_default()).with_added_extension(extension)
+    };
+    with_index(&Target::open(path)?, options, |index| {
+        for section in &index.sections {
+            write_new_file(&named_after(path, section.name), &section.data)?;
+        }
+        write_stub(index, |supplement| Ok(named_after(&supplement.path, gdb_index::SECTION)))
+    })
+}
+
+/// Writes `DIR/BUILD-ID.gdb-index`, where gdb looks once `set index-cache enabled on` is given.
+pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result<Report> {
+    let directory = directory.map_or_else(default_cache, |directory| Ok(directory.to_owned()))?;
+    let entry_for = |build_id: Option<&[u8]>| {
+        let Some(build_id) = build_id else {
+            refuse!(
+                "gdb's cache knows files by their build ID, and there is none; link with --build-id"
+            );
+        };
+        let name: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(directory.join(name).with_added_extension("gdb-index"))
+    };
+    let target = Target::open(path)?;
+    with_index(&target, options, |index| {
+        let entry = entry_for(target.original.build_id())?;
+        fs::create_dir_all(&directory)
+            .map_err(|e| Error::io("create the cache", e).in_file(&directory))?;
+        write_stub(index, |supplement| entry_for(supplement.build_id.as_deref()))?;
+        index.sections.iter().try_for_each(|section| write_new_file(&entry, &section.data))
+    })
+}
+
+fn with_index(
+    target: &Target,
+    options: &Options,
+    write: impl FnOnce(&Index) -> Result<()>,
+) -> Result<Report> {
+    if let Some(outcome) = pipeline::reason_to_pass_over(&target.original, options) {
+        return Ok(Report::new(outcome));
+    }
+    let mut report = Report::new(Outcome::Written);
+    write(&pipeline::build(
+        &target.original,
+        Some(&target.input.path),
+        options,
+        &mut report.measures,
+    )?)?;
+    report.measures.end_stage("save");
+    Ok(report)
+}
+
+fn write_stub(index: &Index, place: impl FnOnce(&Supplement) -> Result<PathBuf>) -> Result<()> {
+    let Some(supplement) = &index.supplement else { return Ok(()) };
+    write_new_file(&place(supplement)?, &gdb_index::stub(&supplement.units))
+}
+
+fn default_cache() -> Result<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    match variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache"))) {
+        Some(caches) => Ok(caches.join("gdb")),
+        None => refuse!("neither XDG_CACHE_HOME nor HOME is set; name the cache with --dir"),
+    }
+}

@@ -1,0 +1,37 @@
+//! `.debug_aranges`: the addresses that compilers state for each unit.
+
+use std::ops::Range;
+
+use gimli::DebugAranges;
+
+use super::{Origin, Program, UnitId};
+
+pub struct Aranges {
+    /// Whether each unit has a set, even an empty one. The others' DIEs must be asked.
+    pub covers: Vec<bool>,
+    /// In the order of the section.
+    pub ranges: Vec<(UnitId, Range<u64>)>,
+}
+
+impl Aranges {
+    /// Reads sets until one is malformed. gdb stops there too, and turns to the DIEs.
+    pub fn read(program: &Program<'_>) -> Aranges {
+        let sections = program.sections(Origin::Main);
+        let mut aranges = Aranges { covers: vec![false; program.units.len()], ranges: Vec::new() };
+        let mut headers = DebugAranges::new(sections.aranges, sections.endian).headers();
+        while let Ok(Some(header)) = headers.next() {
+            let offset = header.debug_info_offset().0 as u64;
+            let unit = program
+                .unit_at(Origin::Main, offset)
+                .filter(|&id| program.unit(id).offset == offset && !aranges.covers[id.index()]);
+            let Some(unit) = unit.filter(|_| header.encoding().version == 2) else { break };
+            aranges.covers[unit.index()] = true;
+            let mut entries = header.entries();
+            while let Ok(Some(entry)) = entries.next_raw() {
+                let start = entry.address();
+                aranges.ranges.push((unit, start..start.saturating_add(entry.length())));
+            }
+        }
+        aranges
+    }
+}

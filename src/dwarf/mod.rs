@@ -1,0 +1,142 @@
+//! The second stage: from sections to a list of units, and to the other files that hold them.
+//!
+//! Nothing here reads a DIE. gimli reads the headers and the small tables.
+
+mod aranges;
+mod files;
+mod search;
+mod sections;
+mod split;
+mod supplement;
+mod unit;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use gimli::DebugTypeSignature;
+use hashbrown::HashMap;
+
+pub use self::aranges::Aranges;
+pub use self::files::{file_digests, text_digest};
+pub use self::search::Search;
+pub use self::sections::{Loaded, Sections, string_at};
+pub use self::split::Skeleton;
+pub use self::supplement::{Supplement, SupplementCache, is_supplement};
+pub use self::unit::{Origin, Unit, UnitId, UnitKind};
+use crate::elf::Elf;
+use crate::error::{Result, refuse};
+use crate::limits::{Budget, MAX_UNITS};
+
+/// All of one program's DWARF.
+pub struct Program<'a> {
+    /// Where the program is, if it came from a file.
+    path: Option<&'a Path>,
+    search: &'a Search,
+    main: Loaded<'a>,
+    /// The file that dwz has moved shared DIEs and strings to.
+    pub supplement: Option<Arc<Supplement>>,
+    /// Opened when the first skeleton unit is met.
+    package: OnceLock<Result<Option<split::Package>>>,
+    /// In the order in which gdb numbers them: see [`Program::own_units`] and its neighbours.
+    pub units: Vec<Unit>,
+    own_end: usize,
+    supplement_end: usize,
+    signatures: HashMap<DebugTypeSignature, UnitId>,
+    /// The addresses of the program's sections.
+    pub allocated: Vec<Range<u64>>,
+    pub budget: Budget,
+}
+
+/// Whether the file holds any units.
+pub fn is_present(file: &Elf<'_>) -> bool {
+    file.find(".debug_info").is_some() || file.find(".debug_types").is_some()
+}
+
+impl<'a> Program<'a> {
+    pub fn load(file: &Elf<'a>, path: Option<&'a Path>, search: &'a Search) -> Result<Program<'a>> {
+        // The supplement comes first, so that a missing one is reported before any inflating.
+        let supplement = supplement::find(file, path, search)?;
+        let main = Loaded::program(file)?;
+        let budget = Budget::new();
+        budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
+
+        let own = unit::list(&main.sections(), Origin::Main)?;
+        let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
+        let own_end = units.len();
+        units.extend(supplement.iter().flat_map(|supplement| &supplement.units));
+        let supplement_end = units.len();
+        units.extend(types);
+        if units.len() > MAX_UNITS {
+            refuse!("{} units are past the limit of {MAX_UNITS}", units.len());
+        }
+
+        let mut signatures = HashMap::new();
+        for (id, unit) in units.iter().enumerate().skip(supplement_end) {
+            if let UnitKind::Type { signature, .. } = unit.kind {
+                signatures.entry(signature).or_insert(UnitId(id as u32));
+            }
+        }
+        Ok(Program {
+            path,
+            search,
+            main,
+            supplement,
+            package: OnceLock::new(),
+            units,
+            own_end,
+            supplement_end,
+            signatures,
+            allocated: file.allocated_ranges(),
+            budget,
+        })
+    }
+
+    pub fn unit(&self, id: UnitId) -> &Unit {
+        &self.units[id.index()]
+    }
+
+    pub fn unit_ids(&self) -> impl Iterator<Item = UnitId> + use<> {
+        (0..self.units.len() as u32).map(UnitId)
+    }
+
+    /// The file's own compile, partial and skeleton units. They are numbered first, and the
+    /// supplement's after them.
+    pub fn own_units(&self) -> &[Unit] {
+        &self.units[..self.own_end]
+    }
+
+    /// These are numbered last, even where DWARF 5 mixes them with the others.
+    pub fn type_units(&self) -> &[Unit] {
+        &self.units[self.supplement_end..]
+    }
+
+    pub fn sections(&self, origin: Origin) -> Sections<'_> {
+        match (origin, &self.supplement) {
+            (Origin::Supplement, Some(supplement)) => supplement.loaded.sections(),
+            (Origin::Supplement, None) => Sections::default(),
+            (Origin::Main | Origin::Split, _) => self.main.sections(),
+        }
+    }
+
+    /// The unit that holds an offset in `.debug_info`.
+    pub fn unit_at(&self, origin: Origin, offset: u64) -> Option<UnitId> {
+        let search = |ids: Range<usize>| {
+            let units = &self.units[ids.clone()];
+            let at = units.partition_point(|unit| !unit.in_debug_types && unit.end() <= offset);
+            let found = units.get(at).is_some_and(|u| !u.in_debug_types && u.offset <= offset);
+            found.then_some(UnitId((ids.start + at) as u32))
+        };
+        match origin {
+            Origin::Main => {
+                search(0..self.own_end).or_else(|| search(self.supplement_end..self.units.len()))
+            }
+            Origin::Supplement => search(self.own_end..self.supplement_end),
+            Origin::Split => None,
+        }
+    }
+
+    pub fn unit_with_signature(&self, signature: DebugTypeSignature) -> Option<UnitId> {
+        self.signatures.get(&signature).copied()
+    }
+}

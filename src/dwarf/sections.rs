@@ -1,0 +1,159 @@
+//! The DWARF sections that indexing needs, inflated side by side.
+
+use std::path::{Path, PathBuf};
+
+use gimli::{EndianSlice, RunTimeEndian};
+use object::Endian;
+use rayon::prelude::*;
+
+use crate::elf::{Bytes, Elf};
+use crate::error::{Error, Result, refuse};
+
+pub type Slice<'d> = EndianSlice<'d, RunTimeEndian>;
+
+const NAMES: [&str; 11] = [
+    ".debug_info",
+    ".debug_types",
+    ".debug_abbrev",
+    ".debug_str",
+    ".debug_str_offsets",
+    ".debug_line",
+    ".debug_line_str",
+    ".debug_addr",
+    ".debug_aranges",
+    ".debug_ranges",
+    ".debug_rnglists",
+];
+
+/// Owns one file's sections.
+pub struct Loaded<'a> {
+    /// Set for any file but the one being indexed, so that errors can name it.
+    path: Option<PathBuf>,
+    is_split: bool,
+    endian: RunTimeEndian,
+    /// In the order of `NAMES`.
+    bytes: Vec<Bytes<'a>>,
+}
+
+/// A view of one file's sections. A missing section is empty.
+#[derive(Clone, Copy, Default)]
+pub struct Sections<'d> {
+    path: Option<&'d Path>,
+    is_split: bool,
+    pub endian: RunTimeEndian,
+    pub info: &'d [u8],
+    pub types: &'d [u8],
+    pub abbrev: &'d [u8],
+    /// Cut after its last NUL, so any offset within it starts a whole string.
+    pub str: &'d [u8],
+    pub str_offsets: &'d [u8],
+    pub line: &'d [u8],
+    pub line_str: &'d [u8],
+    pub addr: &'d [u8],
+    pub aranges: &'d [u8],
+    pub ranges: &'d [u8],
+    pub rnglists: &'d [u8],
+}
+
+impl<'a> Loaded<'a> {
+    pub fn program(file: &Elf<'a>) -> Result<Loaded<'a>> {
+        for name in &NAMES[..2] {
+            if file.find_all(name).filter(|&at| file.sections[at].has_contents()).count() > 1 {
+                refuse!(
+                    "the file has several {name} sections, which one index cannot describe; index the linked file"
+                );
+            }
+        }
+        Loaded::new(
+            file,
+            None,
+            false,
+            NAMES.par_iter().with_max_len(1).map(|name| load(file, name)).collect(),
+        )
+    }
+
+    /// A supplementary file's sections. Its reader holds a lock, and so must not start parallel
+    /// work: a waiting thread could pick up a task that needs the same lock.
+    pub fn supplement(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
+        Loaded::new(file, Some(path), false, NAMES.iter().map(|name| load(file, name)).collect())
+    }
+
+    /// The sections of a `.dwo` or `.dwp` file.
+    pub fn split(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
+        let bytes = NAMES.iter().map(|name| load(file, &format!("{name}.dwo"))).collect();
+        Loaded::new(file, Some(path), true, bytes)
+    }
+
+    fn new(
+        file: &Elf<'a>,
+        path: Option<&Path>,
+        is_split: bool,
+        bytes: Vec<Result<Bytes<'a>>>,
+    ) -> Result<Loaded<'a>> {
+        let mut bytes = bytes.into_iter().collect::<Result<Vec<_>>>()?;
+        let strings = &mut bytes[3];
+        *strings = strings.slice(0..memchr::memrchr(0, strings).map_or(0, |last| last + 1));
+        let endian =
+            if file.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
+        Ok(Loaded { path: path.map(Path::to_owned), is_split, endian, bytes })
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.iter().map(|bytes| bytes.len()).sum()
+    }
+
+    pub fn sections(&self) -> Sections<'_> {
+        let [
+            info,
+            types,
+            abbrev,
+            str,
+            str_offsets,
+            line,
+            line_str,
+            addr,
+            aranges,
+            ranges,
+            rnglists,
+        ] = std::array::from_fn(|index| &*self.bytes[index]);
+        Sections {
+            path: self.path.as_deref(),
+            is_split: self.is_split,
+            endian: self.endian,
+            info,
+            types,
+            abbrev,
+            str,
+            str_offsets,
+            line,
+            line_str,
+            addr,
+            aranges,
+            ranges,
+            rnglists,
+        }
+    }
+}
+
+fn load<'a>(file: &Elf<'a>, name: &str) -> Result<Bytes<'a>> {
+    file.find(name).map_or(Ok(Bytes::default()), |index| file.contents(index))
+}
+
+impl Sections<'_> {
+    /// Adds to `error` the section and offset, and this file's path if it is not the input.
+    #[cold]
+    pub fn locate(&self, error: Error, section: &str, offset: u64) -> Error {
+        let suffix = if self.is_split { ".dwo" } else { "" };
+        let error = error.at(&format!("{section}{suffix}"), offset);
+        match self.path {
+            Some(path) if !error.names_a_file() => error.in_file(path),
+            _ => error,
+        }
+    }
+}
+
+/// The string that starts at `offset`, without its NUL.
+pub fn string_at(section: &[u8], offset: u64) -> Option<&[u8]> {
+    let rest = section.get(usize::try_from(offset).ok()?..)?;
+    Some(&rest[..memchr::memchr(0, rest)?])
+}

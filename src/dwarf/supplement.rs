@@ -1,0 +1,141 @@
+//! Finds the common file that dwz moves shared DIEs and strings to.
+//!
+//! `.gnu_debugaltlink` names it with a path and a build ID, DWARF 5's `.debug_sup` with a path
+//! and a checksum.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use gimli::{EndianSlice, LittleEndian, Reader};
+use hashbrown::HashMap;
+
+use super::search::{Search, directories_of};
+use super::sections::Loaded;
+use super::unit::{self, Origin, Unit};
+use crate::elf::{Elf, FileId, Input};
+use crate::error::{Error, Result, Shown, refuse};
+
+pub struct Supplement {
+    pub path: PathBuf,
+    pub build_id: Option<Vec<u8>>,
+    pub units: Vec<Unit>,
+    pub(super) loaded: Loaded<'static>,
+}
+
+/// Lets the files of one package share one reading of their common file.
+#[derive(Default)]
+pub struct SupplementCache(Mutex<HashMap<FileId, Arc<OnceLock<Result<Arc<Supplement>>>>>>);
+
+impl SupplementCache {
+    /// Past this many bytes, the cache starts afresh.
+    const CAPACITY: usize = 1 << 30;
+
+    fn get(&self, input: &Input) -> Result<Arc<Supplement>> {
+        let cell = {
+            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            if !cells.contains_key(&input.id()) {
+                let read = cells.values().filter_map(|cell| cell.get()?.as_ref().ok());
+                if read.map(|supplement| supplement.loaded.size()).sum::<usize>() > Self::CAPACITY {
+                    cells.clear();
+                }
+            }
+            cells.entry(input.id()).or_default().clone()
+        };
+        cell.get_or_init(|| Supplement::read(input).map(Arc::new)).clone()
+    }
+}
+
+impl Supplement {
+    pub fn read(Input { elf: file, path, .. }: &Input) -> Result<Supplement> {
+        let loaded = Loaded::supplement(file, path).map_err(|error| error.in_file(path))?;
+        let units = unit::list(&loaded.sections(), Origin::Supplement)?;
+        if units.iter().any(Unit::is_type) {
+            return Err(Error::refused("a dwz common file cannot hold type units").in_file(path));
+        }
+        Ok(Supplement {
+            path: path.to_owned(),
+            build_id: file.build_id().map(Vec::from),
+            units,
+            loaded,
+        })
+    }
+}
+
+struct Link {
+    path: PathBuf,
+    id: Vec<u8>,
+    /// `.debug_sup` is in the common file too, where it holds only the checksum.
+    is_target: bool,
+}
+
+fn link(file: &Elf<'_>) -> Result<Option<Link>> {
+    let is_standard = file.find(".gnu_debugaltlink").is_none();
+    let section = if is_standard { ".debug_sup" } else { ".gnu_debugaltlink" };
+    let Some(index) = file.find(section) else { return Ok(None) };
+    let contents = file.contents(index)?;
+    let parse = || {
+        let mut rest = EndianSlice::new(&contents, LittleEndian);
+        let mut is_target = false;
+        if is_standard {
+            let _version = rest.read_u16()?;
+            is_target = rest.read_u8()? != 0;
+        }
+        let path = OsStr::from_bytes(rest.read_null_terminated_slice()?.slice()).into();
+        if is_standard {
+            let length = rest.read_uleb128_u16()?;
+            rest.truncate(length.into())?;
+        }
+        Ok(Some(Link { path, id: rest.to_vec(), is_target }))
+    };
+    parse().map_err(|error: gimli::Error| Error::from(error).at(section, 0))
+}
+
+pub fn names_supplement(file: &Elf<'_>) -> Result<bool> {
+    Ok(link(file)?.is_some_and(|link| !link.is_target))
+}
+
+/// Whether this is itself a common file. It may hold nothing but strings.
+pub fn is_supplement(file: &Elf<'_>) -> bool {
+    file.is_container() && (super::is_present(file) || file.find(".debug_str").is_some())
+}
+
+/// The common file that `file` names, if it names one.
+pub fn find(
+    file: &Elf<'_>,
+    path: Option<&Path>,
+    search: &Search,
+) -> Result<Option<Arc<Supplement>>> {
+    let Some(wanted) = link(file)?.filter(|link| !link.is_target) else { return Ok(None) };
+    let mut places = search.places(&wanted.path, &directories_of(path));
+    if let [first, rest @ ..] = &wanted.id[..] {
+        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
+        let by_id = format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug");
+        places.extend(search.places(Path::new(&by_id), &[]));
+    }
+
+    let mut first_fault = None;
+    for place in places.iter().filter(|place| place.exists()) {
+        let checked = Input::open(place).and_then(|input| {
+            let checksum = link(&input.elf)?.filter(|link| link.is_target).map(|link| link.id);
+            if checksum.as_ref() != Some(&wanted.id) && input.elf.build_id() != Some(&wanted.id) {
+                refuse!("this dwz common file is from another build: its build ID does not match");
+            }
+            if names_supplement(&input.elf)? {
+                refuse!("this dwz common file names a common file itself");
+            }
+            Ok(input)
+        });
+        match checked {
+            Ok(input) => return search.supplements.get(&input).map(Some),
+            Err(error) => first_fault = first_fault.or(Some(error.into_refusal().in_file(place))),
+        }
+    }
+    Err(first_fault.unwrap_or_else(|| {
+        Error::refused(format_args!(
+            "cannot find the dwz common file {}; if it is in a staging tree, name that with --root",
+            Shown::path(&wanted.path)
+        ))
+    }))
+}

@@ -1,0 +1,79 @@
+//! Inflates compressed sections: `SHF_COMPRESSED` with zlib or zstd, and the older `.zdebug_*`.
+
+use object::read::elf::{CompressionHeader, FileHeader};
+use object::{Endianness, elf, pod};
+
+use super::{Buffer, Bytes, Elf, Elf32, Elf64, Section, file_range};
+use crate::error::{Result, refuse};
+use crate::limits::{MAX_SECTION, MAX_ZLIB_EXPANSION, MAX_ZSTD_EXPANSION};
+
+struct Compressed<'d> {
+    method: elf::CompressionType,
+    declared_size: u64,
+    stream: &'d [u8],
+}
+
+/// The section's bytes, inflated if need be.
+pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
+    let Some(Compressed { method, declared_size, stream }) = compressed(file, section)? else {
+        return Ok(file.data.slice(file_range(section)));
+    };
+    let max_expansion = match method {
+        elf::ELFCOMPRESS_ZLIB => MAX_ZLIB_EXPANSION,
+        elf::ELFCOMPRESS_ZSTD => MAX_ZSTD_EXPANSION,
+        _ => refuse!("unknown compression type {}", method.0),
+    };
+    let limit = MAX_SECTION.min(stream.len() as u64 * max_expansion);
+    if declared_size > limit {
+        refuse!(
+            "{} compressed bytes declare a size of {declared_size}, past the limit of {limit}",
+            stream.len()
+        );
+    }
+
+    let mut buffer = Buffer::zeroed(declared_size)?;
+    let inflated = if method == elf::ELFCOMPRESS_ZLIB {
+        let mut decompressor = libdeflater::Decompressor::new();
+        decompressor.zlib_decompress(stream, &mut buffer).map_err(|error| error.to_string())
+    } else {
+        zstd::bulk::decompress_to_buffer(stream, &mut buffer).map_err(|error| error.to_string())
+    };
+    match inflated {
+        Ok(size) if size == buffer.len() => buffer.freeze(),
+        Ok(size) => refuse!("the section decompresses to {size} bytes, not {declared_size}"),
+        Err(cause) => refuse!("cannot decompress the section: {cause}"),
+    }
+}
+
+fn compressed<'d>(file: &'d Elf<'_>, section: &Section) -> Result<Option<Compressed<'d>>> {
+    let raw = file.raw(section);
+    let header = if raw.is_empty() {
+        return Ok(None);
+    } else if section.has(elf::SHF_COMPRESSED) {
+        let read = if file.is_64 { standard_header::<Elf64> } else { standard_header::<Elf32> };
+        read(raw, file.endian)
+    } else if file.name_onwards(section).starts_with(b".zdebug_") {
+        gnu_header(raw)
+    } else {
+        return Ok(None);
+    };
+    if header.is_none() {
+        refuse!("the compression header is damaged");
+    }
+    Ok(header)
+}
+
+fn standard_header<H>(raw: &[u8], endian: Endianness) -> Option<Compressed<'_>>
+where
+    H: FileHeader<Endian = Endianness>,
+{
+    let (header, stream) = pod::from_bytes::<H::CompressionHeader>(raw).ok()?;
+    let declared_size = header.ch_size(endian).into();
+    Some(Compressed { method: header.ch_type(endian), declared_size, stream })
+}
+
+fn gnu_header(raw: &[u8]) -> Option<Compressed<'_>> {
+    let (size, stream) = raw.strip_prefix(b"ZLIB")?.split_first_chunk()?;
+    let declared_size = u64::from_be_bytes(*size);
+    Some(Compressed { method: elf::ELFCOMPRESS_ZLIB, declared_size, stream })
+}

@@ -1,0 +1,93 @@
+//! Opens and maps a file, whatever the path turns out to name.
+
+use std::fs::{self, File, Metadata};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use memmap2::Mmap;
+use rustix::fs::OFlags;
+
+use super::{Bytes, Elf};
+use crate::error::{Error, Kind, Result};
+
+/// What makes two paths the same file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FileId {
+    device: u64,
+    inode: u64,
+}
+
+impl FileId {
+    pub fn of(metadata: &Metadata) -> FileId {
+        FileId { device: metadata.dev(), inode: metadata.ino() }
+    }
+
+    pub fn at(path: &Path) -> Option<FileId> {
+        fs::metadata(path).ok().map(|metadata| FileId::of(&metadata))
+    }
+}
+
+/// An ELF file, open for reading.
+pub struct Input {
+    pub path: PathBuf,
+    pub file: File,
+    pub metadata: Metadata,
+    pub elf: Elf<'static>,
+}
+
+impl Input {
+    /// Opens a file of which only the original sections will be read. No run changes those.
+    pub fn open(path: &Path) -> Result<Input> {
+        Input::map(path, open_regular(path)?)
+    }
+
+    /// Opens a file once no other run is changing it, and keeps others out until dropped.
+    pub fn open_locked(path: &Path) -> Result<Input> {
+        loop {
+            let file = open_regular(path)?;
+            // Some network file systems lock only what is open for writing. Such a file is
+            // still safe from everything but a second run at the same moment.
+            let _ = file.lock();
+            let input = Input::map(path, file)?;
+            // The run that we waited for may have put a copy in the file's place.
+            if FileId::at(path).is_none_or(|id| id == input.id()) {
+                return Ok(input);
+            }
+        }
+    }
+
+    fn map(path: &Path, file: File) -> Result<Input> {
+        let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
+        let data = if metadata.len() == 0 {
+            Bytes::default()
+        } else {
+            // SAFETY: the bytes must not change while they are borrowed. Other runs wait for
+            // our lock, and we write only when we have done reading. As with any linker or
+            // debugger, nothing protects us from a program that rewrites the file meanwhile.
+            #[allow(unsafe_code)]
+            let map = unsafe { Mmap::map(&file) };
+            map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?.into()
+        };
+        Ok(Input { path: path.to_owned(), file, metadata, elf: Elf::parse(data)? })
+    }
+
+    pub fn id(&self) -> FileId {
+        FileId::of(&self.metadata)
+    }
+}
+
+fn open_regular(path: &Path) -> Result<File> {
+    let file_type = fs::metadata(path).map_err(|error| Error::io("open", error))?.file_type();
+    if !file_type.is_file() {
+        let what = match file_type {
+            t if t.is_dir() => "a directory (add-index -r walks one)",
+            t if t.is_fifo() => "a FIFO",
+            t if t.is_socket() => "a socket",
+            _ => "a device",
+        };
+        return Err(Error::new(Kind::NotElf, format_args!("not a regular file: it is {what}")));
+    }
+    // Should a FIFO have taken the file's place since, opening it must not wait for a writer.
+    let flags = OFlags::NONBLOCK.bits() as i32;
+    File::options().read(true).custom_flags(flags).open(path).map_err(|e| Error::io("open", e))
+}

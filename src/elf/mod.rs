@@ -1,0 +1,298 @@
+//! The first stage: from a file to the bytes of its sections.
+//!
+//! [`Elf`] hides class and byte order behind plain integers, so that no later stage is generic.
+
+mod bytes;
+mod inflate;
+mod input;
+mod relocate;
+
+use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
+use object::{Endianness, ReadRef, elf};
+
+pub use self::bytes::{Buffer, Bytes};
+pub use self::input::{FileId, Input};
+use crate::error::{Error, Kind, Result, Shown, refuse};
+
+type Elf32 = elf::FileHeader32<Endianness>;
+type Elf64 = elf::FileHeader64<Endianness>;
+
+const RELOCATION_TYPES: [elf::SectionType; 3] = [elf::SHT_REL, elf::SHT_RELA, elf::SHT_CREL];
+
+/// An ELF file's headers.
+#[derive(Clone)]
+pub struct Elf<'a> {
+    pub data: Bytes<'a>,
+    pub is_64: bool,
+    pub endian: Endianness,
+    file_type: elf::FileType,
+    machine: elf::Machine,
+    pub table: SectionTable,
+    pub sections: Vec<Section>,
+    /// The number of the section that holds the sections' names.
+    pub names_index: usize,
+    /// Where the last thing that a header describes ends.
+    pub image_end: u64,
+}
+
+/// The fields of the file header that locate the section header table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SectionTable {
+    pub e_shoff: u64,
+    pub e_shnum: u16,
+    pub e_shstrndx: u16,
+}
+
+/// A section header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Section {
+    pub sh_name: u32,
+    pub sh_type: elf::SectionType,
+    pub sh_flags: u64,
+    pub sh_addr: u64,
+    pub sh_offset: u64,
+    pub sh_size: u64,
+    pub sh_link: u32,
+    pub sh_info: u32,
+    pub sh_addralign: u64,
+    pub sh_entsize: u64,
+}
+
+impl Section {
+    pub const NULL: Section = Section {
+        sh_name: 0,
+        sh_type: elf::SHT_NULL,
+        sh_flags: 0,
+        sh_addr: 0,
+        sh_offset: 0,
+        sh_size: 0,
+        sh_link: 0,
+        sh_info: 0,
+        sh_addralign: 0,
+        sh_entsize: 0,
+    };
+
+    fn read<H: SectionHeader>(header: &H, endian: H::Endian) -> Section {
+        Section {
+            sh_name: header.sh_name(endian),
+            sh_type: header.sh_type(endian),
+            sh_flags: header.sh_flags(endian).0,
+            sh_addr: header.sh_addr(endian).into(),
+            sh_offset: header.sh_offset(endian).into(),
+            sh_size: header.sh_size(endian).into(),
+            sh_link: header.sh_link(endian),
+            sh_info: header.sh_info(endian),
+            sh_addralign: header.sh_addralign(endian).into(),
+            sh_entsize: header.sh_entsize(endian).into(),
+        }
+    }
+
+    pub fn has(&self, flag: elf::SectionFlags) -> bool {
+        self.sh_flags & flag.0 != 0
+    }
+
+    /// Whether any of the file's bytes belong to it.
+    pub fn has_contents(&self) -> bool {
+        self.sh_size != 0 && self.sh_type != elf::SHT_NOBITS && self.sh_type != elf::SHT_NULL
+    }
+}
+
+impl<'a> Elf<'a> {
+    /// Reads the headers, and checks that every section lies in the file.
+    pub fn parse(data: Bytes<'a>) -> Result<Elf<'a>> {
+        Elf::parse_with(data, None)
+    }
+
+    /// As [`Elf::parse`], but `table` overrides what the file header says.
+    pub fn parse_with(data: Bytes<'a>, table: Option<SectionTable>) -> Result<Elf<'a>> {
+        match *data {
+            [] => Err(Error::new(Kind::NotElf, "not an ELF file: it is empty")),
+            [0x7f, b'E', b'L', b'F', 1, ..] => Elf::parse_class::<Elf32>(data, table),
+            [0x7f, b'E', b'L', b'F', ..] => Elf::parse_class::<Elf64>(data, table),
+            _ => Err(Error::new(Kind::NotElf, "not an ELF file")),
+        }
+    }
+
+    fn parse_class<H>(data: Bytes<'a>, table: Option<SectionTable>) -> Result<Elf<'a>>
+    where
+        H: FileHeader<Endian = Endianness>,
+    {
+        let header = H::parse(&*data).map_err(damaged)?;
+        let endian = header.endian().map_err(damaged)?;
+        let table = table.unwrap_or(SectionTable {
+            e_shoff: header.e_shoff(endian).into(),
+            e_shnum: header.e_shnum(endian),
+            e_shstrndx: header.e_shstrndx(endian).0,
+        });
+        let headers = section_headers(header, endian, &data, table)?;
+        let sections: Vec<Section> = headers.iter().map(|h| Section::read(h, endian)).collect();
+        let names_index = match sections.first() {
+            Some(first) if table.e_shstrndx == elf::SHN_XINDEX.0 => first.sh_link as usize,
+            _ => table.e_shstrndx.into(),
+        };
+        if !sections.is_empty() && names_index >= sections.len() {
+            return Err(damaged("the section name table does not exist"));
+        }
+
+        let length = data.len() as u64;
+        let mut image_end =
+            (size_of::<H>() as u64).max(table.e_shoff + size_of_val(headers) as u64);
+        for (index, section) in sections.iter().enumerate().filter(|(_, s)| s.has_contents()) {
+            image_end = image_end.max(section.sh_offset.saturating_add(section.sh_size));
+            if image_end > length {
+                return Err(damaged(format_args!("section {index} reaches past the file's end")));
+            }
+        }
+        let segments = header.program_headers(endian, &*data).map_err(damaged)?;
+        if !segments.is_empty() {
+            image_end = image_end.max(header.e_phoff(endian).into() + size_of_val(segments) as u64);
+        }
+        let mut file = Elf {
+            is_64: header.is_type_64(),
+            endian,
+            file_type: header.e_type(endian),
+            machine: header.e_machine(endian),
+            table,
+            sections,
+            names_index,
+            image_end,
+            data: data.clone(),
+        };
+        // A separate debug file keeps the program's segments, which describe none of its bytes.
+        if !file.is_debug_only() {
+            let ranges = segments.iter().map(|segment| segment.file_range(endian));
+            let ends = ranges.filter_map(|(offset, size)| offset.checked_add(size));
+            file.image_end = ends.filter(|&end| end <= length).fold(image_end, u64::max);
+        }
+        Ok(file)
+    }
+
+    /// The section's bytes as the file holds them, compressed or not.
+    pub fn raw(&self, section: &Section) -> &[u8] {
+        &self.data[file_range(section)]
+    }
+
+    /// Whether the section's name is `name`.
+    pub fn is_named(&self, section: &Section, name: &str) -> bool {
+        let rest = self.name_onwards(section).strip_prefix(name.as_bytes());
+        section.sh_type != elf::SHT_NULL && rest.is_some_and(|rest| rest.first() == Some(&0))
+    }
+
+    fn name_onwards(&self, section: &Section) -> &[u8] {
+        let names = self.raw(&self.sections[self.names_index]);
+        names.get(section.sh_name as usize..).unwrap_or_default()
+    }
+
+    pub fn name(&self, section: &Section) -> &[u8] {
+        self.name_onwards(section).split(|&byte| byte == 0).next().unwrap_or_default()
+    }
+
+    /// The numbers of the sections called `name`, or `.zdebug_x` for `.debug_x`.
+    pub fn find_all(&self, name: &str) -> impl Iterator<Item = usize> {
+        let old_style = name.replace(".debug_", ".zdebug_");
+        (0..self.sections.len()).filter(move |&index| {
+            let section = &self.sections[index];
+            self.is_named(section, name) || self.is_named(section, &old_style)
+        })
+    }
+
+    /// The number of the first section called `name` that has contents.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        self.find_all(name).find(|&index| self.sections[index].has_contents())
+    }
+
+    /// A section's contents: inflated, and in a relocatable file relocated.
+    pub fn contents(&self, index: usize) -> Result<Bytes<'a>> {
+        let section = &self.sections[index];
+        let load = || {
+            let bytes = inflate::inflate(self, section)?;
+            if self.is_relocatable() { relocate::relocate(self, index, bytes) } else { Ok(bytes) }
+        };
+        load().map_err(|error| error.at(&Shown(self.name(section)).to_string(), 0))
+    }
+
+    /// Whether this is an object file or a kernel module.
+    pub fn is_relocatable(&self) -> bool {
+        self.file_type == elf::ET_REL && !self.is_container()
+    }
+
+    /// Whether this only holds sections for another file, as dwz's common files and `.dwo` files
+    /// do. They have the type of an object file, but nothing to link.
+    pub fn is_container(&self) -> bool {
+        let links = |s: &Section| {
+            s.has(elf::SHF_EXECINSTR)
+                || s.has(elf::SHF_WRITE)
+                || RELOCATION_TYPES.contains(&s.sh_type)
+        };
+        self.file_type == elf::ET_REL && !self.sections.iter().any(links)
+    }
+
+    /// Whether this is a separate debug file: its code has addresses but no bytes.
+    pub fn is_debug_only(&self) -> bool {
+        let is_code = |s: &&Section| s.has(elf::SHF_EXECINSTR) || s.sh_type == elf::SHT_DYNAMIC;
+        let mut program = self.sections.iter().filter(|s| s.has(elf::SHF_ALLOC));
+        program.clone().any(|s| s.sh_type == elf::SHT_NOBITS && !s.has(elf::SHF_WRITE))
+            && !program.any(|s| is_code(&s) && s.has_contents())
+    }
+
+    /// Where a debugger finds code and data. Thread-local sections are only templates.
+    pub fn allocated_ranges(&self) -> Vec<std::ops::Range<u64>> {
+        let placed = self.sections.iter().zip(relocate::addresses(self));
+        placed
+            .filter(|(s, _)| s.has(elf::SHF_ALLOC) && !s.has(elf::SHF_TLS) && s.sh_size != 0)
+            .map(|(s, address)| address..address.saturating_add(s.sh_size))
+            .collect()
+    }
+
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.sections.iter().filter(|s| s.sh_type == elf::SHT_NOTE).find_map(|section| {
+            // Notes have the same layout in both classes.
+            let data = self.raw(section);
+            let notes = NoteIterator::<Elf64>::new(self.endian, section.sh_addralign, data).ok()?;
+            let mut notes = notes.map_while(|note| note.ok());
+            let note = notes.find(|note| {
+                note.name() == elf::ELF_NOTE_GNU && note.n_type(self.endian) == elf::NT_GNU_BUILD_ID
+            })?;
+            Some(note.desc()).filter(|id| !id.is_empty())
+        })
+    }
+}
+
+fn section_headers<'d, H: FileHeader>(
+    header: &H,
+    endian: H::Endian,
+    data: &'d [u8],
+    table: SectionTable,
+) -> Result<&'d [H::SectionHeader]> {
+    if table.e_shoff == 0 {
+        return Ok(&[]);
+    }
+    if usize::from(header.e_shentsize(endian)) != size_of::<H::SectionHeader>() {
+        return Err(damaged("the section headers have the wrong size"));
+    }
+    let read = |count: u64| {
+        let count = usize::try_from(count).ok()?;
+        data.read_slice_at::<H::SectionHeader>(table.e_shoff, count).ok()
+    };
+    let count = match table.e_shnum {
+        // Extended numbering: the count is in the first header.
+        0 => read(1).map(|first| first[0].sh_size(endian).into()),
+        count => Some(count.into()),
+    };
+    match count.and_then(read) {
+        Some(headers) if !headers.is_empty() => Ok(headers),
+        _ => refuse!("truncated or damaged ELF file: the section headers lie past its end"),
+    }
+}
+
+/// `Elf::parse` has checked that this lies in the file.
+fn file_range(section: &Section) -> std::ops::Range<usize> {
+    if !section.has_contents() {
+        return 0..0;
+    }
+    section.sh_offset as usize..(section.sh_offset + section.sh_size) as usize
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::refused(format_args!("truncated or damaged ELF file: {cause}"))
+}

@@ -1,0 +1,104 @@
+//! Makes new files, which appear whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+use super::commit::{append, check_size_limit};
+use super::plan::Plan;
+use super::{Manner, Target, metadata};
+use crate::error::{Error, Kind, Result};
+
+/// Writes the edited file, or without a plan the file as it is, to `output`.
+pub fn to_output(
+    target: &Target,
+    plan: Option<&Plan<'_>>,
+    output: &Path,
+    manner: Manner,
+) -> Result<()> {
+    let mode = target.input.metadata.mode() & 0o777;
+    write_copy(target, plan, output, mode, manner, |_| Ok(()))
+        .map_err(|error| error.in_file(output))
+}
+
+/// The kernel lets nobody write to a running program, so a copy takes its place.
+pub fn over_running_program(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> {
+    let finish = |copy: &File| metadata::copy_identity(&target.input, copy);
+    write_copy(target, Some(plan), &target.input.path, 0o600, manner, finish)
+}
+
+pub fn write_new_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    check_size_limit(bytes.len() as u64)
+        .and_then(|()| create(path, 0o666, |file| file.write_all_at(bytes, 0)))
+        .map_err(|error| error.in_file(path))
+}
+
+fn write_copy(
+    target: &Target,
+    plan: Option<&Plan<'_>>,
+    path: &Path,
+    mode: u32,
+    manner: Manner,
+    finish: impl Fn(&File) -> io::Result<()>,
+) -> Result<()> {
+    let Target { input, original, .. } = target;
+    let kept = if plan.is_some() { original.data.len() as u64 } else { input.metadata.len() };
+    let pieces = plan.map_or(Vec::new(), |plan| plan.pieces(original));
+    check_size_limit(kept + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>())?;
+    create(path, mode, |mut copy| {
+        (&input.file).rewind()?;
+        // This shares the blocks, where the file system can.
+        if io::copy(&mut (&input.file).take(kept), &mut copy)? != kept {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        append(copy, kept, &pieces)?;
+        plan.map_or(Ok(()), |plan| copy.write_all_at(&plan.file_header(original), 0))?;
+        finish(copy)?;
+        if manner.preserve_dates {
+            metadata::copy_dates(&input.metadata, copy)?;
+        }
+        if manner.sync { copy.sync_all() } else { Ok(()) }
+    })
+}
+
+/// Fills a file that has no name yet, and then puts it at `path`, or where a link there leads.
+fn create(path: &Path, mode: u32, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
+        return Err(Error::new(Kind::Io, "cannot write: it is not a regular file"));
+    }
+    let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+    let mut temporary = tempfile::Builder::new();
+    temporary.prefix(".dwindex-");
+
+    let write = || match unnamed_file(directory, mode) {
+        Some((file, handle)) => {
+            fill(&file)?;
+            let link =
+                |to: &Path| Ok(rustix::fs::linkat(CWD, &handle, CWD, to, AtFlags::SYMLINK_FOLLOW)?);
+            // A link cannot replace a file; only a rename can.
+            link(path)
+                .or_else(|_: io::Error| Ok(temporary.make_in(directory, link)?.persist(path)?))
+        }
+        None => {
+            let file =
+                temporary.permissions(PermissionsExt::from_mode(mode)).tempfile_in(directory)?;
+            fill(file.as_file())?;
+            Ok(file.into_temp_path().persist(path)?)
+        }
+    };
+    write().map_err(|error: io::Error| Error::io("write", error))
+}
+
+/// A file that vanishes if we are killed, and the path by which it can be linked. Not every
+/// file system has these, and a build root may lack `/proc`.
+fn unnamed_file(directory: &Path, mode: u32) -> Option<(File, String)> {
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = rustix::fs::open(directory, flags, Mode::from_raw_mode(mode)).ok()?;
+    let handle = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Path::new(&handle).exists().then(|| (file.into(), handle))
+}

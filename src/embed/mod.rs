@@ -1,0 +1,107 @@
+//! The last stage: puts sections into a user's file. It knows nothing of DWARF.
+//!
+//! Nothing that the file had is moved or renumbered. The new sections, a grown name table and a
+//! new section header table are appended as a [tail], and then one small write points the file
+//! header at them. Until that write, the file is the old file.
+
+mod commit;
+mod copy;
+mod crc;
+mod metadata;
+mod plan;
+mod tail;
+
+use std::path::Path;
+
+pub use self::copy::write_new_file;
+use self::plan::Plan;
+use self::tail::Trailer;
+use crate::elf::{Bytes, Elf, FileId, Input, Section};
+use crate::error::Result;
+
+/// A file that is locked against other runs.
+pub struct Target {
+    pub input: Input,
+    /// The file as it was before any run of ours, less the sections that one has removed.
+    pub original: Elf<'static>,
+    /// The sections of `original` with those still in place.
+    pristine: Vec<Section>,
+    trailer: Trailer,
+}
+
+/// How a file is to differ from [`Target::original`].
+#[derive(Default)]
+pub struct Edit {
+    /// Their headers become null, or serve a new section of the same name.
+    pub remove: Vec<usize>,
+    pub add: Vec<NewSection>,
+}
+
+pub struct NewSection {
+    pub name: &'static str,
+    pub flags: u64,
+    pub entry_size: u64,
+    pub data: Bytes<'static>,
+}
+
+impl NewSection {
+    pub fn plain(name: &'static str, data: Bytes<'static>) -> NewSection {
+        NewSection { name, flags: 0, entry_size: 0, data }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Manner {
+    pub preserve_dates: bool,
+    /// Flush the tail to the disk before the header points at it.
+    pub sync: bool,
+    /// Keep the file's CRC-32 even if it is not a separate debug file.
+    pub keep_crc: bool,
+}
+
+impl Target {
+    pub fn open(path: &Path) -> Result<Target> {
+        Target::new(Input::open_locked(path)?)
+    }
+
+    pub fn new(input: Input) -> Result<Target> {
+        let (mut original, trailer) = tail::strip(&input.elf)?;
+        let pristine = original.sections.clone();
+        for (section, live) in original.sections.iter_mut().zip(&input.elf.sections).skip(1) {
+            if *live == Section::NULL {
+                *section = Section::NULL;
+            }
+        }
+        Ok(Target { input, original, pristine, trailer })
+    }
+
+    /// Fails if no edit could be made safely, so that no work is spent on one.
+    pub fn check(&self) -> Result<()> {
+        self.trailer.check()
+    }
+
+    /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
+    /// section.
+    pub fn apply(&self, edit: &Edit, output: Option<&Path>, manner: Manner) -> Result<bool> {
+        let output = output.filter(|&path| FileId::at(path) != Some(self.input.id()));
+        let mut plan = Plan::new(self, edit)?;
+        if plan.is_in_place_already(self) {
+            return self.keep(output, manner).map(|()| false);
+        }
+        self.check()?;
+        if manner.keep_crc || self.original.is_debug_only() {
+            crc::keep(self, &mut plan)?;
+        }
+        match output {
+            Some(output) => copy::to_output(self, Some(&plan), output, manner)?,
+            None => commit::in_place(self, &plan, manner)?,
+        }
+        Ok(true)
+    }
+
+    /// Leaves the file as it is. A build that asked for an output still gets one.
+    pub fn keep(&self, output: Option<&Path>, manner: Manner) -> Result<()> {
+        let output = output.filter(|&path| FileId::at(path) != Some(self.input.id()));
+        output.map_or(Ok(()), |output| copy::to_output(self, None, output, manner))
+    }
+}

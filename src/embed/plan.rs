@@ -1,0 +1,177 @@
+//! Works out every byte of an edit, before anything is written.
+
+use object::{Endian, elf};
+
+use super::tail::{self, HEADER_SIZE};
+use super::{Edit, NewSection, Target};
+use crate::elf::{Elf, Section, SectionTable};
+use crate::error::{Result, refuse};
+
+/// Enough for a section header table and for a compression header.
+const ALIGNMENT: u64 = 8;
+
+pub struct Plan<'e> {
+    /// The original's sections, and then the new ones.
+    sections: Vec<Section>,
+    /// The number of each section of [`Edit::add`].
+    placed: Vec<(usize, &'e NewSection)>,
+    /// False if the edit leaves just the original file.
+    pub has_tail: bool,
+    /// The tail's header and the section name table.
+    pub head: Vec<u8>,
+    /// The section header table.
+    foot: Vec<u8>,
+    table: SectionTable,
+}
+
+impl<'e> Plan<'e> {
+    pub fn new(target: &Target, edit: &'e Edit) -> Result<Plan<'e>> {
+        let original = &target.original;
+        let old_names = original.sections.get(original.names_index).filter(|names| {
+            names.has_contents() && !names.has(elf::SHF_ALLOC) && !names.has(elf::SHF_COMPRESSED)
+        });
+        let Some(old_names) = old_names else {
+            refuse!("the file has no section name table that can be extended");
+        };
+        let mut head = [&[0; HEADER_SIZE], original.raw(old_names)].concat();
+
+        let mut sections = original.sections.clone();
+        let mut free = edit.remove.clone();
+        free.iter().for_each(|&index| sections[index] = Section::NULL);
+        let mut placed = Vec::new();
+        for new in &edit.add {
+            let same = free
+                .iter()
+                .position(|&old| is_variant(original, &original.sections[old], new.name));
+            let index = same.map_or(sections.len(), |at| free.remove(at));
+            sections.resize(sections.len().max(index + 1), Section::NULL);
+            sections[index] = header_for(original, new, head.len() - HEADER_SIZE)?;
+            head.extend(new.name.bytes().chain([0]));
+            placed.push((index, new));
+        }
+        let has_tail = sections != target.pristine;
+
+        let start = original.data.len() as u64;
+        let names = &mut sections[original.names_index];
+        (names.sh_offset, names.sh_size) =
+            (start + HEADER_SIZE as u64, (head.len() - HEADER_SIZE) as u64);
+        let mut end = start + head.len() as u64;
+        for &(index, new) in &placed {
+            sections[index].sh_offset = end.next_multiple_of(ALIGNMENT);
+            end = sections[index].sh_offset + new.data.len() as u64;
+        }
+
+        let mut table = SectionTable { e_shoff: end.next_multiple_of(ALIGNMENT), ..original.table };
+        if sections.len() >= elf::SHN_LORESERVE.into() || original.table.e_shnum == 0 {
+            (table.e_shnum, sections[0].sh_size) = (0, sections.len() as u64);
+        } else {
+            table.e_shnum = sections.len() as u16;
+        }
+        let foot: Vec<u8> = sections.iter().flat_map(|section| encode(original, section)).collect();
+        let end = table.e_shoff + foot.len() as u64;
+        if !original.is_64 && end > u32::MAX.into() {
+            refuse!("a 32-bit ELF file cannot grow past 4 GiB");
+        }
+        let header = tail::Header {
+            original_length: start,
+            tail_length: end - start,
+            original_table: original.table,
+        };
+        head[..HEADER_SIZE].copy_from_slice(&header.encode());
+        Ok(Plan { sections, placed, has_tail, head, foot, table })
+    }
+
+    /// Whether the file has just these sections already, wherever they lie and whoever wrote them.
+    pub fn is_in_place_already(&self, target: &Target) -> bool {
+        let live = &target.input.elf;
+        let is_same = |(index, (planned, present)): (usize, (&Section, &Section))| match self
+            .placed
+            .iter()
+            .find(|&&(placed, _)| placed == index)
+        {
+            Some((_, new)) => live.is_named(present, new.name) && *live.raw(present) == *new.data,
+            None => planned == present || index == live.names_index,
+        };
+        let needless_tail = !self.has_tail && target.trailer == tail::Trailer::UnfinishedTail;
+        self.sections.len() == live.sections.len()
+            && !needless_tail
+            && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
+    }
+
+    /// The tail's bytes, to be written one after another.
+    pub fn pieces(&self, original: &Elf<'_>) -> Vec<&[u8]> {
+        if !self.has_tail {
+            return Vec::new();
+        }
+        let mut pieces = vec![&self.head[..]];
+        let mut end = (original.data.len() + self.head.len()) as u64;
+        for piece in self.placed.iter().map(|(_, new)| &*new.data).chain([&self.foot[..]]) {
+            let padding = end.next_multiple_of(ALIGNMENT) - end;
+            pieces.extend([&[0; ALIGNMENT as usize][..padding as usize], piece]);
+            end += padding + piece.len() as u64;
+        }
+        pieces
+    }
+
+    pub fn file_header(&self, original: &Elf<'_>) -> Vec<u8> {
+        file_header(original, if self.has_tail { self.table } else { original.table })
+    }
+}
+
+/// The file's header, pointing at `table`.
+pub fn file_header(file: &Elf<'_>, table: SectionTable) -> Vec<u8> {
+    let (e_shoff, e_shnum, size) = if file.is_64 { (0x28, 0x3c, 64) } else { (0x20, 0x30, 52) };
+    let mut header = file.data[..size].to_vec();
+    let mut put = |at: usize, bytes: &[u8]| header[at..at + bytes.len()].copy_from_slice(bytes);
+    put(e_shoff, &word(file, table.e_shoff));
+    put(e_shnum, &file.endian.write_u16(table.e_shnum));
+    put(e_shnum + 2, &file.endian.write_u16(table.e_shstrndx));
+    header
+}
+
+/// Whether the section is called `name`, or is its `.zdebug` form.
+fn is_variant(file: &Elf<'_>, section: &Section, name: &str) -> bool {
+    file.is_named(section, name) || file.is_named(section, &name.replace(".debug_", ".zdebug_"))
+}
+
+fn header_for(file: &Elf<'_>, new: &NewSection, name_offset: usize) -> Result<Section> {
+    let Ok(sh_name) = name_offset.try_into() else { refuse!("the section name table is full") };
+    // Or a linker would copy an object file's index into its output.
+    let exclude = if file.is_relocatable() { elf::SHF_EXCLUDE.0 } else { 0 };
+    let is_compressed = new.flags & elf::SHF_COMPRESSED.0 != 0;
+    Ok(Section {
+        sh_name,
+        sh_type: elf::SHT_PROGBITS,
+        sh_flags: new.flags | exclude,
+        sh_size: new.data.len() as u64,
+        sh_addralign: if is_compressed { word(file, 0).len() as u64 } else { 1 },
+        sh_entsize: new.entry_size,
+        ..Section::NULL
+    })
+}
+
+/// Both classes have the same fields in the same order.
+fn encode(file: &Elf<'_>, s: &Section) -> Vec<u8> {
+    let (half, word) = (|value| file.endian.write_u32(value).to_vec(), |value| word(file, value));
+    [
+        half(s.sh_name),
+        half(s.sh_type.0),
+        word(s.sh_flags),
+        word(s.sh_addr),
+        word(s.sh_offset),
+        word(s.sh_size),
+        half(s.sh_link),
+        half(s.sh_info),
+        word(s.sh_addralign),
+        word(s.sh_entsize),
+    ]
+    .concat()
+}
+
+fn word(file: &Elf<'_>, value: u64) -> Vec<u8> {
+    if file.is_64 {
+        file.endian.write_u64(value).into()
+    } else {
+        file.endian.write_u32(value as u32).into()
+    }
+}

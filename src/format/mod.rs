@@ -1,0 +1,4 @@
+//! The fifth stage: from the name table to a section's bytes. Nothing here touches a file.
+
+pub mod debug_names;
+pub mod gdb_index;

@@ -1,0 +1,71 @@
+//! Finds the equal items of a list, in parallel and without locks.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+/// A list's items, divided into groups of equal ones.
+///
+/// Groups are numbered in the order of their first items, so neither the hashes nor the
+/// threads have a say in the result.
+pub struct Groups {
+    /// Each item's group.
+    pub group_of: Vec<u32>,
+    /// Each group's first item.
+    pub firsts: Vec<u32>,
+}
+
+const EMPTY: u64 = u64::MAX;
+
+/// Groups the items `0..count`, of which there must be fewer than `u32::MAX`.
+pub fn group(
+    count: usize,
+    hash: impl Fn(usize) -> u64 + Sync,
+    equal: impl Fn(usize, usize) -> bool + Sync,
+) -> Groups {
+    // A slot holds half of a hash above an item's number. Equal items meet in one slot, where
+    // `fetch_min` leaves the first of them.
+    let size = (count + count / 2 + 1).next_power_of_two();
+    let slots: Vec<AtomicU64> = (0..size).map(|_| AtomicU64::new(EMPTY)).collect();
+    let claim = |item: usize| {
+        let hash = hash(item);
+        let mine = (hash & !0xffff_ffff) | item as u64;
+        let mut at = hash as usize & (size - 1);
+        while let Err(theirs) = slots[at].compare_exchange(EMPTY, mine, Relaxed, Relaxed) {
+            if theirs >> 32 == mine >> 32 && equal(item, theirs as u32 as usize) {
+                slots[at].fetch_min(mine, Relaxed);
+                break;
+            }
+            at = (at + 1) & (size - 1);
+        }
+        at
+    };
+    let homes: Vec<usize> = (0..count).into_par_iter().map(claim).collect();
+    let mut group_of: Vec<u32> =
+        homes.par_iter().map(|&at| slots[at].load(Relaxed) as u32).collect();
+
+    let mut firsts = Vec::new();
+    for item in 0..count {
+        let first = group_of[item] as usize;
+        if first == item {
+            group_of[item] = firsts.len() as u32;
+            firsts.push(item as u32);
+        } else {
+            group_of[item] = group_of[first];
+        }
+    }
+    Groups { group_of, firsts }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colliding_hashes_do_not_join_unequal_items() {
+        let items = [7, 3, 7, 9, 3, 7];
+        let groups = group(items.len(), |_| 0, |a, b| items[a] == items[b]);
+        assert_eq!(groups.group_of, [0, 1, 0, 2, 1, 0]);
+        assert_eq!(groups.firsts, [0, 1, 3]);
+    }
+}

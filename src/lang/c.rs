@@ -1,0 +1,26 @@
+//! C: one flat scope, in which only the names of base types are respelled.
+
+use gimli::DwLang;
+
+use super::spelling::Older;
+use super::{PLAIN, Rules, Spellings, Style, cpp};
+
+pub const CODES: &[DwLang] = &[
+    gimli::DW_LANG_C89,
+    gimli::DW_LANG_C,
+    gimli::DW_LANG_C99,
+    gimli::DW_LANG_UPC,
+    gimli::DW_LANG_C11,
+    gimli::DW_LANG_C17,
+    DwLang(0x3e), // C23
+];
+
+pub const RULES: Rules = Rules { style: Style::C, has_scopes: false, ..PLAIN };
+
+pub fn respell(name: &[u8]) -> Option<Spellings> {
+    if !name.contains(&b' ') && name != b"signed" && name != b"unsigned" {
+        return None;
+    }
+    // gdb 12 and older look for `long int` as it is written.
+    Some(Spellings { gdb10: Older::AsWritten, ..cpp::respell(name)? })
+}

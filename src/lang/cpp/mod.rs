@@ -1,0 +1,65 @@
+//! C++: gdb parses each name and prints it again, so `A<const char *>` becomes
+//! `A<char const*>`. An index must spell the name in the same way, or gdb will not find it.
+//!
+//! A name that gdb cannot parse stays as written, and older releases can parse less.
+
+mod lexer;
+mod literal;
+mod parser;
+#[cfg(test)]
+mod tests;
+
+use gimli::DwLang;
+
+use self::parser::{Features, Literals};
+use super::spelling::Older;
+use super::{PLAIN, Rules, Spellings, Style};
+
+/// gdb does not take `DW_LANG_C_plus_plus_03` for C++.
+pub const CODES: &[DwLang] = &[
+    gimli::DW_LANG_C_plus_plus,
+    gimli::DW_LANG_C_plus_plus_11,
+    gimli::DW_LANG_C_plus_plus_14,
+    gimli::DW_LANG_C_plus_plus_17,
+    gimli::DW_LANG_C_plus_plus_20,
+    DwLang(0x3a), // C++23
+    DwLang(0x0b), // Java, as gcj wrote it
+    DwLang(0x30), // HIP
+];
+
+pub const RULES: Rules = Rules {
+    style: Style::Cpp,
+    linkage_style: None,
+    global_types: true,
+    trusts_marked_main: false,
+    ..PLAIN
+};
+
+pub const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
+
+pub fn respell(name: &[u8]) -> Option<Spellings> {
+    if lexer::is_identifier(name) && name != b"signed" && name != b"unsigned" {
+        return None;
+    }
+    let (newest, features) = parser::reprint(name, Literals::Normalized)?;
+    if newest == name {
+        return None;
+    }
+    let gdb15 =
+        if features.contains(Features::NEW_IN_17) { Older::AsWritten } else { Older::AsNewest };
+    let gdb10 = if features.intersects(Features::NEW_IN_17 | Features::NEW_IN_15) {
+        Older::AsWritten
+    } else if features.contains(Features::RESPELLED_LITERAL) {
+        parser::reprint(name, Literals::Copied)
+            .map_or(Older::AsWritten, |(s, _)| Older::Own(s.into()))
+    } else {
+        Older::AsNewest
+    };
+    Some(Spellings { newest: newest.into(), gdb15, gdb10 })
+}
+
+/// The name that g++'s `typedef struct {...} T` has only in its linkage name: `N2ns1TE` is `T`.
+pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
+    let demangled = cpp_demangle::Symbol::new(mangled).ok()?.demangle().ok()?;
+    Some(demangled.rsplit("::").next()?.into())
+}

@@ -1,0 +1,481 @@
+//! Parses one component of a C++ name, and prints it as gdb would while it goes.
+//!
+//! This is gdb's subset of C++, not the language: where gdb gives up, so must we. Each rule
+//! returns `None` then. No rule reads anything twice.
+
+use super::lexer::{Keyword, Lexer, Word};
+use super::literal::Literal;
+
+/// Deeper names stay as written.
+const MAX_DEPTH: u32 = 512;
+
+bitflags::bitflags! {
+    /// What a name uses that older releases of gdb treat differently.
+    #[derive(Clone, Copy)]
+    pub struct Features: u8 {
+        /// `>>` closing two lists, and an operator's name without parameters.
+        const NEW_IN_17 = 1;
+        /// Among template arguments: a function, and a type followed by a name.
+        const NEW_IN_15 = 2;
+        /// A literal that is not written in decimal.
+        const RESPELLED_LITERAL = 4;
+    }
+
+    #[derive(Clone, Copy)]
+    struct Qualifiers: u8 {
+        const CONST = 1;
+        const VOLATILE = 2;
+        const RESTRICT = 4;
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Literals {
+    Normalized,
+    Copied,
+}
+
+/// How a qualified name ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Identifier,
+    Template,
+    Operator,
+    Conversion,
+    Destructor,
+    /// `::*`
+    MemberPointer,
+}
+
+enum Operand<'n> {
+    /// Not printed yet, because a cast may still change its type.
+    Literal(Literal<'n>),
+    Printed,
+}
+
+pub fn reprint(name: &[u8], literals: Literals) -> Option<(Vec<u8>, Features)> {
+    let mut parser = Parser {
+        lexer: Lexer::new(name),
+        out: Vec::with_capacity(name.len() + 8),
+        features: Features::empty(),
+        literals,
+        depth: 0,
+    };
+    parser.item(false)?;
+    parser.lexer.rest().is_empty().then_some((parser.out, parser.features))
+}
+
+struct Parser<'n> {
+    lexer: Lexer<'n>,
+    out: Vec<u8>,
+    features: Features,
+    literals: Literals,
+    depth: u32,
+}
+
+impl<'n> Parser<'n> {
+    /// A whole component or a template argument: a type, a name, a type and a name, or a
+    /// function, in whose scope another item may follow.
+    fn item(&mut self, is_argument: bool) -> Option<()> {
+        let new_if_argument = if is_argument { Features::NEW_IN_15 } else { Features::empty() };
+        loop {
+            let start = self.out.len();
+            let (ending, qualifiers) = self.base_type()?;
+            let is_type = matches!(ending, Ending::Identifier | Ending::Template);
+            if self.lexer.at("(") && !(is_type && self.at_grouping()) && self.lexer.word().is_none()
+            {
+                if !qualifiers.is_empty() {
+                    // gdb loses the name of `const B(long)`, and looks for ` ( const)(long)`.
+                    self.out.truncate(start);
+                    self.print(if self.out.ends_with(b" ") { "(" } else { " (" });
+                    self.print_qualifiers(qualifiers);
+                    self.print(")");
+                }
+            } else if is_type {
+                self.print_qualifiers(qualifiers);
+                self.declarator(false)?;
+                if self.lexer.word().is_none() {
+                    return Some(());
+                }
+                self.print(" ");
+                self.name()?;
+                self.features |= new_if_argument;
+                if !self.lexer.at("(") {
+                    return Some(());
+                }
+            } else {
+                if ending == Ending::Operator {
+                    self.features |= Features::NEW_IN_17;
+                }
+                self.features |= new_if_argument;
+                return (ending != Ending::MemberPointer).then_some(());
+            }
+            self.features |= new_if_argument;
+            self.parameters()?;
+            if !self.copy("::") {
+                return Some(());
+            }
+        }
+    }
+
+    /// A type where nothing else may stand: a parameter or a cast.
+    fn type_id(&mut self) -> Option<()> {
+        let (Ending::Identifier | Ending::Template, qualifiers) = self.base_type()? else {
+            return None;
+        };
+        self.print_qualifiers(qualifiers);
+        self.declarator(false)
+    }
+
+    /// Prints a built-in type or a name, and returns the qualifiers on both sides of it.
+    fn base_type(&mut self) -> Option<(Ending, Qualifiers)> {
+        let before = self.qualifiers();
+        let ending = match self.lexer.word() {
+            None | Some(Word { keyword: None | Some(Keyword::Operator), .. }) => self.name()?,
+            Some(Word { text, keyword: Some(Keyword::Builtin | Keyword::Double) }) => {
+                self.copy_word(text);
+                Ending::Identifier
+            }
+            Some(_) => self.integer_type().map(|()| Ending::Identifier)?,
+        };
+        Some((ending, before | self.qualifiers()))
+    }
+
+    fn integer_type(&mut self) -> Option<()> {
+        let [mut signed, mut unsigned, mut char, mut short, mut int, mut long, mut double] =
+            [0u32; 7];
+        while let Some(word) = self.lexer.word() {
+            *match word.keyword {
+                Some(Keyword::Signed) => &mut signed,
+                Some(Keyword::Unsigned) => &mut unsigned,
+                Some(Keyword::Char) => &mut char,
+                Some(Keyword::Short) => &mut short,
+                Some(Keyword::Int) => &mut int,
+                Some(Keyword::Long) => &mut long,
+                Some(Keyword::Double) => &mut double,
+                _ => break,
+            } += 1;
+            self.lexer.advance(word.text.len());
+        }
+        let name = match (char, short, long, double) {
+            (1, 0, 0, 0) if int == 0 && signed != 0 => "signed char",
+            (1, 0, 0, 0) if int == 0 => "char",
+            (0, 1, 0, 0) => "short",
+            (0, 0, 0, 0) if signed + unsigned + int != 0 => "int",
+            (0, 0, 1, 0) => "long",
+            (0, 0, 2, 0) => "long long",
+            (0, 0, 1, 1) if signed + unsigned + int == 0 => "long double",
+            _ => return None,
+        };
+        if unsigned != 0 {
+            self.print("unsigned ");
+        }
+        self.print(name);
+        (signed == 0 || unsigned == 0).then_some(())
+    }
+
+    #[inline]
+    fn qualifiers(&mut self) -> Qualifiers {
+        let mut qualifiers = Qualifiers::empty();
+        while let [b'c', b'o', ..] | [b'v', b'o', ..] | [b'r', b'e', ..] = self.lexer.rest()
+            && let Some(word) = self.lexer.word()
+        {
+            qualifiers |= match word.keyword {
+                Some(Keyword::Const) => Qualifiers::CONST,
+                Some(Keyword::Volatile) => Qualifiers::VOLATILE,
+                Some(Keyword::Restrict) => Qualifiers::RESTRICT,
+                _ => break,
+            };
+            self.lexer.advance(word.text.len());
+        }
+        qualifiers
+    }
+
+    fn print_qualifiers(&mut self, qualifiers: Qualifiers) {
+        for qualifier in qualifiers {
+            self.print(match qualifier {
+                q if q.contains(Qualifiers::CONST) => " const",
+                q if q.contains(Qualifiers::VOLATILE) => " volatile",
+                _ => " restrict",
+            });
+        }
+    }
+
+    /// A name with its scopes and template arguments.
+    fn name(&mut self) -> Option<Ending> {
+        self.lexer.eat("::");
+        loop {
+            let mut ending = Ending::Identifier;
+            match self.lexer.word() {
+                Some(Word { text, keyword: None }) => self.copy_word(text),
+                Some(Word { keyword: Some(Keyword::Operator), .. }) => return self.operator(),
+                None if self.copy("~") => {
+                    self.copy_word(self.lexer.word().filter(|word| word.keyword.is_none())?.text);
+                    return Some(Ending::Destructor);
+                }
+                _ => return None,
+            }
+            if self.lexer.at("<") {
+                self.template_arguments()?;
+                ending = Ending::Template;
+            }
+            if !self.copy("::") {
+                return Some(ending);
+            }
+            if self.copy("*") {
+                return Some(Ending::MemberPointer);
+            }
+        }
+    }
+
+    fn operator(&mut self) -> Option<Ending> {
+        /// Longest first.
+        const SYMBOLS: [&str; 37] = [
+            "->*", "<<=", ">>=", "<=>", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
+            "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+", "-", "*", "/", "%", "&",
+            "|", "^", "~", "!", "=", "<", ">", ",",
+        ];
+        self.copy("operator");
+        match self.lexer.word() {
+            Some(Word { text: text @ (b"new" | b"delete"), .. }) => {
+                self.print(" ");
+                self.copy_word(text);
+                if self.copy("[") {
+                    self.expect("]")?;
+                }
+            }
+            Some(_) => {
+                self.print(" ");
+                let (_, qualifiers) = self.nested(Parser::base_type)?;
+                self.print_qualifiers(qualifiers);
+                self.pointers(false)?;
+                if self.lexer.at("(") && self.at_grouping() {
+                    self.declarator(false)?;
+                }
+                return Some(Ending::Conversion);
+            }
+            None if self.copy("(") => self.expect(")")?,
+            None if self.copy("[") => self.expect("]")?,
+            None => SYMBOLS.iter().any(|symbol| self.copy(symbol)).then_some(())?,
+        }
+        if self.lexer.at("<") {
+            if self.out.ends_with(b"<") {
+                self.print(" ");
+            }
+            self.template_arguments()?;
+        }
+        Some(Ending::Operator)
+    }
+
+    fn template_arguments(&mut self) -> Option<()> {
+        self.copy("<");
+        loop {
+            self.nested(Parser::template_argument)?;
+            if !self.lexer.eat(",") {
+                break;
+            }
+            self.print(", ");
+        }
+        if self.lexer.at(">>") {
+            self.features |= Features::NEW_IN_17;
+        }
+        if self.out.ends_with(b">") {
+            self.print(" ");
+        }
+        self.expect(">")
+    }
+
+    fn template_argument(&mut self) -> Option<()> {
+        match self.lexer.rest() {
+            [b'&', ..] => self.address(),
+            [b'(', ..] if self.lexer.word().is_none() => self.value(),
+            [b'0'..=b'9' | b'-' | b'\'', ..] => self.value(),
+            [b't' | b'f', ..] if self.lexer.keyword() == Some(Keyword::Boolean) => self.value(),
+            _ => self.item(true),
+        }
+    }
+
+    /// `&x`. gdb wraps anything but a plain or qualified name in parentheses, and drops a
+    /// qualified function's parameters.
+    fn address(&mut self) -> Option<()> {
+        self.copy("&");
+        let start = self.out.len();
+        let first = self.lexer.word()?;
+        let mut ahead = self.lexer.clone();
+        ahead.advance(first.text.len());
+        if ahead.at("<") {
+            ahead.skip_template_arguments();
+        }
+        let is_qualified = ahead.at("::");
+
+        let ending = self.name()?;
+        let name_end = self.out.len();
+        let is_function = self.lexer.at("(");
+        if is_function {
+            self.parameters()?;
+        }
+        if is_qualified && (!is_function || self.out.ends_with(b")")) {
+            self.out.truncate(name_end);
+        } else if is_function || ending != Ending::Identifier {
+            self.out.insert(start, b'(');
+            self.print(if ending == Ending::Operator && !is_function { "())" } else { ")" });
+        }
+        Some(())
+    }
+
+    fn value(&mut self) -> Option<()> {
+        if let Operand::Literal(literal) = self.operand()? {
+            if literal.value != literal.written {
+                self.features |= Features::RESPELLED_LITERAL;
+            }
+            let value = match self.literals {
+                Literals::Normalized => &literal.value,
+                Literals::Copied => literal.written,
+            };
+            literal.print(value, &mut self.out);
+        }
+        // Here gdb reads `>>` as a shift.
+        (!self.lexer.at(">>")).then_some(())
+    }
+
+    /// A literal or an address, within any parentheses and casts. Compilers write no other
+    /// expression in a name.
+    fn operand(&mut self) -> Option<Operand<'n>> {
+        if !self.lexer.eat("(") {
+            return Literal::read(&mut self.lexer).map(Operand::Literal);
+        }
+        let start = self.out.len();
+        let operand = if self.lexer.at("&") {
+            self.address().map(|()| Operand::Printed)?
+        } else if self.lexer.word().is_none_or(|word| word.keyword == Some(Keyword::Boolean)) {
+            self.nested(Parser::operand)?
+        } else {
+            self.print("(");
+            self.type_id()?;
+            let type_name = self.out[start + 1..].to_vec();
+            self.expect(")")?;
+            self.print("(");
+            let Operand::Literal(literal) = self.nested(Parser::operand)? else {
+                self.print(")");
+                return Some(Operand::Printed);
+            };
+            self.out.truncate(start);
+            return Some(Operand::Literal(Literal { type_name, ..literal }));
+        };
+        self.lexer.eat(")").then_some(operand)
+    }
+
+    /// Pointers, then arrays or a grouping such as the `(*)` of a pointer to a function.
+    fn declarator(&mut self, in_grouping: bool) -> Option<()> {
+        self.pointers(in_grouping)?;
+        if self.lexer.at("(") && self.lexer.word().is_none() {
+            self.at_grouping().then_some(())?;
+            if !in_grouping {
+                self.print(" ");
+            }
+            self.copy("(");
+            self.nested(|parser| parser.declarator(true))?;
+            self.expect(")")?;
+            if self.lexer.at("(") {
+                return self.parameters();
+            }
+            self.lexer.at("[").then_some(())?;
+        }
+        if self.lexer.at("[") {
+            self.print(" ");
+        }
+        while self.copy("[") {
+            if !self.lexer.at("]") {
+                self.value()?;
+            }
+            self.expect("]")?;
+        }
+        Some(())
+    }
+
+    fn pointers(&mut self, in_grouping: bool) -> Option<()> {
+        loop {
+            match self.lexer.rest() {
+                [] | [b',' | b'>', ..] => return Some(()),
+                [b'&', ..] => {
+                    self.copy("&");
+                    continue;
+                }
+                [b'*', ..] => self.expect("*")?,
+                _ if self.lexer.at_member_pointer() => {
+                    if !(in_grouping && self.out.ends_with(b"(")) {
+                        self.print(" ");
+                    }
+                    self.name()?;
+                }
+                _ => return Some(()),
+            }
+            let qualifiers = self.qualifiers();
+            self.print_qualifiers(qualifiers);
+        }
+    }
+
+    /// Whether the `(` that comes next groups a declarator, and does not start parameters.
+    fn at_grouping(&self) -> bool {
+        let mut ahead = self.lexer.clone();
+        ahead.eat("(");
+        ahead.at("*") || ahead.at("&") || ahead.at_member_pointer()
+    }
+
+    /// A function's parameters and qualifiers.
+    fn parameters(&mut self) -> Option<()> {
+        self.copy("(");
+        let start = self.out.len();
+        if !self.lexer.at(")") {
+            self.nested(Parser::type_id)?;
+            while self.lexer.eat(",") {
+                self.print(", ");
+                if self.copy("...") {
+                    break;
+                }
+                self.nested(Parser::type_id)?;
+            }
+        }
+        if self.out[start..] == *b"void" {
+            self.out.truncate(start);
+        }
+        self.expect(")")?;
+        let qualifiers = self.qualifiers();
+        self.print_qualifiers(qualifiers);
+        Some(())
+    }
+
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        (self.depth < MAX_DEPTH).then_some(())?;
+        self.depth += 1;
+        let result = rule(self);
+        self.depth -= 1;
+        result
+    }
+
+    #[inline]
+    fn print(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    /// Prints `text` if it comes next.
+    #[inline]
+    fn copy(&mut self, text: &str) -> bool {
+        let found = self.lexer.eat(text);
+        if found {
+            self.print(text);
+        }
+        found
+    }
+
+    #[inline]
+    fn expect(&mut self, text: &str) -> Option<()> {
+        self.copy(text).then_some(())
+    }
+
+    #[inline]
+    fn copy_word(&mut self, word: &[u8]) {
+        self.out.extend_from_slice(word);
+        self.lexer.advance(word.len());
+    }
+}

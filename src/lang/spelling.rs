@@ -1,0 +1,102 @@
+//! How a name in DWARF becomes the name that gdb looks for.
+
+use super::{ada, c, cpp};
+
+/// How a name is spelled, and joined to its parent's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Style {
+    /// As written, and never qualified.
+    Verbatim,
+    C,
+    Cpp,
+    /// As written, with `::` after the parent.
+    Colons,
+    /// As written, with `.` after the parent.
+    Dots,
+    Ada,
+    AdaLinkage,
+}
+
+/// Generations of gdb that spell some C and C++ names differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    /// gdb 17 and 18.
+    Gdb17,
+    /// gdb 15 and 16.
+    Gdb15,
+    /// gdb 10 to 14.
+    Gdb10,
+}
+
+impl Dialect {
+    pub const ALL: [Dialect; 3] = [Dialect::Gdb17, Dialect::Gdb15, Dialect::Gdb10];
+}
+
+/// A name that at least one dialect does not take as written.
+#[derive(Debug)]
+pub struct Spellings {
+    pub(super) newest: Box<[u8]>,
+    pub(super) gdb15: Older,
+    pub(super) gdb10: Older,
+}
+
+/// An older dialect's spelling.
+#[derive(Debug)]
+pub(super) enum Older {
+    AsNewest,
+    AsWritten,
+    Own(Box<[u8]>),
+}
+
+impl Spellings {
+    fn same_in_all(spelling: Vec<u8>) -> Spellings {
+        Spellings { newest: spelling.into(), gdb15: Older::AsNewest, gdb10: Older::AsNewest }
+    }
+
+    pub fn get<'a>(&'a self, dialect: Dialect, written: &'a [u8]) -> &'a [u8] {
+        let older = match dialect {
+            Dialect::Gdb17 => &Older::AsNewest,
+            Dialect::Gdb15 => &self.gdb15,
+            Dialect::Gdb10 => &self.gdb10,
+        };
+        match older {
+            Older::AsNewest => &self.newest,
+            Older::AsWritten => written,
+            Older::Own(spelling) => spelling,
+        }
+    }
+}
+
+impl Style {
+    /// What stands between a parent's name and its child's, if names are qualified at all.
+    pub fn separator(self) -> Option<&'static [u8]> {
+        match self {
+            Style::Verbatim | Style::C | Style::AdaLinkage => None,
+            Style::Cpp | Style::Colons => Some(b"::"),
+            Style::Dots => Some(b"."),
+            Style::Ada => Some(b"__"),
+        }
+    }
+
+    /// gdb's spellings of one local name, or `None` if all take it as written.
+    pub fn respell(self, name: &[u8]) -> Option<Spellings> {
+        match self {
+            Style::Verbatim | Style::Colons | Style::Dots => None,
+            Style::C => c::respell(name),
+            Style::Cpp => cpp::respell(name),
+            Style::Ada => ada::clean(name).map(Spellings::same_in_all),
+            Style::AdaLinkage => ada::without_dots(name).map(Spellings::same_in_all),
+        }
+    }
+
+    /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`.
+    pub fn prefix_lengths(self, name: &[u8]) -> Vec<usize> {
+        let mut lengths: Vec<usize> = match self {
+            Style::Dots => memchr::memchr_iter(b'.', name).collect(),
+            Style::Ada => memchr::memmem::find_iter(name, b"__").collect(),
+            _ => Vec::new(),
+        };
+        lengths.retain(|&length| length != 0);
+        lengths
+    }
+}

@@ -1,0 +1,61 @@
+//! Gives an ELF file a debugger index, so that gdb starts without reading all of its DWARF.
+//!
+//! ```no_run
+//! let report = dwindex::add_index("a.out", &dwindex::Options::new())?;
+//! assert_ne!(report.outcome(), dwindex::Outcome::NoDwarf);
+//! # Ok::<(), dwindex::Error>(())
+//! ```
+//!
+//! The work runs on [rayon]'s current thread pool. The bytes written do not depend on its size.
+
+#[doc(hidden)]
+pub mod cli;
+mod dwarf;
+mod elf;
+mod embed;
+mod error;
+mod format;
+mod group;
+mod lang;
+mod limits;
+mod options;
+mod pipeline;
+mod report;
+mod scan;
+mod table;
+mod update;
+
+use std::path::Path;
+
+pub use crate::error::{Error, Result};
+pub use crate::format::gdb_index::IndexVersion;
+pub use crate::options::Options;
+pub use crate::report::{Outcome, Report};
+
+/// Gives the file at `path` the right index, in place.
+///
+/// A file that has those very bytes already is not touched; any other index is replaced. On an
+/// error the file is as it was.
+pub fn add_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
+    let path = path.as_ref();
+    update::add_index(path, None, options).map_err(|error| error.in_file(path))
+}
+
+/// Removes any tool's index from the file at `path`.
+///
+/// After [`add_index`] on a file that had no index, this gives back the original bytes.
+pub fn remove_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
+    let path = path.as_ref();
+    update::remove_index(path, None, options).map_err(|error| error.in_file(path))
+}
+
+/// The contents of `.gdb_index` for the ELF file in `elf`, or `None` if [`add_index`] would pass
+/// it over.
+pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
+    let file = elf::Elf::parse(elf::Bytes::Borrowed(elf))?;
+    if pipeline::reason_to_pass_over(&file, options).is_some() {
+        return Ok(None);
+    }
+    let index = pipeline::build(&file, None, options, &mut Report::new(Outcome::Written).measures)?;
+    Ok(index.sections.first().map(|section| section.data.to_vec()))
+}

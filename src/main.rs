@@ -1,0 +1,5 @@
+//! The `dwindex` program.
+
+fn main() -> std::process::ExitCode {
+    dwindex::cli::main()
+}

@@ -1,0 +1,82 @@
+//! What a caller can choose.
+
+use std::path::PathBuf;
+
+use crate::dwarf::Search;
+use crate::embed::Manner;
+use crate::format::gdb_index::IndexVersion;
+
+/// How to index a file. The default suits an ordinary program.
+///
+/// ```
+/// let mut options = dwindex::Options::new();
+/// options.root("debian/tmp").preserve_dates(true);
+/// ```
+#[derive(Clone, Default)]
+pub struct Options {
+    pub(crate) index_version: Option<IndexVersion>,
+    pub(crate) exact_gdb: bool,
+    pub(crate) relocatable: bool,
+    pub(crate) keep_existing: bool,
+    pub(crate) search: Search,
+    pub(crate) manner: Manner,
+}
+
+impl Options {
+    /// The default options.
+    pub fn new() -> Options {
+        Options::default()
+    }
+
+    /// Writes this version of `.gdb_index`. The default is 8, or 9 where 8 would change one of
+    /// gdb's answers.
+    pub fn index_version(&mut self, version: IndexVersion) -> &mut Options {
+        self.index_version = Some(version);
+        self
+    }
+
+    /// Also indexes object files and kernel modules. An index breaks gdb's `add-symbol-file` on
+    /// them, so by default they are left alone.
+    pub fn relocatable(&mut self, yes: bool) -> &mut Options {
+        self.relocatable = yes;
+        self
+    }
+
+    /// Looks for the absolute paths that a file names under `directory` first, and gives a dwz
+    /// common file its index only if it lies there.
+    pub fn root(&mut self, directory: impl Into<PathBuf>) -> &mut Options {
+        self.search.root = Some(directory.into());
+        self
+    }
+
+    /// Adds a directory in which to look for `.dwo` and `.dwp` files.
+    pub fn dwo_dir(&mut self, directory: impl Into<PathBuf>) -> &mut Options {
+        self.search.dwo_dirs.push(directory.into());
+        self
+    }
+
+    /// Looks under `new` for the files that DWARF places under `old`.
+    pub fn prefix_map(&mut self, old: impl Into<PathBuf>, new: impl Into<PathBuf>) -> &mut Options {
+        self.search.prefix_map.push((old.into(), new.into()));
+        self
+    }
+
+    /// Keeps the file's modification time.
+    pub fn preserve_dates(&mut self, yes: bool) -> &mut Options {
+        self.manner.preserve_dates = yes;
+        self
+    }
+
+    /// Flushes the index to the disk before the file starts to use it.
+    pub fn sync(&mut self, yes: bool) -> &mut Options {
+        self.manner.sync = yes;
+        self
+    }
+
+    /// Keeps the file's CRC-32, which a `.gnu_debuglink` may hold. For a separate debug file
+    /// that is always done.
+    pub fn keep_crc(&mut self, yes: bool) -> &mut Options {
+        self.manner.keep_crc = yes;
+        self
+    }
+}

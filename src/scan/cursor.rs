@@ -1,0 +1,83 @@
+//! Reads integers from a run of bytes, as cheaply as bounds checks allow.
+
+use crate::error::{Error, Result};
+
+/// A position in `data`. Steps over fixed-size fields do not check it, so it may lie past the
+/// end; the next read then fails.
+#[derive(Clone, Copy)]
+pub struct Cursor<'d> {
+    pub data: &'d [u8],
+    pub at: usize,
+    pub big_endian: bool,
+}
+
+#[cold]
+pub fn truncated() -> Error {
+    Error::refused("the data ends too early")
+}
+
+impl Cursor<'_> {
+    #[inline(always)]
+    pub fn byte(&mut self) -> Result<u8> {
+        let byte = *self.data.get(self.at).ok_or_else(truncated)?;
+        self.at += 1;
+        Ok(byte)
+    }
+
+    /// An integer of 1 to 8 bytes. One load and a shift serve every width.
+    #[inline(always)]
+    pub fn fixed(&mut self, width: u8) -> Result<u64> {
+        let word = match self.data.get(self.at..).and_then(<[u8]>::first_chunk) {
+            Some(word) => *word,
+            None => last_word(self.data, self.at, width)?,
+        };
+        self.at += usize::from(width);
+        let unused = 64 - 8 * u32::from(width);
+        Ok(if self.big_endian {
+            u64::from_be_bytes(word) >> unused
+        } else {
+            u64::from_le_bytes(word) << unused >> unused
+        })
+    }
+
+    #[inline(always)]
+    pub fn uleb128(&mut self) -> Result<u64> {
+        let first = self.byte()?;
+        if first < 0x80 {
+            return Ok(first.into());
+        }
+        let second = self.byte()?;
+        if second < 0x80 {
+            return Ok(u64::from(first & 0x7f) | u64::from(second) << 7);
+        }
+        let (value, length) = long_leb128(self.data, self.at - 2)?;
+        self.at += length - 2;
+        Ok(value)
+    }
+
+    #[inline(always)]
+    pub fn sleb128(&mut self) -> Result<u64> {
+        let start = self.at;
+        let value = self.uleb128()?;
+        let unused = 64usize.saturating_sub(7 * (self.at - start).min(10));
+        Ok(((value << unused).cast_signed() >> unused).cast_unsigned())
+    }
+}
+
+#[cold]
+fn last_word(data: &[u8], at: usize, width: u8) -> Result<[u8; 8]> {
+    let field = data.get(at..at + usize::from(width)).ok_or_else(truncated)?;
+    let mut word = [0; 8];
+    word[..field.len()].copy_from_slice(field);
+    Ok(word)
+}
+
+/// The low 64 bits of a LEB128, which may be wider, and its length.
+#[inline(never)]
+fn long_leb128(data: &[u8], at: usize) -> Result<(u64, usize)> {
+    let bytes = &data[at..];
+    let length = bytes.iter().position(|&byte| byte < 0x80).ok_or_else(truncated)? + 1;
+    let low =
+        bytes[..length.min(10)].iter().rfold(0, |sum, byte| sum << 7 | u64::from(byte & 0x7f));
+    Ok((low, length))
+}

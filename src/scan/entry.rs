@@ -1,0 +1,146 @@
+//! What the scan of one unit finds.
+
+use std::ops::Range;
+
+use gimli::DwTag;
+
+use crate::dwarf::UnitId;
+use crate::error::{Result, refuse};
+use crate::lang::Style;
+use crate::limits::Budget;
+
+/// An entry's place in [`Findings::entries`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryId(pub u32);
+
+impl EntryId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A local name, not yet read if that can be avoided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Text {
+    /// An offset in the program's `.debug_str`.
+    Main(u64),
+    /// An offset in the supplementary file's `.debug_str`.
+    Supplement(u64),
+    /// Any other name, copied to [`Findings::copied`].
+    Copied { start: u32, length: u32 },
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct Flags: u16 {
+        /// gdb puts it in its unit's global block, and not the static one.
+        const GLOBAL = 1 << 0;
+        /// It defines nothing.
+        const DECLARATION = 1 << 1;
+        /// A function, or a variable with a location: each unit's copy is a thing of its own.
+        const PER_UNIT = 1 << 2;
+        /// The name is a linkage name.
+        const LINKAGE = 1 << 3;
+        /// Marked as the main program.
+        const MAIN = 1 << 4;
+        /// An abstract instance of an inline function.
+        const INLINE = 1 << 5;
+        /// It names no file, so gdb shows it under its unit's.
+        const FILELESS = 1 << 6;
+        /// A declared scope in which nothing was found. It gets no place in an index.
+        const UNLISTED = 1 << 7;
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub name: Text,
+    pub style: Style,
+    pub parent: Option<EntryId>,
+    pub tag: DwTag,
+    pub flags: Flags,
+    /// The unit that a debugger must load to see it, which need not be the one that holds it.
+    pub unit: UnitId,
+    /// A digest of its declaring file, line, and size or value. Zero if nobody asked for it.
+    pub definition: u64,
+}
+
+/// A DIE, by its unit and its offset in that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DieRef {
+    pub unit: UnitId,
+    pub offset: u32,
+}
+
+/// The bytes of the children of a DIE that was walked.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub bytes: Range<u32>,
+    pub entry: EntryId,
+    /// The scope around it, in [`Findings::scopes`].
+    pub outer: Option<u32>,
+}
+
+/// One unit's entries. They borrow nothing from the unit.
+#[derive(Default)]
+pub struct Findings {
+    pub entries: Vec<Entry>,
+    pub copied: Vec<u8>,
+    /// In the order in which they start.
+    pub(super) scopes: Vec<Scope>,
+    /// Entries that stand outside their scope, each with the part of `origins` that it refers
+    /// to. The first of those DIEs to lie in a scope gives the parent. Sorted by entry.
+    pub(super) displaced: Vec<(EntryId, Range<u32>)>,
+    pub(super) origins: Vec<DieRef>,
+    pub(super) imports: Vec<UnitId>,
+    pub(super) addresses: Vec<Range<u64>>,
+}
+
+impl Findings {
+    pub(super) fn clear(&mut self) {
+        self.entries.clear();
+        self.copied.clear();
+        self.scopes.clear();
+        self.displaced.clear();
+        self.origins.clear();
+        self.imports.clear();
+        self.addresses.clear();
+    }
+
+    pub(super) fn push(&mut self, entry: Entry) -> EntryId {
+        self.entries.push(entry);
+        EntryId(self.entries.len() as u32 - 1)
+    }
+
+    pub(super) fn copy(&mut self, text: &[u8], budget: &Budget) -> Result<Text> {
+        budget.spend(text.len())?;
+        let start = self.copied.len();
+        if u32::try_from(start + text.len()).is_err() {
+            refuse!("one unit's names are past the limit of 4 GiB");
+        }
+        self.copied.extend_from_slice(text);
+        Ok(Text::Copied { start: start as u32, length: text.len() as u32 })
+    }
+
+    /// The bytes of a [`Text::Copied`].
+    pub fn copied_text(&self, start: u32, length: u32) -> &[u8] {
+        &self.copied[start as usize..][..length as usize]
+    }
+
+    /// The DIEs that a displaced entry refers to.
+    pub(super) fn origins_of(&self, entry: EntryId) -> &[DieRef] {
+        let found = self.displaced.binary_search_by_key(&entry.0, |(id, _)| id.0);
+        let range = found.map_or(0..0, |at| self.displaced[at].1.clone());
+        &self.origins[range.start as usize..range.end as usize]
+    }
+
+    /// The entry of the innermost scope that holds `offset`.
+    pub(super) fn scope_at(&self, offset: u32) -> Option<EntryId> {
+        let last_started = self.scopes.partition_point(|scope| scope.bytes.start <= offset);
+        let mut scope = &self.scopes[last_started.checked_sub(1)?];
+        while scope.bytes.end <= offset {
+            scope = &self.scopes[scope.outer? as usize];
+        }
+        Some(scope.entry)
+    }
+}

@@ -1,0 +1,64 @@
+//! Hands units to threads.
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use crate::dwarf::{Program, UnitId};
+use crate::error::Result;
+
+/// Small units are taken in runs of about this many bytes.
+const BATCH: u64 = 128 << 10;
+
+/// Calls `work` for each of `units`, on one thread per worker.
+///
+/// If several fail, the error is the first one's, whichever thread met it.
+pub fn for_each_unit<W: Send>(
+    program: &Program<'_>,
+    units: &[UnitId],
+    workers: &mut [W],
+    work: impl Fn(&mut W, UnitId) -> Result<()> + Sync,
+) -> Result<()> {
+    let batches = batches(program, units, workers.len());
+    let next = AtomicUsize::new(0);
+    let first_failure = AtomicU32::new(u32::MAX);
+    let run = |worker: &mut W| {
+        let mut failure = None;
+        while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
+            for &unit in batch.iter().take_while(|unit| unit.0 < first_failure.load(Relaxed)) {
+                if let Err(error) = work(worker, unit) {
+                    first_failure.fetch_min(unit.0, Relaxed);
+                    failure = Some((unit, error));
+                }
+            }
+        }
+        failure
+    };
+    let failures = workers.par_iter_mut().with_max_len(1).filter_map(run);
+    failures.min_by_key(|&(unit, _)| unit).map_or(Ok(()), |(_, error)| Err(error))
+}
+
+/// Units that could keep one thread busy after the others have finished come first. The rest
+/// keep their order, in which the first copy of a definition is the one to keep.
+fn batches<'u>(
+    program: &Program<'_>,
+    mut units: &'u [UnitId],
+    threads: usize,
+) -> Vec<&'u [UnitId]> {
+    let size =
+        |batch: &[UnitId]| batch.iter().map(|&id| u64::from(program.unit(id).size)).sum::<u64>();
+    let large = size(units) / (16 * threads as u64);
+    let mut batches = Vec::new();
+    while !units.is_empty() {
+        let mut bytes = 0;
+        let full = units.iter().position(|&id| {
+            bytes += size(&[id]);
+            bytes >= BATCH.min(large)
+        });
+        let batch;
+        (batch, units) = units.split_at(full.map_or(units.len(), |last| last + 1));
+        batches.push(batch);
+    }
+    batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / large.max(1)));
+    batches
+}

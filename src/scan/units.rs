@@ -1,0 +1,143 @@
+//! Opens units, and keeps what several threads may need of them.
+//!
+//! Most units are opened, walked and forgotten. Only a table that several units share is kept,
+//! and a unit that another refers to.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use gimli::Encoding;
+use hashbrown::HashMap;
+
+use super::Facts;
+use super::abbrev::Abbrevs;
+use super::attrs::{Slot, Slots};
+use super::cursor::Cursor;
+use super::entry::Findings;
+use super::reader::Reader;
+use super::walk::{self, Extent};
+use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId};
+use crate::error::{Error, Result};
+use crate::lang::Rules;
+
+type AbbrevKey = (Origin, u64, Encoding);
+/// A line table's offset, and the digest of the directory that its names are relative to.
+type FilesKey = (Origin, u64, u64);
+type Lazy<T> = OnceLock<Result<T>>;
+type Outlines = Mutex<Vec<(&'static Rules, Arc<Findings>)>>;
+
+pub struct Units<'p> {
+    pub program: &'p Program<'p>,
+    pub facts: Facts,
+    wanted: Slots,
+    shared_abbrevs: HashMap<AbbrevKey, Lazy<Arc<Abbrevs>>>,
+    /// Of type units and partial units, which use the line tables of others.
+    shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<Arc<Vec<u64>>>>>>,
+    referenced: Vec<Lazy<Box<Reader<'p>>>>,
+    outlines: Vec<Outlines>,
+}
+
+fn abbrev_key(unit: &Unit) -> AbbrevKey {
+    (unit.origin, unit.abbrev_offset, unit.encoding)
+}
+
+impl<'p> Units<'p> {
+    pub fn new(program: &'p Program<'p>, facts: Facts, wanted: Slots) -> Units<'p> {
+        let mut users: HashMap<AbbrevKey, usize> = HashMap::new();
+        for unit in &program.units {
+            *users.entry(abbrev_key(unit)).or_default() += 1;
+        }
+        let shared = users.into_iter().filter(|&(_, users)| users > 1);
+        Units {
+            program,
+            facts,
+            wanted,
+            shared_abbrevs: shared.map(|(key, _)| (key, OnceLock::new())).collect(),
+            shared_files: Mutex::default(),
+            referenced: program.units.iter().map(|_| OnceLock::new()).collect(),
+            outlines: program.units.iter().map(|_| Mutex::default()).collect(),
+        }
+    }
+
+    pub fn open(&self, id: UnitId) -> Result<Reader<'p>> {
+        let unit = *self.program.unit(id);
+        self.open_in(id, unit, self.program.sections(unit.origin))
+    }
+
+    /// Opens a unit that may be a split one, and so not in the program's list.
+    pub fn open_in<'d>(&self, id: UnitId, unit: Unit, sections: Sections<'d>) -> Result<Reader<'d>>
+    where
+        'p: 'd,
+    {
+        let compile = || {
+            let start = usize::try_from(unit.abbrev_offset).unwrap_or(usize::MAX);
+            let mut cursor = Cursor { data: sections.abbrev, at: start, big_endian: false };
+            let table = Abbrevs::compile(&mut cursor, unit.encoding, self.wanted)
+                .and_then(|table| self.program.budget.spend(cursor.at - start).map(|()| table));
+            table.map(Arc::new).map_err(|e| sections.locate(e, ".debug_abbrev", cursor.at as u64))
+        };
+        let abbrevs = match self.shared_abbrevs.get(&abbrev_key(&unit)) {
+            Some(shared) => shared.get_or_init(compile).clone(),
+            None => compile(),
+        };
+        Reader::open(self.program, id, unit, sections, abbrevs?)
+    }
+
+    /// The unit `id`, as seen from `from`.
+    #[inline]
+    pub fn follow<'a>(&'a self, from: &'a Reader<'a>, id: UnitId) -> Result<&'a Reader<'a>> {
+        if id == from.id { Ok(from) } else { self.referenced(id) }
+    }
+
+    fn referenced(&self, id: UnitId) -> Result<&Reader<'p>> {
+        let reader = self.referenced[id.index()].get_or_init(|| self.open(id).map(Box::new));
+        reader.as_deref().map_err(Error::clone)
+    }
+
+    /// The scopes of a unit that another refers to. A partial unit takes the referrer's `rules`.
+    pub fn outline(&self, id: UnitId, rules: &'static Rules) -> Result<(Arc<Findings>, bool)> {
+        let reader = self.referenced(id)?;
+        let rules = if reader.is_partial() { rules } else { crate::lang::rules(reader.language()) };
+        // A walk takes no other outline's lock, so this cannot deadlock.
+        let mut known = self.outlines[id.index()].lock().unwrap_or_else(PoisonError::into_inner);
+        let outline = match known.iter().find(|(known, _)| *known == rules) {
+            Some((_, outline)) => outline.clone(),
+            None => {
+                let mut findings = Findings::default();
+                walk::walk(self, reader, rules, Extent::Scopes, &mut findings)?;
+                known.push((rules, Arc::new(findings)));
+                known[known.len() - 1].1.clone()
+            }
+        };
+        Ok((outline, reader.is_partial()))
+    }
+
+    /// The digest of the file that `DW_AT_decl_file` names in this unit, or zero.
+    #[inline]
+    pub fn file(&self, reader: &Reader<'_>, number: u64) -> Result<u64> {
+        let owner = reader.skeleton.unwrap_or(reader);
+        let files =
+            owner.files.get_or_init(|| self.read_files(owner)).as_ref().map_err(Error::clone)?;
+        Ok(usize::try_from(number).ok().and_then(|at| files.get(at)).copied().unwrap_or(0))
+    }
+
+    #[cold]
+    fn read_files(&self, reader: &Reader<'_>) -> Result<Arc<Vec<u64>>> {
+        let Some(offset) = reader.root.number(Slot::StmtList) else { return Ok(Arc::default()) };
+        if reader.sections.line.is_empty() {
+            return Ok(Arc::default());
+        }
+        let comp_dir = dwarf::text_digest(0, reader.root_text(Slot::CompDir)?);
+        let read = || {
+            let (size, budget) = (reader.unit.encoding.address_size, &self.program.budget);
+            dwarf::file_digests(&reader.sections, offset, size, comp_dir, budget).map(Arc::new)
+        };
+        if !reader.is_partial() && !reader.unit.is_type() {
+            return read();
+        }
+        let cell = {
+            let mut cells = self.shared_files.lock().unwrap_or_else(PoisonError::into_inner);
+            cells.entry((reader.unit.origin, offset, comp_dir)).or_default().clone()
+        };
+        cell.get_or_init(read).clone()
+    }
+}

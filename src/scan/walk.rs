@@ -1,0 +1,381 @@
+//! Walks one unit's DIEs, and decides which get an entry, as gdb's own reader does.
+//!
+//! Only scopes are entered: namespaces, modules, structures and enumerations, and in Ada and
+//! Fortran functions. Everything else is stepped over with its children.
+
+#![allow(non_upper_case_globals)]
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::FixedState;
+use gimli::constants::*;
+
+use super::abbrev::{Abbrev, Role};
+use super::attrs::{Attrs, Slot};
+use super::cursor::truncated;
+use super::describe::{Description, Subject, describe};
+use super::entry::{Entry, EntryId, Findings, Flags, Scope, Text};
+use super::reader::{Reader, Str};
+use super::units::Units;
+use crate::dwarf::text_digest;
+use crate::error::{Result, refuse};
+use crate::lang::{Rules, Style, ada, cpp};
+use crate::limits::MAX_NESTING;
+
+/// How much of a unit is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// Only the DIEs that have children, and the imports.
+    Scopes,
+    Names,
+    NamesAndAddresses,
+}
+
+/// Walks the unit into `out`. Displaced entries have no parents yet.
+pub fn walk(
+    units: &Units<'_>,
+    reader: &Reader<'_>,
+    rules: &'static Rules,
+    extent: Extent,
+    out: &mut Findings,
+) -> Result<()> {
+    let owner = reader.skeleton.unwrap_or(reader);
+    let root = reader.unit.header_size as usize;
+    let unit_file = (|| {
+        let directory = text_digest(0, owner.root_text(Slot::CompDir)?);
+        Ok(text_digest(directory, reader.root_text(Slot::Name)?))
+    })();
+    let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
+    let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
+    let mut walker = Walker { units, reader, rules, extent, wants_definitions, unit_file, out };
+    walker.children(reader.children, &Context::default()).map(|_end| ())
+}
+
+struct Walker<'a, 'p> {
+    units: &'a Units<'p>,
+    reader: &'a Reader<'a>,
+    rules: &'static Rules,
+    extent: Extent,
+    wants_definitions: bool,
+    /// The digest of the unit's own source file.
+    unit_file: u64,
+    out: &'a mut Findings,
+}
+
+/// Where entries belong.
+#[derive(Clone, Default)]
+struct Home {
+    parent: Option<EntryId>,
+    /// Without a parent, the part of [`Findings::origins`] that may still give one.
+    origins: Range<u32>,
+}
+
+/// What a DIE inherits from those around it.
+#[derive(Clone, Default)]
+struct Context {
+    home: Home,
+    /// The innermost of [`Findings::scopes`].
+    scope: Option<u32>,
+    depth: usize,
+    /// In an enumeration, a digest of its file and line, which its enumerators lack.
+    enumeration: u64,
+    /// In a function, its home and whether it is global: its entry points share both.
+    function: Option<(Home, Flags)>,
+}
+
+impl<'a> Walker<'a, '_> {
+    /// Walks the DIEs from `at` to the null entry that ends them, and returns where that ends.
+    fn children(&mut self, at: usize, context: &Context) -> Result<usize> {
+        if context.depth > MAX_NESTING {
+            refuse!("scopes are nested deeper than the limit of {MAX_NESTING}");
+        }
+        let reader = self.reader;
+        let mut cursor = reader.cursor(at);
+        let mut attrs = Attrs::new();
+        // Blocks are no scopes, so a function's are walked through without recursion.
+        let mut open_blocks = 0usize;
+        while cursor.at < cursor.data.len() {
+            let die = cursor.at;
+            let mut step = || {
+                let code = cursor.uleb128()?;
+                if code == 0 {
+                    return Ok(open_blocks.checked_sub(1).map(|rest| open_blocks = rest).is_some());
+                }
+                let abbrev = reader.abbrevs.get(code)?;
+                if self.matters(abbrev, context) {
+                    reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                    cursor.at = self.visit(die as u32, abbrev, &attrs, cursor.at, context)?;
+                } else if context.function.is_some() && abbrev.has_children {
+                    reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                    open_blocks += 1;
+                } else if reader.skip_die(abbrev, &mut cursor)? {
+                    cursor.at = reader.skip_children(cursor.at)?;
+                }
+                if cursor.at > cursor.data.len() { Err(truncated()) } else { Ok(true) }
+            };
+            if !step().map_err(|error| reader.locate(error, die))? {
+                break;
+            }
+        }
+        Ok(cursor.at)
+    }
+
+    #[inline(always)]
+    fn matters(&self, abbrev: &Abbrev, context: &Context) -> bool {
+        match abbrev.role {
+            Role::Skip => false,
+            Role::Import => true,
+            Role::FunctionDeclaration => self.rules.style == Style::Ada,
+            Role::Candidate if context.function.is_some() => is_function(abbrev.tag),
+            Role::Candidate => abbrev.has_children || self.extent != Extent::Scopes,
+        }
+    }
+
+    /// Deals with a DIE that has been read, and with its children, which start at `at`. Returns
+    /// where they end.
+    #[inline(always)]
+    fn visit(
+        &mut self,
+        die: u32,
+        abbrev: &Abbrev,
+        attrs: &Attrs,
+        at: usize,
+        context: &Context,
+    ) -> Result<usize> {
+        let inner = match attrs.get(Slot::Import) {
+            Some(import) if abbrev.role == Role::Import => {
+                self.out.imports.push(self.reader.target(import)?.unit);
+                None
+            }
+            _ if abbrev.role == Role::Import => None,
+            _ => self.candidate(die, abbrev, attrs, context)?,
+        };
+        if !abbrev.has_children {
+            return Ok(at);
+        }
+        let Some(mut inner) = inner else { return self.reader.skip_children_of(attrs, at) };
+        let Some(entry) = inner.home.parent.filter(|&entry| Some(entry) != context.home.parent)
+        else {
+            return self.children(at, &inner);
+        };
+        let scope = self.out.scopes.len();
+        self.out.scopes.push(Scope { bytes: at as u32..at as u32, entry, outer: context.scope });
+        inner.scope = Some(scope as u32);
+        let end = self.children(at, &inner)?;
+        self.out.scopes[scope].bytes.end = end as u32;
+        Ok(end)
+    }
+
+    /// Adds the DIE's entries. Returns the context for its children, if they are to be walked.
+    #[inline(always)]
+    fn candidate(
+        &mut self,
+        die: u32,
+        abbrev: &Abbrev,
+        attrs: &Attrs,
+        context: &Context,
+    ) -> Result<Option<Context>> {
+        let tag = abbrev.tag;
+        let per_unit = is_function(tag) || attrs.has(Slot::Location);
+        let mut home = match &context.function {
+            Some((home, _)) if tag == DW_TAG_entry_point => home.clone(),
+            _ => context.home.clone(),
+        };
+        let subject = Subject {
+            reader: self.reader,
+            offset: die,
+            tag,
+            attrs,
+            wants_definition: self.wants_definitions && !per_unit,
+            wants_parent: home.parent.is_none() && self.rules.has_scopes,
+        };
+        let first_origin = self.out.origins.len() as u32;
+        let about = describe(self.units, &subject, &mut self.out.origins)?;
+        if self.out.origins.len() as u32 != first_origin {
+            home.origins = first_origin..self.out.origins.len() as u32;
+        }
+        if self.extent == Extent::NamesAndAddresses {
+            self.reader.add_addresses(attrs, &mut self.out.addresses)?;
+        }
+
+        let Some(mut flags) = self.standing(abbrev, attrs, &about)? else { return Ok(None) };
+        flags.set(Flags::PER_UNIT, per_unit);
+        flags.set(Flags::MAIN, about.is_main && is_function(tag));
+        flags.set(Flags::INLINE, matches!(attrs.number(Slot::Inline), Some(1 | 3)));
+        flags.set(Flags::GLOBAL, self.is_global(tag, about.external, context));
+        let place = FixedState::default().hash_one((
+            about.file,
+            about.line,
+            about.measure,
+            context.enumeration,
+        ));
+        let mut definition = if subject.wants_definition { place } else { 0 };
+        if subject.wants_definition
+            && about.file == 0
+            && tag != DW_TAG_enumerator
+            && !flags.contains(Flags::DECLARATION)
+        {
+            // `info types` shows such a name under each unit's own file.
+            flags |= Flags::FILELESS;
+            definition ^= self.unit_file;
+        }
+
+        let name = self.name(tag, &about)?;
+        let (style, unit) = (self.rules.style, self.reader.id);
+        let entry = |name| Entry { name, style, parent: home.parent, tag, flags, unit, definition };
+        let id = name.map(|name| self.out.push(entry(name)));
+        if let Some(id) = id
+            && home.parent.is_none()
+            && !home.origins.is_empty()
+        {
+            self.out.displaced.push((id, home.origins.clone()));
+        }
+        if let Some((linkage_name, style)) = self.linkage_name(tag, &about, flags)? {
+            let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
+            self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });
+        }
+        if !abbrev.has_children {
+            return Ok(None);
+        }
+
+        let within = |home| Context {
+            home,
+            scope: context.scope,
+            depth: context.depth + 1,
+            ..Context::default()
+        };
+        let inside = id.map(|id| within(Home { parent: Some(id), origins: 0..0 }));
+        Ok(match tag {
+            DW_TAG_namespace => inside.or_else(|| Some(within(home))),
+            DW_TAG_module => inside,
+            DW_TAG_enumeration_type => {
+                let inner =
+                    inside.filter(|_| attrs.flag(Slot::EnumClass)).unwrap_or_else(|| within(home));
+                Some(Context { enumeration: place, ..inner })
+            }
+            DW_TAG_subprogram if self.rules.nested_functions => {
+                inside.map(|inner| Context { function: Some((home, flags)), ..inner })
+            }
+            _ => inside.filter(|_| is_structure(tag) && self.rules.has_scopes),
+        })
+    }
+
+    /// Whether the DIE defines something, or only declares it, or `None` if it is to be skipped.
+    #[inline(always)]
+    fn standing(
+        &self,
+        abbrev: &Abbrev,
+        attrs: &Attrs,
+        about: &Description<'a>,
+    ) -> Result<Option<Flags>> {
+        if !attrs.flag(Slot::Declaration) {
+            // gcc does not mark its stubs for type units as declarations.
+            let flags =
+                if attrs.has(Slot::Signature) { Flags::DECLARATION } else { Flags::empty() };
+            return Ok((abbrev.tag != DW_TAG_member || about.external).then_some(flags));
+        }
+        Ok(match abbrev.tag {
+            DW_TAG_variable | DW_TAG_member if about.external => {
+                let is_known = attrs.has(Slot::ConstValue) || attrs.has(Slot::Location);
+                Some(if is_known { Flags::empty() } else { Flags::DECLARATION })
+            }
+            DW_TAG_structure_type | DW_TAG_class_type | DW_TAG_union_type | DW_TAG_namespace => {
+                abbrev.has_children.then_some(Flags::DECLARATION | Flags::UNLISTED)
+            }
+            DW_TAG_subprogram if self.rules.style == Style::Ada => {
+                match (about.name, about.linkage_name) {
+                    (Some(name), Some(linkage_name)) => {
+                        ada::is_import(self.reader.text(name)?, self.reader.text(linkage_name)?)
+                            .then(Flags::empty)
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        })
+    }
+
+    #[inline(always)]
+    fn is_global(&self, tag: DwTag, external: bool, context: &Context) -> bool {
+        match tag {
+            DW_TAG_subprogram => external || self.rules.nested_functions,
+            DW_TAG_entry_point => match &context.function {
+                Some((_, flags)) => flags.contains(Flags::GLOBAL),
+                None => external,
+            },
+            DW_TAG_variable | DW_TAG_constant | DW_TAG_member | DW_TAG_generic_subrange => external,
+            DW_TAG_enumerator => external || self.rules.global_types,
+            DW_TAG_namespace | DW_TAG_module | DW_TAG_imported_declaration => true,
+            _ => self.rules.global_types && (is_structure(tag) || tag == DW_TAG_enumeration_type),
+        }
+    }
+
+    #[inline(always)]
+    fn name(&mut self, tag: DwTag, about: &Description<'a>) -> Result<Option<Text>> {
+        let is_cpp = self.rules.style == Style::Cpp;
+        match (about.name, about.linkage_name) {
+            // Old releases of gcc wrapped a whole unit in this.
+            (Some(name), _)
+                if tag == DW_TAG_namespace && is_cpp && self.reader.text(name)? == b"::" =>
+            {
+                Ok(None)
+            }
+            (Some(name), _) => self.keep(name).map(Some),
+            (None, _) if tag == DW_TAG_namespace => self.copy(cpp::ANONYMOUS_NAMESPACE).map(Some),
+            (None, Some(mangled)) if is_cpp && is_structure(tag) => {
+                let name = cpp::name_from_linkage_name(self.reader.text(mangled)?);
+                name.map(|name| self.copy(&name)).transpose()
+            }
+            (None, _) => Ok(None),
+        }
+    }
+
+    /// The second name under which gdb lists the DIE, if there is one.
+    #[inline(always)]
+    fn linkage_name(
+        &mut self,
+        tag: DwTag,
+        about: &Description<'a>,
+        flags: Flags,
+    ) -> Result<Option<(Text, Style)>> {
+        if flags.contains(Flags::UNLISTED) || self.extent == Extent::Scopes {
+            return Ok(None);
+        }
+        let (name, style) = match (about.linkage_name, about.name, self.rules.linkage_style) {
+            (Some(name), _, Some(style)) => (name, style),
+            (Some(name), None, None) if tag == DW_TAG_subprogram => (name, Style::Verbatim),
+            (None, Some(name), Some(style @ Style::AdaLinkage))
+                if ada::is_encoded(self.reader.text(name)?) =>
+            {
+                (name, style)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some((self.keep(name)?, style)))
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, name: Str<'_>) -> Result<Text> {
+        match name {
+            Str::Main(offset) => Ok(Text::Main(offset)),
+            Str::Supplement(offset) => Ok(Text::Supplement(offset)),
+            Str::Bytes(text) => self.copy(text),
+        }
+    }
+
+    fn copy(&mut self, text: &[u8]) -> Result<Text> {
+        self.out.copy(text, &self.units.program.budget)
+    }
+}
+
+fn is_function(tag: DwTag) -> bool {
+    matches!(tag, DW_TAG_subprogram | DW_TAG_entry_point)
+}
+
+fn is_structure(tag: DwTag) -> bool {
+    matches!(
+        tag,
+        DW_TAG_structure_type | DW_TAG_class_type | DW_TAG_union_type | DW_TAG_interface_type
+    )
+}

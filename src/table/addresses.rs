@@ -1,0 +1,75 @@
+//! Decides which unit each address belongs to.
+//!
+//! Units claim the same bytes when the linker folds equal functions, and bytes outside the
+//! program when it discards one. gdb 17 and 18 reject an index that keeps either.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use crate::dwarf::UnitId;
+use crate::scan::UnitFacts;
+
+pub type Claim = (UnitId, Range<u64>);
+
+/// Sorted, disjoint ranges within the program's sections. As in gdb without an index, what
+/// DIEs say comes before what `.debug_aranges` says.
+pub fn settled(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
+    let claims = first_claims(facts.from_dies.iter().chain(&facts.aranges.ranges), allocated);
+    let sections: Vec<Claim> = allocated.iter().map(|range| (UnitId(0), range.clone())).collect();
+    let sections = first_claims(sections.iter(), allocated);
+    let mut clipped = Vec::with_capacity(claims.len());
+    for (unit, range) in claims {
+        let first = sections.partition_point(|(_, section)| section.end <= range.start);
+        for (_, section) in sections[first..].iter().take_while(|(_, s)| s.start < range.end) {
+            clipped.push((unit, range.start.max(section.start)..range.end.min(section.end)));
+        }
+    }
+    clipped
+}
+
+/// What gdb 18.1 writes: each source settled by itself, and nothing clipped.
+pub fn as_gdb_writes(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
+    [&facts.from_dies, &facts.aranges.ranges]
+        .map(|claims| first_claims(claims.iter(), allocated))
+        .concat()
+}
+
+/// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
+fn first_claims<'c>(
+    claims: impl Iterator<Item = &'c Claim>,
+    allocated: &[Range<u64>],
+) -> Vec<Claim> {
+    // Linkers move discarded code to address zero.
+    let zero_is_real = allocated.iter().any(|section| section.start == 0);
+    let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
+    let mut by_start: Vec<(usize, &Claim)> = real.enumerate().collect();
+    by_start.sort_by_key(|(_, (_, range))| range.start);
+
+    let mut waiting = by_start.into_iter().peekable();
+    let mut started = BinaryHeap::new();
+    let mut settled: Vec<Claim> = Vec::new();
+    let mut at = 0;
+    loop {
+        while let Some((rank, (unit, range))) = waiting.next_if(|(_, (_, range))| range.start <= at)
+        {
+            started.push((Reverse(rank), *unit, range.end));
+        }
+        while started.peek().is_some_and(|&(_, _, end)| end <= at) {
+            started.pop();
+        }
+        let next_start = waiting.peek().map(|(_, (_, range))| range.start);
+        match (started.peek(), next_start) {
+            (None, None) => return settled,
+            (None, Some(start)) => at = start,
+            (Some(&(_, unit, end)), _) => {
+                let end = next_start.map_or(end, |start| start.min(end));
+                match settled.last_mut() {
+                    Some((last, range)) if *last == unit && range.end == at => range.end = end,
+                    _ => settled.push((unit, at..end)),
+                }
+                at = end;
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Changes a file's index: decides which sections go and which come, and has `embed` do it.
+
+use std::path::Path;
+
+use crate::dwarf::{self, Supplement};
+use crate::elf::{Bytes, Elf};
+use crate::embed::{Edit, NewSection, Target};
+use crate::error::{Result, Shown};
+use crate::format::{debug_names, gdb_index};
+use crate::pipeline;
+use crate::{Options, Outcome, Report};
+
+/// Indexes the file in place, or writes an indexed copy to `output`.
+pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
+    let target = Target::open(path)?;
+    let (live, original) = (&target.input.elf, &target.original);
+    let keeps =
+        options.keep_existing && index_sections(live).any(|at| live.sections[at].has_contents());
+    let reason =
+        pipeline::reason_to_pass_over(original, options).or(keeps.then_some(Outcome::Unchanged));
+    if let Some(outcome) = reason {
+        target.keep(output, options.manner)?;
+        return Ok(Report::new(outcome));
+    }
+    if dwarf::is_supplement(original) {
+        return add_stub(&target, &Supplement::read(&target.input)?, output, options)
+            .map(Report::new);
+    }
+
+    let mut report = Report::new(Outcome::Unchanged);
+    let index = pipeline::build(original, Some(path), options, &mut report.measures)?;
+    if let Some(supplement) = &index.supplement {
+        // A file that is going to be refused must not cause another to change.
+        if live.find(gdb_index::SECTION).is_none() {
+            target.check()?;
+        }
+        let warning = index_supplement(supplement, output.is_none(), options);
+        report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
+    }
+    if target.apply(&edit_for(original, index.sections)?, output, options.manner)? {
+        report.outcome = Outcome::Written;
+    }
+    report.measures.end_stage("embed");
+    Ok(report)
+}
+
+pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
+    let target = Target::open(path)?;
+    if target.original.sections.is_empty() {
+        return target.keep(output, options.manner).map(|()| Report::new(Outcome::Unchanged));
+    }
+    let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
+    let changed = target.apply(&edit, output, options.manner)?;
+    Ok(Report::new(if changed { Outcome::Written } else { Outcome::Unchanged }))
+}
+
+fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {
+    file.find_all(gdb_index::SECTION).chain(file.find_all(debug_names::SECTION))
+}
+
+/// Replaces whatever index the file has with `sections`, except for a table that serves lldb.
+fn edit_for(file: &Elf<'_>, mut sections: Vec<NewSection>) -> Result<Edit> {
+    let mut remove: Vec<usize> = index_sections(file).collect();
+    if let Some(table) = file.find(debug_names::SECTION)
+        && !debug_names::is_for_gdb(&file.contents(table)?)
+    {
+        // An empty section before the table is no marker, and its header is of no use to one.
+        remove.retain(|&at| at > table || file.is_named(&file.sections[at], gdb_index::SECTION));
+        sections.push(NewSection::plain(debug_names::MARKER, Bytes::default()));
+    }
+    Ok(Edit { remove, add: sections })
+}
+
+/// Gives a dwz common file its index, or returns a warning if that is not ours to do.
+fn index_supplement(
+    supplement: &Supplement,
+    may_write: bool,
+    options: &Options,
+) -> Result<Option<String>> {
+    let target = Target::open(&supplement.path)?;
+    let is_within = |root: &Path| {
+        let real = supplement.path.canonicalize().and_then(|path| Ok((path, root.canonicalize()?)));
+        real.is_ok_and(|(path, root)| path.starts_with(root))
+    };
+    if may_write && options.search.root.as_deref().is_none_or(is_within) {
+        return add_stub(&target, supplement, None, options).map(|_| None);
+    }
+    Ok((!has_usable_stub(&target.input.elf, supplement)).then(|| {
+        let path = Shown::path(&supplement.path);
+        format!("gdb will ignore this index until the dwz common file {path} has one too; run add-index on it")
+    }))
+}
+
+fn add_stub(
+    target: &Target,
+    supplement: &Supplement,
+    output: Option<&Path>,
+    options: &Options,
+) -> Result<Outcome> {
+    if has_usable_stub(&target.input.elf, supplement) {
+        return target.keep(output, options.manner).map(|()| Outcome::Unchanged);
+    }
+    let remove = index_sections(&target.original).collect();
+    let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)?] };
+    target.apply(&edit, output, options.manner).map(|_| Outcome::Written)
+}
+
+fn has_usable_stub(file: &Elf<'_>, supplement: &Supplement) -> bool {
+    let stub = file.find(gdb_index::SECTION).map(|at| file.raw(&file.sections[at]));
+    stub.is_some_and(|stub| gdb_index::serves_as_stub(stub, &supplement.units))
+}
