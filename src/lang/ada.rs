@@ -5,14 +5,15 @@
 use gimli::DwLang;
 use memchr::memmem;
 
-use super::{PLAIN, Rules, Style};
+use super::spelling::Older;
+use super::{PLAIN, Rules, Spellings, Style};
 
 pub const CODES: &[DwLang] =
     &[gimli::DW_LANG_Ada83, gimli::DW_LANG_Ada95, gimli::DW_LANG_Ada2005, gimli::DW_LANG_Ada2012];
 
 pub const RULES: Rules = Rules {
     style: Style::Ada,
-    linkage_style: Some(Style::AdaLinkage),
+    linkage_style: Some(Style::Ada),
     nested_functions: true,
     trusts_marked_main: false,
     trusts_named_main: false,
@@ -26,7 +27,15 @@ pub fn is_encoded(name: &[u8]) -> bool {
 
 /// Whether a function's declaration stands for `pragma Import`, which gdb treats as a function.
 pub fn is_import(name: &[u8], linkage_name: &[u8]) -> bool {
-    name != linkage_name && !linkage_name.starts_with(b"__builtin")
+    name != linkage_name && !linkage_name.starts_with(b"_") && !name.starts_with(b"__builtin")
+}
+
+/// A second name that gdb 18 gives a plain name within an encoded one, in which it spells the
+/// packages twice: `n` within `a__b` is `a__a__b__n` too.
+pub fn doubled_name(scope: &[u8], name: &[u8]) -> Option<Vec<u8>> {
+    let cleaned = clean(scope).filter(|_| !is_encoded(name))?;
+    let packages = memmem::rfind(&cleaned, b"__")?;
+    Some([&cleaned[..packages], scope, name].join(&b"__"[..]))
 }
 
 /// The name with `__` for each dot, if it has one.
@@ -35,13 +44,26 @@ pub fn without_dots(name: &[u8]) -> Option<Vec<u8>> {
         .then(|| name.split(|&byte| byte == b'.').collect::<Vec<_>>().join(&b"__"[..]))
 }
 
-/// The name without GNAT's additions, if that changes it.
-pub fn clean(name: &[u8]) -> Option<Vec<u8>> {
-    let cleaned = if is_encoded(name) { try_clean(name) } else { None };
-    cleaned.or_else(|| without_dots(name)).filter(|cleaned| cleaned != name)
+/// Before gdb 17, `info types pck.p` searches the index for the name as Ada source spells it.
+pub fn respell(name: &[u8]) -> Option<Spellings> {
+    let cleaned = clean(name)?;
+    let mut dotted = Vec::new();
+    let mut rest = &cleaned[..];
+    while let Some(at) = memmem::find(rest, b"__") {
+        dotted.extend([&rest[..at], b"."].concat());
+        rest = &rest[at + 2..];
+    }
+    dotted.extend(rest);
+    Some(Spellings {
+        newest: cleaned.into(),
+        gdb15: Older::Own(dotted.into()),
+        gdb10: Older::AsNewest,
+    })
 }
 
-fn try_clean(name: &[u8]) -> Option<Vec<u8>> {
+/// The name without GNAT's additions, if it is an encoded name that gdb can make sense of.
+pub fn clean(name: &[u8]) -> Option<Vec<u8>> {
+    is_encoded(name).then_some(())?;
     let name = name.strip_prefix(b"_ada_").unwrap_or(name);
     let name = name.strip_prefix(b"___ghost_").unwrap_or(name);
     if name.starts_with(b"_") {
@@ -54,6 +76,14 @@ fn try_clean(name: &[u8]) -> Option<Vec<u8>> {
         _ => (name, &[][..]),
     };
     let inner = drop_inner_marks(drop_suffixes(name)?)?;
+    // Ada's own names are in lower case, but for the `O` of an operator such as `pck__Oadd`.
+    let starts_component = |at: usize| at == 0 || inner[..at].ends_with(b"__");
+    let is_internal = |(at, byte): (usize, &u8)| {
+        *byte == b' ' || byte.is_ascii_uppercase() && !(*byte == b'O' && starts_component(at))
+    };
+    if inner.iter().enumerate().any(is_internal) {
+        return None;
+    }
     Some([&without_dots(&inner).unwrap_or(inner), clone_suffix].concat())
 }
 
@@ -96,7 +126,7 @@ fn drop_inner_marks(name: &[u8]) -> Option<Vec<u8>> {
             rest = after;
         } else if let Some(after @ [b'_', b'_', ..]) = after_number(rest, b"__B_") {
             rest = after;
-        } else if let Some([b's' | b'b', after @ ..]) = after_number(rest, b"_E")
+        } else if let Some([b's', after @ ..]) = after_number(rest, b"_E")
             && matches!(after, [] | [b'_', ..])
         {
             rest = after;

@@ -13,11 +13,13 @@ pub enum Style {
     Colons,
     /// As written, with `.` after the parent.
     Dots,
+    /// As written, with `__` after the parent and for each dot.
     Ada,
-    AdaLinkage,
+    /// A name that holds its packages, as `pck__sub` does, and so needs no parent.
+    AdaEncoded,
 }
 
-/// Generations of gdb that spell some C and C++ names differently.
+/// The ways in which releases of gdb look for a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dialect {
     /// gdb 17 and 18.
@@ -26,10 +28,14 @@ pub enum Dialect {
     Gdb15,
     /// gdb 10 to 14.
     Gdb10,
+    /// A C++ function without its template arguments, or its classes'. Users may set a
+    /// breakpoint so, but before gdb 17 an index must list that very name.
+    Untemplated,
 }
 
 impl Dialect {
-    pub const ALL: [Dialect; 3] = [Dialect::Gdb17, Dialect::Gdb15, Dialect::Gdb10];
+    pub const ALL: [Dialect; 4] =
+        [Dialect::Gdb17, Dialect::Gdb15, Dialect::Gdb10, Dialect::Untemplated];
 }
 
 /// A name that at least one dialect does not take as written.
@@ -55,7 +61,7 @@ impl Spellings {
 
     pub fn get<'a>(&'a self, dialect: Dialect, written: &'a [u8]) -> &'a [u8] {
         let older = match dialect {
-            Dialect::Gdb17 => &Older::AsNewest,
+            Dialect::Gdb17 | Dialect::Untemplated => &Older::AsNewest,
             Dialect::Gdb15 => &self.gdb15,
             Dialect::Gdb10 => &self.gdb10,
         };
@@ -71,7 +77,7 @@ impl Style {
     /// What stands between a parent's name and its child's, if names are qualified at all.
     pub fn separator(self) -> Option<&'static [u8]> {
         match self {
-            Style::Verbatim | Style::C | Style::AdaLinkage => None,
+            Style::Verbatim | Style::C | Style::AdaEncoded => None,
             Style::Cpp | Style::Colons => Some(b"::"),
             Style::Dots => Some(b"."),
             Style::Ada => Some(b"__"),
@@ -84,16 +90,21 @@ impl Style {
             Style::Verbatim | Style::Colons | Style::Dots => None,
             Style::C => c::respell(name),
             Style::Cpp => cpp::respell(name),
-            Style::Ada => ada::clean(name).map(Spellings::same_in_all),
-            Style::AdaLinkage => ada::without_dots(name).map(Spellings::same_in_all),
+            Style::AdaEncoded => ada::respell(name),
+            Style::Ada => ada::without_dots(name).map(Spellings::same_in_all),
         }
+    }
+
+    /// A local name, given as the newest gdb spells it, in [`Dialect::Untemplated`].
+    pub fn untemplated(self, name: &[u8]) -> &[u8] {
+        if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }
 
     /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`.
     pub fn prefix_lengths(self, name: &[u8]) -> Vec<usize> {
         let mut lengths: Vec<usize> = match self {
             Style::Dots => memchr::memchr_iter(b'.', name).collect(),
-            Style::Ada => memchr::memmem::find_iter(name, b"__").collect(),
+            Style::AdaEncoded => memchr::memmem::find_iter(name, b"__").collect(),
             _ => Vec::new(),
         };
         lengths.retain(|&length| length != 0);

@@ -57,13 +57,19 @@ pub struct Abbrevs {
     by_code: Vec<Abbrev>,
     steps: Vec<Step>,
     encoding: Encoding,
+    /// Whether a DIE can refer to one in another unit by its offset.
+    pub has_cross_references: bool,
 }
 
 impl Abbrevs {
     /// Compiles the table at `cursor`, and leaves that after it or at the fault.
     pub fn compile(cursor: &mut Cursor<'_>, encoding: Encoding, wanted: Slots) -> Result<Abbrevs> {
-        let mut table =
-            Abbrevs { by_code: Vec::with_capacity(256), steps: Vec::with_capacity(1024), encoding };
+        let mut table = Abbrevs {
+            by_code: Vec::with_capacity(256),
+            steps: Vec::with_capacity(1024),
+            encoding,
+            has_cross_references: false,
+        };
         let mut attributes = Vec::new();
         // The last table of a section may lack its terminator.
         while cursor.at != cursor.data.len() {
@@ -93,6 +99,9 @@ impl Abbrevs {
         attributes: &[Step],
         wanted: Slots,
     ) {
+        self.has_cross_references |= attributes
+            .iter()
+            .any(|step| matches!(step.class, Class::InfoReference | Class::SupplementReference));
         let is_link =
             |step: &Step| step.slot == Slot::Sibling && step.class == Class::UnitReference;
         let link = attributes.iter().position(is_link).filter(|_| has_children);
@@ -269,13 +278,8 @@ fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool
     let matters = match tag {
         DW_TAG_imported_unit => return Role::Import,
         DW_TAG_subprogram if always_declaration => return Role::FunctionDeclaration,
-        DW_TAG_subprogram
-        | DW_TAG_entry_point
-        | DW_TAG_variable
-        | DW_TAG_constant
-        | DW_TAG_enumerator
-        | DW_TAG_namespace
-        | DW_TAG_enumeration_type => true,
+        DW_TAG_subprogram | DW_TAG_entry_point | DW_TAG_namespace | DW_TAG_enumeration_type => true,
+        DW_TAG_variable | DW_TAG_constant | DW_TAG_enumerator => present.has_any(NAMING),
         DW_TAG_member => present.has(Slot::External) && present.has(Slot::ConstValue),
         DW_TAG_imported_declaration => present.has(Slot::Name),
         DW_TAG_structure_type

@@ -49,6 +49,10 @@ bitflags::bitflags! {
         const FILELESS = 1 << 6;
         /// A declared scope in which nothing was found. It gets no place in an index.
         const UNLISTED = 1 << 7;
+        /// gdb's own reader fails to find its scope, and lists a [`Flags::STRAY`] in its place.
+        const RECOVERED = 1 << 8;
+        /// A name that gdb lists by mistake. It is harmless, and keeps gdb's names among ours.
+        const STRAY = 1 << 9;
     }
 }
 
@@ -61,6 +65,7 @@ pub struct Entry {
     pub flags: Flags,
     /// The unit that a debugger must load to see it, which need not be the one that holds it.
     pub unit: UnitId,
+    pub die: DieRef,
     /// A digest of its declaring file, line, and size or value. Zero if nobody asked for it.
     pub definition: u64,
 }

@@ -59,6 +59,7 @@ pub struct UnitFacts {
     /// The addresses of the units that `.debug_aranges` does not cover, in the units' order.
     pub from_dies: Vec<(UnitId, Range<u64>)>,
     pub aranges: Aranges,
+    pub has_cross_references: bool,
 }
 
 pub fn scan<S: Sink>(
@@ -84,6 +85,7 @@ pub fn scan<S: Sink>(
     })?;
     let mut reports: Vec<Report> = workers.iter_mut().flat_map(|w| w.reports.drain(..)).collect();
     reports.sort_unstable_by_key(|report| report.unit);
+    let has_cross_references = reports.iter().any(|report| report.has_cross_references);
     let languages: Vec<DwLang> = reports.iter().map(|report| report.language).collect();
     let from_dies =
         reports.iter().flat_map(|r| r.addresses.iter().map(|a| (r.unit, a.clone()))).collect();
@@ -97,13 +99,14 @@ pub fn scan<S: Sink>(
     })?;
 
     let sinks = workers.into_iter().map(|worker| worker.sink).collect();
-    Ok(Scan { sinks, units: UnitFacts { languages, from_dies, aranges } })
+    Ok(Scan { sinks, units: UnitFacts { languages, from_dies, aranges, has_cross_references } })
 }
 
 /// What the first pass learned about one unit.
 struct Report {
     unit: UnitId,
     is_partial: bool,
+    has_cross_references: bool,
     language: DwLang,
     imports: Vec<UnitId>,
     addresses: Vec<Range<u64>>,
@@ -141,6 +144,7 @@ impl<S: Sink> Worker<S> {
         self.reports.push(Report {
             unit: id,
             is_partial: reader.is_partial(),
+            has_cross_references: reader.abbrevs.has_cross_references,
             language,
             imports: std::mem::take(&mut self.findings.imports),
             addresses: std::mem::take(&mut self.findings.addresses),

@@ -23,7 +23,21 @@ pub fn resolve(
     let origins = std::mem::take(&mut out.origins);
     let mut resolver = Resolver { units, unit, rules, out, adopted: HashMap::new() };
     for (entry, range) in &displaced {
-        let parent = resolver.first_scope(&origins[range.start as usize..range.end as usize], 0)?;
+        let origins = &origins[range.start as usize..range.end as usize];
+        let found = resolver.out.entries[entry.index()];
+        // gdb looks no further than the first DIE that it has yet to scan.
+        let is_unscanned =
+            |origin: &DieRef| origin.unit != unit || origin.offset > found.die.offset;
+        let (seen, unseen) = origins
+            .split_at(origins.iter().position(is_unscanned).map_or(origins.len(), |at| at + 1));
+        let mut parent = resolver.first_scope(seen, 0)?;
+        if parent.is_none()
+            && let Some(scope) = resolver.first_scope(unseen, 0)?
+        {
+            parent = Some(scope);
+            resolver.out.push(Entry { flags: found.flags | Flags::STRAY, ..found });
+            resolver.out.entries[entry.index()].flags |= Flags::RECOVERED;
+        }
         resolver.out.entries[entry.index()].parent = parent;
     }
     // Lexical nesting has been checked, and only these links can close a cycle.

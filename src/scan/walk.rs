@@ -15,7 +15,7 @@ use super::abbrev::{Abbrev, Role};
 use super::attrs::{Attrs, Slot};
 use super::cursor::truncated;
 use super::describe::{Description, Subject, describe};
-use super::entry::{Entry, EntryId, Findings, Flags, Scope, Text};
+use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
 use super::reader::{Reader, Str};
 use super::units::Units;
 use crate::dwarf::text_digest;
@@ -78,8 +78,9 @@ struct Context {
     /// The innermost of [`Findings::scopes`].
     scope: Option<u32>,
     depth: usize,
-    /// In an enumeration, a digest of its file and line, which its enumerators lack.
-    enumeration: u64,
+    /// What else tells definitions here apart: an enumeration's file and line, which its
+    /// enumerators lack; or that the class is a mere stub, whose members gdb cannot use.
+    surroundings: u64,
     /// In a function, its home and whether it is global: its entry points share both.
     function: Option<(Home, Flags)>,
 }
@@ -208,7 +209,7 @@ impl<'a> Walker<'a, '_> {
             about.file,
             about.line,
             about.measure,
-            context.enumeration,
+            context.surroundings,
         ));
         let mut definition = if subject.wants_definition { place } else { 0 };
         if subject.wants_definition
@@ -222,18 +223,24 @@ impl<'a> Walker<'a, '_> {
         }
 
         let name = self.name(tag, &about)?;
-        let (style, unit) = (self.rules.style, self.reader.id);
-        let entry = |name| Entry { name, style, parent: home.parent, tag, flags, unit, definition };
+        let (style, unit) = (self.style(&about)?, self.reader.id);
+        let parent = home.parent.filter(|_| style != Style::AdaEncoded);
+        let die = DieRef { unit, offset: die };
+        let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
         let id = name.map(|name| self.out.push(entry(name)));
         if let Some(id) = id
             && home.parent.is_none()
             && !home.origins.is_empty()
+            && style != Style::AdaEncoded
         {
             self.out.displaced.push((id, home.origins.clone()));
         }
         if let Some((linkage_name, style)) = self.linkage_name(tag, &about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
             self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });
+        }
+        if let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
+            self.add_doubled_name(id, parent)?;
         }
         if !abbrev.has_children {
             return Ok(None);
@@ -252,12 +259,16 @@ impl<'a> Walker<'a, '_> {
             DW_TAG_enumeration_type => {
                 let inner =
                     inside.filter(|_| attrs.flag(Slot::EnumClass)).unwrap_or_else(|| within(home));
-                Some(Context { enumeration: place, ..inner })
+                Some(Context { surroundings: place, ..inner })
             }
             DW_TAG_subprogram if self.rules.nested_functions => {
                 inside.map(|inner| Context { function: Some((home, flags)), ..inner })
             }
-            _ => inside.filter(|_| is_structure(tag) && self.rules.has_scopes),
+            _ if is_structure(tag) && self.rules.has_scopes => inside.map(|inner| Context {
+                surroundings: flags.contains(Flags::DECLARATION).into(),
+                ..inner
+            }),
+            _ => None,
         })
     }
 
@@ -331,6 +342,16 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
+    #[inline(always)]
+    fn style(&self, about: &Description<'a>) -> Result<Style> {
+        Ok(match (self.rules.style, about.name) {
+            (Style::Ada, Some(name)) if ada::clean(self.reader.text(name)?).is_some() => {
+                Style::AdaEncoded
+            }
+            (style, _) => style,
+        })
+    }
+
     /// The second name under which gdb lists the DIE, if there is one.
     #[inline(always)]
     fn linkage_name(
@@ -345,7 +366,7 @@ impl<'a> Walker<'a, '_> {
         let (name, style) = match (about.linkage_name, about.name, self.rules.linkage_style) {
             (Some(name), _, Some(style)) => (name, style),
             (Some(name), None, None) if tag == DW_TAG_subprogram => (name, Style::Verbatim),
-            (None, Some(name), Some(style @ Style::AdaLinkage))
+            (None, Some(name), Some(style @ Style::Ada))
                 if ada::is_encoded(self.reader.text(name)?) =>
             {
                 (name, style)
@@ -353,6 +374,20 @@ impl<'a> Walker<'a, '_> {
             _ => return Ok(None),
         };
         Ok(Some((self.keep(name)?, style)))
+    }
+
+    fn add_doubled_name(&mut self, id: EntryId, parent: EntryId) -> Result<()> {
+        let [entry, scope] = [id, parent].map(|id| self.out.entries[id.index()]);
+        let text = |name| match name {
+            Text::Main(offset) => self.reader.text(Str::Main(offset)),
+            Text::Supplement(offset) => self.reader.text(Str::Supplement(offset)),
+            Text::Copied { start, length } => Ok(self.out.copied_text(start, length)),
+        };
+        if let Some(doubled) = ada::doubled_name(text(scope.name)?, text(entry.name)?) {
+            let name = self.copy(&doubled)?;
+            self.out.push(Entry { name, parent: None, flags: entry.flags | Flags::STRAY, ..entry });
+        }
+        Ok(())
     }
 
     #[inline(always)]

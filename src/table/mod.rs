@@ -42,7 +42,9 @@ pub struct Word<'a> {
 
 impl Word<'_> {
     pub fn spelled(&self, dialect: Dialect) -> &[u8] {
-        self.spellings.as_ref().map_or(self.written, |all| all.get(dialect, self.written))
+        let text =
+            self.spellings.as_ref().map_or(self.written, |all| all.get(dialect, self.written));
+        if dialect == Dialect::Untemplated { self.style.untemplated(text) } else { text }
     }
 }
 

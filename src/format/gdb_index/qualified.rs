@@ -13,7 +13,7 @@ pub struct Qualified {
     /// Saturates, far past what the format can hold.
     pub length: u32,
     pub name: NameId,
-    dialect: Dialect,
+    pub dialect: Dialect,
     /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
     pub is_prefix: bool,
 }
@@ -25,9 +25,9 @@ pub struct Qualifier<'t> {
 
 struct WordDigests {
     /// For each dialect, the digest and the length.
-    spelled: [(Digest, u32); 3],
+    spelled: [(Digest, u32); Dialect::ALL.len()],
     /// Whether each dialect spells it unlike the newest.
-    differs: [bool; 3],
+    differs: [bool; Dialect::ALL.len()],
 }
 
 impl<'t> Qualifier<'t> {
@@ -36,7 +36,7 @@ impl<'t> Qualifier<'t> {
             let newest = word.spelled(Dialect::Gdb17);
             let digest = |text: &[u8]| (Digest::of(text), text.len() as u32);
             let differs = Dialect::ALL.map(|dialect| !std::ptr::eq(word.spelled(dialect), newest));
-            let mut spelled = [digest(newest); 3];
+            let mut spelled = [digest(newest); Dialect::ALL.len()];
             for dialect in Dialect::ALL.into_iter().filter(|&dialect| differs[dialect as usize]) {
                 spelled[dialect as usize] = digest(word.spelled(dialect));
             }

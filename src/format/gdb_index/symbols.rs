@@ -5,13 +5,12 @@
 
 use rayon::prelude::*;
 
+use super::listing::{self, Listing, SymbolKind};
 use super::qualified::{Qualified, Qualifier};
-use super::{Listing, SymbolKind};
 use crate::error::{Result, refuse};
 use crate::lang::{Dialect, Style};
 use crate::limits::Budget;
-use crate::scan::Flags;
-use crate::table::{NameId, Table};
+use crate::table::{Entry, NameId, Table};
 
 pub struct Symbol {
     pub name: Qualified,
@@ -79,31 +78,19 @@ impl Symbols {
         let Some(&name) = names.clone().next() else { return };
         let entries = |is_prefix| {
             let names = names.clone().filter(move |name| name.is_prefix == is_prefix);
-            names.flat_map(|name| table.entries(name.name))
+            names.flat_map(|name| {
+                let functions_only = name.dialect == Dialect::Untemplated;
+                table
+                    .entries(name.name)
+                    .iter()
+                    .filter(move |entry| !functions_only || is_function(entry))
+            })
         };
-        let own = entries(false).map(|entry| {
-            let is_static = !entry.flags.contains(Flags::GLOBAL);
-            (Listing::new(entry.unit, SymbolKind::of(entry.tag), is_static), entry.flags)
-        });
-        // An older gdb reads only the first unit of a type, and a declaration there would hide
-        // the definition.
-        let definitions =
-            own.clone().filter(|(_, flags)| !exact && !flags.contains(Flags::DECLARATION));
-        let defined =
-            definitions.fold(0u16, |classes, (listing, _)| classes | 1 << listing.class());
-        let is_needed = |&(listing, flags): &(Listing, Flags)| {
-            !flags.contains(Flags::DECLARATION) || defined & 1 << listing.class() == 0
-        };
-
         let start = self.listings.len();
-        self.listings.extend(own.filter(is_needed).map(|(listing, _)| listing));
-        // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
-        let as_scope =
-            entries(true).map(|entry| Listing::new(entry.unit, SymbolKind::Other, false));
         if exact {
-            self.listings.extend(as_scope);
-        } else if self.listings.len() == start {
-            self.listings.extend(as_scope.min());
+            listing::as_gdb_does(entries(false), entries(true), &mut self.listings);
+        } else {
+            listing::for_every_gdb(entries(false), entries(true), &mut self.listings);
         }
 
         let added = &mut self.listings[start..];
@@ -116,7 +103,9 @@ impl Symbols {
             }
         }
         self.listings.truncate(start + count);
-        self.all.push(Symbol { name, start: start as u32, count: count as u32 });
+        if count != 0 {
+            self.all.push(Symbol { name, start: start as u32, count: count as u32 });
+        }
     }
 
     fn concat(pieces: Vec<Symbols>) -> Result<Symbols> {
@@ -144,15 +133,21 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Q
     let pieces = ids.fold(Vec::new, |mut names, id| {
         names.push(qualifier.whole(id, Dialect::Gdb17));
         if !exact {
-            let older = [Dialect::Gdb15, Dialect::Gdb10].into_iter();
+            let has_functions = table.entries(id).iter().any(is_function);
+            let older =
+                Dialect::ALL.into_iter().filter(|&d| d != Dialect::Untemplated || has_functions);
             names.extend(
                 older.filter(|&d| qualifier.differs(id, d)).map(|d| qualifier.whole(id, d)),
             );
         }
-        if !exact || table.word(id).style == Style::Ada {
+        if !exact || table.word(id).style == Style::AdaEncoded {
             names.extend(qualifier.prefixes(id, Dialect::Gdb17));
         }
         names
     });
     pieces.collect::<Vec<_>>().concat()
+}
+
+fn is_function(entry: &Entry) -> bool {
+    SymbolKind::of(entry.tag) == SymbolKind::Function
 }

@@ -32,6 +32,11 @@ pub fn write(
     table: &Table<'_>,
     request: Request,
 ) -> Result<Buffer> {
+    if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
+        refuse!(
+            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
+        );
+    }
     let qualifier = Qualifier::new(table);
     let ((main, claims), symbols) = rayon::join(
         || {

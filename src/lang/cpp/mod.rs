@@ -58,6 +58,17 @@ pub fn respell(name: &[u8]) -> Option<Spellings> {
     Some(Spellings { newest: newest.into(), gdb15, gdb10 })
 }
 
+/// The name up to its template arguments: `f` for `f<int>`, `operator<` for `operator< <int>`.
+pub fn without_template_arguments(name: &[u8]) -> &[u8] {
+    let Some(symbol) = name.strip_prefix(b"operator") else {
+        return memchr::memchr(b'<', name).filter(|&at| at != 0).map_or(name, |at| &name[..at]);
+    };
+    let own =
+        [&b"<=>"[..], b"<<=", b"<<", b"<=", b"<"].into_iter().find(|own| symbol.starts_with(own));
+    let start = name.len() - symbol.len() + own.map_or(0, |own| own.len());
+    memchr::memchr(b'<', &name[start..]).map_or(name, |at| name[..start + at].trim_ascii_end())
+}
+
 /// The name that g++'s `typedef struct {...} T` has only in its linkage name: `N2ns1TE` is `T`.
 pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
     let demangled = cpp_demangle::Symbol::new(mangled).ok()?.demangle().ok()?;

@@ -370,12 +370,13 @@ impl<'n> Parser<'n> {
         self.pointers(in_grouping)?;
         if self.lexer.at("(") && self.lexer.word().is_none() {
             self.at_grouping().then_some(())?;
-            if !in_grouping {
-                self.print(" ");
-            }
+            let start = self.out.len();
             self.copy("(");
             self.nested(|parser| parser.declarator(true))?;
             self.expect(")")?;
+            if !in_grouping || self.lexer.at("[") {
+                self.out.insert(start, b' ');
+            }
             if self.lexer.at("(") {
                 return self.parameters();
             }

@@ -1,0 +1,5 @@
+module start;
+
+import pk.shapes;
+
+int main() { return run(2); }

@@ -1,0 +1,3 @@
+module example/shapes
+
+go 1.18

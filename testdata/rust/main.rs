@@ -1,0 +1,3 @@
+fn main() {
+    std::process::exit(shapes::run(std::env::args().count() as i32));
+}

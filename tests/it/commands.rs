@@ -1,0 +1,135 @@
+//! The command line's contract: options, messages and exit statuses.
+
+use crate::support::{Scratch, gdb, require};
+
+#[test]
+fn save_and_output_leave_the_input_alone() {
+    let scratch = Scratch::with_program();
+    scratch.silently("cp prog before; mkdir out; dwindex save prog out; echo old >copy; dwindex add-index prog -o copy; cmp prog before; ./copy");
+    assert_eq!(scratch.section("copy", ".gdb_index").unwrap(), scratch.read("out/prog.gdb-index"));
+    scratch.silently("dwindex add-index prog -o ./prog; cmp prog copy");
+    scratch.refused("dwindex add-index before -o out", "before", &["out: ", "not a regular file"]);
+    scratch.refused("dwindex save prog absent", "prog", &["absent/prog.gdb-index", "No such file"]);
+}
+
+#[test]
+fn nothing_to_do_is_one_note_and_no_failure() {
+    let scratch =
+        Scratch::with("cc $SRC/c/*.c -s -o stripped; cc -g -c $SRC/c/leaf.c; cp leaf.o before");
+    for (file, note) in [("stripped", "no DWARF"), ("leaf.o", "--relocatable")] {
+        let ran = scratch.run(&format!("dwindex add-index {file}"));
+        assert!(
+            ran.status == 0 && ran.stderr.lines().count() == 1 && ran.stderr.contains(note),
+            "{ran:?}"
+        );
+        scratch.silently(&format!("dwindex add-index -q {file} -o copy; cmp {file} copy"));
+    }
+    scratch.silently("cmp leaf.o before; DWINDEX_RELOCATABLE=1 dwindex add-index leaf.o");
+    assert_eq!(scratch.index("leaf.o").units, 1);
+}
+
+#[test]
+fn one_failure_does_not_stop_the_others() {
+    let scratch = Scratch::with_program();
+    let ran = scratch.run("echo text >text; dwindex add-index absent text prog");
+    assert_eq!((ran.status, ran.stderr.lines().count()), (1, 2));
+    scratch.index("prog");
+}
+
+#[test]
+fn wrong_usage_is_status_2() {
+    let scratch = Scratch::new();
+    for arguments in [
+        "",
+        "add-index",
+        "add-index --what a",
+        "add-index -j0 a",
+        "add-index --index-version 7 a",
+        "add-index a b -o c",
+        "add-index -r a -o c",
+        "add-index --prefix-map x a",
+        "link",
+    ] {
+        assert_eq!(scratch.run(&format!("dwindex {arguments}")).status, 2, "{arguments}");
+    }
+}
+
+#[test]
+fn the_version_can_be_chosen() {
+    let scratch = Scratch::with_program();
+    scratch.silently("DWINDEX_INDEX_VERSION=9 dwindex add-index prog");
+    assert_eq!(scratch.index("prog").main.as_deref(), Some("main"));
+    scratch.silently("DWINDEX_INDEX_VERSION=9 dwindex add-index --index-version 8 prog");
+    assert_eq!(scratch.index("prog").version, 8);
+}
+
+#[test]
+fn verbose_gives_counts_and_stages() {
+    let ran = Scratch::with_program().run("dwindex add-index -v prog");
+    assert!(
+        ran.stderr.starts_with("dwindex: prog: indexed, 4 units") && ran.stderr.contains(" scan "),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn any_path_works() {
+    let scratch = Scratch::with_program();
+    scratch.silently(
+        r#"dwindex add-index prog -o want; echo bystander >a
+           for name in 'a b' "it's \"so\"" -dash $'\xff\xfe' $'new\nline'; do
+               cp -- prog "$name"; dwindex add-index -- "$name"; cmp -- "$name" want
+           done; test -e a"#,
+    );
+}
+
+#[test]
+fn gdb_counts_a_hit_in_the_cache() {
+    let scratch = Scratch::with(
+        "cc -g -Wl,--build-id $SRC/c/*.c -o prog; cc -g -Wl,--build-id=none $SRC/c/*.c -o anonymous",
+    );
+    scratch.silently("cp prog before; XDG_CACHE_HOME=$PWD/caches dwindex cache prog; dwindex cache prog --dir other; diff -r other caches/gdb; cmp prog before");
+    let commands = [
+        "set index-cache directory other",
+        "set index-cache enabled on",
+        "file prog",
+        "show index-cache stats",
+    ];
+    let text = gdb::newest().session(&scratch, &commands.map(String::from));
+    assert!(text.contains("Cache hits (this session): 1"), "{text}");
+    scratch.refused("dwindex cache anonymous --dir other", "anonymous", &["build ID"]);
+}
+
+#[test]
+fn completions_and_the_manual_cover_every_command() {
+    require!("groff");
+    let scratch = Scratch::new();
+    let completions = scratch.sh("dwindex completions bash >c; bash -n c; cat c");
+    let ran = scratch.run("dwindex man | groff -man -ww -Tascii -P-cbou");
+    assert_eq!(ran.stderr, "");
+    for word in ["remove-index", "--prefix-map", "--keep-crc", "--jobs"] {
+        assert!(completions.contains(word) && ran.stdout.contains(word), "{word}");
+    }
+    scratch.silently("set -o pipefail; dwindex man | true");
+}
+
+#[test]
+fn the_library_indexes_and_un_indexes_a_file() {
+    use dwindex::{Options, Outcome};
+    let scratch = Scratch::with_program();
+    let (path, original, options) = (scratch.path("prog"), scratch.read("prog"), Options::new());
+    assert_eq!(dwindex::add_index(&path, &options).unwrap().outcome(), Outcome::Written);
+    assert_eq!(dwindex::add_index(&path, &options).unwrap().outcome(), Outcome::Unchanged);
+    assert_eq!(
+        dwindex::gdb_index(&original, &options).unwrap(),
+        scratch.section("prog", ".gdb_index")
+    );
+    assert_eq!(dwindex::remove_index(&path, &options).unwrap().outcome(), Outcome::Written);
+    assert!(scratch.read("prog") == original);
+    assert!(
+        dwindex::add_index(scratch.path("absent"), &options)
+            .unwrap_err()
+            .to_string()
+            .contains("absent")
+    );
+}

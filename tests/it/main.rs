@@ -1,0 +1,17 @@
+//! Tests of the program and the library, as users meet them.
+//!
+//! They need a C and a C++ compiler, binutils and gdb. A test that needs more says so and is
+//! left out, unless `CI` is set: then it fails. `scripts/test` installs everything.
+
+mod bad_input;
+mod commands;
+mod differential;
+mod embedding;
+mod link;
+mod other_files;
+mod packaging;
+mod programs;
+mod properties;
+mod real_inputs;
+mod snapshots;
+mod support;

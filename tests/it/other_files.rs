@@ -1,0 +1,171 @@
+//! The files that a program names (`.dwo`, dwz), and the indexes that it comes with.
+
+use crate::support::{Scratch, gdb, require};
+
+const SPLIT: &str = "mkdir build; cd build; cc -g -gsplit-dwarf -c $SRC/c/*.c; cc *.o -o ../prog";
+
+#[test]
+fn a_dwo_file_is_found_where_the_user_says() {
+    let scratch = Scratch::with(SPLIT);
+    scratch.silently("mkdir want; dwindex save prog want; mkdir -p stage$PWD; mv build stage$PWD/");
+    scratch.refused(
+        "dwindex add-index prog",
+        "prog",
+        &["cannot find", "build/area.dwo", "--dwo-dir"],
+    );
+    for option in ["--dwo-dir stage$PWD/build", "--prefix-map $PWD=stage$PWD", "--root stage"] {
+        scratch.silently(&format!(
+            "dwindex save {option} prog .; cmp prog.gdb-index want/*; rm prog.gdb-index"
+        ));
+    }
+    scratch.silently("cp stage$PWD/build/*.dwo .; dwindex save prog .; cmp prog.gdb-index want/*");
+}
+
+#[test]
+fn a_stale_or_damaged_dwo_file_is_named() {
+    let scratch = Scratch::with(SPLIT);
+    scratch.sh("cp build/leaf.dwo good.dwo.bak; cp build/area.dwo build/leaf.dwo");
+    scratch.refused("dwindex add-index prog", "prog", &["prog: ", "leaf.dwo: ", "another build"]);
+    scratch.sh("echo text >build/leaf.dwo");
+    scratch.refused("dwindex add-index prog", "prog", &["leaf.dwo: not an ELF file"]);
+    scratch.sh("cp good.dwo.bak build/leaf.dwo");
+    scratch.patch("build/leaf.dwo", ".debug_info.dwo", |info| info[20] = 0x7f);
+    scratch.refused(
+        "dwindex add-index prog",
+        "prog",
+        &["leaf.dwo: .debug_info.dwo at offset 0x14"],
+    );
+}
+
+#[test]
+fn split_type_units_are_refused() {
+    require!("clang++", "dwp");
+    for (compiler, pack) in [
+        ("g++ -gdwarf-4", ""),
+        ("g++ -gdwarf-5", ""),
+        ("clang++ -gdwarf-5", ""),
+        ("g++ -gdwarf-4", "dwp -e prog; rm *.dwo"),
+    ] {
+        let scratch = Scratch::with(&format!(
+            "{compiler} -gsplit-dwarf -fdebug-types-section -c $SRC/cpp/*.cc; g++ *.o -o prog; {pack}"
+        ));
+        scratch.refused(
+            "dwindex add-index prog",
+            "prog",
+            &["split type units", "--format debug-names"],
+        );
+    }
+}
+
+#[test]
+fn type_units_beside_references_between_units_are_refused() {
+    require!("dwz");
+    let scratch =
+        Scratch::with("g++ -gdwarf-4 -O2 -fdebug-types-section $SRC/cpp/*.cc -o prog; dwz prog");
+    scratch.refused(
+        "dwindex add-index prog",
+        "prog",
+        &["gdb 13 to 16 crash", "-fdebug-types-section"],
+    );
+}
+
+fn dwz_pair(link: &str) -> Scratch {
+    Scratch::with(&format!(
+        "c++ -g $SRC/cpp/*.cc -o prog; cp prog twin; dwz -m common -M {link} prog twin"
+    ))
+}
+
+#[test]
+fn a_common_file_is_found_under_the_root_by_path_or_build_id() {
+    require!("dwz");
+    let by_id = "root/usr/lib/debug/.build-id/$(readelf -n common | sed -n 's|.*Build ID: \\(..\\)|\\1/|p').debug";
+    for place in ["root/not/installed/common", by_id] {
+        let scratch = dwz_pair("/not/installed/common");
+        let place =
+            scratch.sh(&format!("to={place}; install -D common $to; rm common; echo -n $to"));
+        scratch.refused("dwindex add-index prog", "prog", &["/not/installed/common", "--root"]);
+        scratch.silently("dwindex add-index --root root prog");
+        let stub = scratch.index(&place);
+        assert_eq!((stub.version, stub.names.len()), (8, 0));
+        assert!(stub.units > 0 && scratch.index("prog").names.contains_key("geo::Point"));
+    }
+}
+
+#[test]
+fn a_wrong_or_damaged_common_file_is_named() {
+    require!("dwz");
+    let scratch = dwz_pair("common");
+    scratch.sh("cp common good");
+    scratch.patch("common", ".note.gnu.build-id", |note| note[20] ^= 1);
+    scratch.refused("dwindex add-index prog", "prog", &["common: ", "build ID"]);
+    scratch.sh("cp good common");
+    scratch.patch("common", ".debug_info", |info| info[4] = 77);
+    scratch.refused(
+        "dwindex add-index prog",
+        "common",
+        &["prog: common: .debug_info at offset 0x0"],
+    );
+}
+
+#[test]
+fn a_common_file_is_written_only_where_the_user_allows() {
+    require!("dwz");
+    let scratch = dwz_pair("$PWD/common");
+    let common = scratch.read("common");
+    for command in ["add-index prog -o copy", "add-index --root elsewhere twin"] {
+        let ran = scratch.run(&format!("mkdir -p elsewhere; dwindex {command}"));
+        assert!(
+            ran.status == 0 && ran.stderr.contains("warning") && ran.stderr.contains("/common"),
+            "{ran:?}"
+        );
+        assert!(scratch.read("common") == common);
+    }
+    scratch.silently("dwindex add-index common; cp common stubbed; dwindex add-index prog -o copy; dwindex add-index prog; cmp common stubbed");
+    assert!(gdb::newest().uses_gdb_index(&scratch, "copy"));
+}
+
+#[test]
+fn a_linkers_empty_index_is_replaced() {
+    require!("ld.lld", "mold", "ld.gold");
+    for linker in ["lld", "mold", "gold"] {
+        let scratch = Scratch::with(&format!(
+            "cc -gdwarf-4 -fuse-ld={linker} -Wl,--gdb-index $SRC/c/*.c -o prog; cp prog linked"
+        ));
+        scratch.silently(
+            "dwindex add-index --keep-existing prog; cmp prog linked; dwindex add-index prog",
+        );
+        assert_eq!(scratch.section_names("prog"), scratch.section_names("linked"));
+        assert_eq!(scratch.index("prog").units_of("callback_t"), [1]);
+        assert!(gdb::newest().uses_gdb_index(&scratch, "prog"));
+    }
+}
+
+#[test]
+fn llvms_table_stays_for_lldb_and_is_hidden_from_gdb() {
+    require!("clang++");
+    let scratch = Scratch::with(
+        "clang++ -gdwarf-5 -gpubnames $SRC/cpp/*.cc -o prog; objcopy -R .debug_names prog plain",
+    );
+    let table = scratch.section("prog", ".debug_names");
+    scratch.silently("dwindex add-index prog; cp prog once; dwindex add-index prog; cmp prog once");
+    assert!(table.is_some() && scratch.section("prog", ".debug_names") == table);
+    let queries = gdb::written_queries("cpp");
+    for gdb in gdb::all() {
+        assert!(gdb.uses_gdb_index(&scratch, "prog"), "gdb {}", gdb.major);
+        assert_eq!(
+            gdb.changes(&scratch, "prog", &queries, &gdb.answers(&scratch, "plain", &queries)),
+            []
+        );
+    }
+}
+
+#[test]
+fn gdbs_own_table_is_removed_because_it_would_win() {
+    let scratch = Scratch::with_program();
+    gdb::newest().session(&scratch, &["file prog".into(), "save gdb-index -dwarf-5 .".into()]);
+    scratch.silently(
+        "objcopy --add-section .debug_names=prog.debug_names prog; dwindex add-index prog",
+    );
+    assert_eq!(scratch.section("prog", ".debug_names"), None);
+    assert!(gdb::newest().uses_gdb_index(&scratch, "prog"));
+}

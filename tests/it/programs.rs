@@ -1,0 +1,151 @@
+//! Programs as compilers and linkers really make them, each put to the differential test.
+
+use crate::differential::Case;
+use crate::support::gdb::Gdb;
+use crate::support::{Scratch, require};
+
+/// `name: [tools] [sources] { fields of Case } script;`
+macro_rules! programs {
+    ($($name:ident: [$($tool:literal),*] $sources:tt $({ $($field:ident: $value:expr),* })? => $script:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            $(require!($tool);)*
+            let scratch = Scratch::with(&$script);
+            Case { $($($field: $value,)*)? ..Case::new(&scratch, &$sources) }.check();
+        }
+    )*};
+}
+
+fn c(compiler: &str) -> String {
+    format!("{compiler} $SRC/c/*.c $SRC/c/*.s -o prog")
+}
+
+fn cpp(compiler: &str) -> String {
+    format!("{compiler} -c $SRC/cpp/*.cc; {compiler} *.o -o prog")
+}
+
+fn rust(flags: &str) -> String {
+    format!(
+        "rustc --edition 2021 -g {flags} --crate-type rlib $SRC/rust/shapes.rs
+         rustc --edition 2021 -g {flags} --extern shapes=libshapes.rlib $SRC/rust/main.rs -o prog"
+    )
+}
+
+/// The C++ program and a twin, with what they share moved to a common file.
+fn dwz_pair(flags: &str, dwz: &str) -> String {
+    format!("{}; cp prog twin; dwz {dwz} prog twin", cpp(&format!("g++ -O2 {flags}")))
+}
+
+programs! {
+    c_gcc: ["gcc"] ["c"] => c("gcc -g");
+    c_gcc_optimized: ["gcc"] ["c"] => c("gcc -g -O2");
+    c_clang: ["clang"] ["c"] => c("clang -g");
+    c_clang_optimized: ["clang"] ["c"] => c("clang -g -O2");
+    cpp_gcc: ["g++"] ["cpp"] => cpp("g++ -g");
+    cpp_gcc_optimized: ["g++"] ["cpp"] => cpp("g++ -g -O2");
+    cpp_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4");
+    cpp_clang_optimized: ["clang++"] ["cpp"] => cpp("clang++ -g -O2");
+    rust_plain: ["rustc"] ["rust"] => rust("");
+    rust_optimized: ["rustc"] ["rust"] => rust("-O");
+
+    dwarf_2: ["g++"] ["cpp"] => cpp("g++ -gdwarf-2");
+    dwarf_3: ["gcc"] ["c"] => c("gcc -gdwarf-3 -O2");
+    dwarf_4: ["g++"] ["cpp"] => cpp("g++ -gdwarf-4 -O2");
+    dwarf_64_bit: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4 -gdwarf64");
+    zlib: ["gcc"] ["c"] => c("gcc -g -gz=zlib");
+    zdebug: ["gcc"] ["c"] => c("gcc -g -gz=zlib-gnu");
+    shared_library: ["g++"] ["cpp"] => cpp("g++ -g -O1 -fPIC -shared");
+    separate_debug_file: ["g++"] ["cpp"] => cpp("g++ -g") + "; objcopy --only-keep-debug prog";
+    no_aranges: ["g++"] ["cpp"] => cpp("g++ -g -O2") + "; objcopy -R .debug_aranges prog";
+
+    // Both claim the one copy of an inline function, one in .debug_aranges and one in its DIEs.
+    gcc_and_clang_mixed: ["g++", "clang++"] ["cpp"] =>
+        "g++ -g -c $SRC/cpp/{main,run}.cc; clang++ -g -c $SRC/cpp/{canvas,templates}.cc; g++ *.o -o prog";
+    folded_and_discarded_by_lld: ["clang", "ld.lld"] ["c"] =>
+        c("clang -g -O1 -ffunction-sections -fuse-ld=lld -Wl,--icf=all,--gc-sections");
+    folded_and_discarded_by_gold: ["gcc", "ld.gold"] ["c"] =>
+        c("gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--gc-sections");
+    discarded_by_mold: ["gcc", "mold"] ["c"] => c("gcc -g -ffunction-sections -fuse-ld=mold -Wl,--gc-sections");
+    lto_gcc: ["g++"] ["cpp"] => cpp("g++ -g -O2 -flto");
+    lto_clang: ["clang++", "ld.lld"] ["cpp"] => cpp("clang++ -gdwarf-4 -O2 -flto -fuse-ld=lld -w");
+
+    ada: ["gnatmake"] ["ada"] => "gnatmake -g -I$SRC/ada $SRC/ada/start.adb -o prog";
+    ada_optimized_with_encodings: ["gnatmake"] ["ada"] =>
+        "gnatmake -g -O2 -fgnat-encodings=all -I$SRC/ada $SRC/ada/start.adb -o prog";
+    fortran: ["gfortran"] ["fortran"] => "gfortran -g $SRC/fortran/{shapes,legacy,start}.f90 -o prog";
+    fortran_optimized: ["gfortran"] ["fortran"] => "gfortran -g -O2 $SRC/fortran/{shapes,legacy,start}.f90 -o prog";
+    go: ["go"] ["go"] => "GOCACHE=$PWD/cache; export GOCACHE; cd $SRC/go; go build -buildvcs=false -o $OLDPWD/prog";
+    d: ["gdc"] ["d"] { oldest_gdb: 12 } => "gdc -g -I$SRC/d -c $SRC/d/start.d; gdc -g -c $SRC/d/pk/shapes.d; gdc *.o -o prog";
+    objective_c: ["gcc", "clang"] ["objc"] => "gcc -g $SRC/objc/counter.m $SRC/c/main.c -lobjc -o prog";
+    languages_mixed: ["g++", "gfortran"] ["cpp", "fortran"] =>
+        "gfortran -g -c $SRC/fortran/{shapes,legacy}.f90; gcc -g -c $SRC/c/leaf.c $SRC/c/start.s
+         g++ -g $SRC/cpp/*.cc *.o -o prog";
+
+    type_units_4_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-4 -fdebug-types-section");
+    type_units_5_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-5 -fdebug-types-section");
+    type_units_4_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4 -fdebug-types-section");
+    type_units_5_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-5 -fdebug-types-section");
+
+    dwo_4_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-4 -O2 -gsplit-dwarf");
+    dwo_5_gcc: ["g++"] ["cpp"] { oldest_gdb: 12 } => cpp("g++ -gdwarf-5 -gsplit-dwarf");
+    dwo_4_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4 -gsplit-dwarf -fdebug-compilation-dir=.");
+    dwo_5_clang: ["clang++"] ["cpp"] { oldest_gdb: 12 } => cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf");
+    dwp_4: ["g++", "dwp"] ["cpp"] => cpp("g++ -gdwarf-4 -gsplit-dwarf") + "; dwp -e prog; rm *.dwo";
+    dwp_5: ["clang++", "llvm-dwp"] ["cpp"] { oldest_gdb: 16 } =>
+        cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf") + "; llvm-dwp *.dwo -o prog.dwp; rm *.dwo";
+    rust_split_packed: ["rustc"] ["rust"] => rust("-C split-debuginfo=packed");
+    rust_split_unpacked: ["rustc"] ["rust"] => rust("-C split-debuginfo=unpacked");
+
+    dwz_one_file: ["g++", "dwz"] ["cpp"] { oracle: false } => cpp("g++ -g -O2") + "; dwz prog";
+    dwz_common_file: ["g++", "dwz"] ["cpp"] { oracle: false } => dwz_pair("-g", "-m $PWD/common");
+    dwz_debug_sup: ["g++", "dwz"] ["cpp"] { oracle: false, oldest_gdb: 17 } =>
+        dwz_pair("-g", "--dwarf-5 -m $PWD/common");
+}
+
+/// conda-forge's gdbs read neither zstd nor other machines' files.
+fn multiarch() -> [Gdb; 1] {
+    [Gdb::at("gdb-multiarch")]
+}
+
+#[test]
+fn zstd() {
+    require!("gdb-multiarch", "objcopy");
+    let scratch = Scratch::with(&(c("gcc -g") + "; objcopy --compress-debug-sections=zstd prog"));
+    Case { oracle: false, ..Case::new(&scratch, &["c"]) }.check_with(&multiarch());
+}
+
+const MACHINES: [&str; 9] =
+    ["i386", "x86_64", "armv7", "aarch64", "riscv32", "riscv64", "powerpc", "powerpc64", "s390x"];
+
+#[test]
+fn other_machines() {
+    require!("clang", "ld.lld", "gdb-multiarch");
+    for machine in MACHINES.iter().chain(&["mips"]).filter(|&&machine| machine != "s390x") {
+        let scratch = Scratch::with(&format!(
+            "clang --target={machine}-linux-gnu -w -g -O1 -fPIC -mno-relax -c $SRC/bare/*.c; ld.lld -shared *.o -o prog"
+        ));
+        Case { oracle: false, ..Case::new(&scratch, &["bare"]) }.check_with(&multiarch());
+    }
+}
+
+#[test]
+fn relocatable_files() {
+    require!("clang", "gdb-multiarch");
+    for machine in MACHINES {
+        for version in [4, 5] {
+            let scratch = Scratch::with(&format!(
+                "clang --target={machine}-linux-gnu -w -gdwarf-{version} -O1 -c $SRC/bare/bare.c -o prog"
+            ));
+            let case =
+                Case { options: "--relocatable", oracle: false, ..Case::new(&scratch, &["bare"]) };
+            case.check_with(&multiarch());
+        }
+    }
+}
+
+/// A kernel module is several objects joined by `ld -r`.
+#[test]
+fn kernel_module() {
+    let scratch = Scratch::with("cc -g -O2 -c $SRC/bare/*.c; ld -r *.o -o prog");
+    Case { options: "--relocatable", ..Case::new(&scratch, &["bare"]) }.check();
+}

@@ -1,0 +1,194 @@
+//! Properties of the index of any DWARF. The seed is fixed.
+
+#![allow(non_upper_case_globals)]
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gimli::constants::*;
+use gimli::{EndianSlice, RunTimeEndian};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+use crate::support::Scratch;
+use crate::support::dwarf::{Die, Sections, Value, die, elf, named, unit};
+use crate::support::index::{self, Index, Listing};
+
+/// Attributes that an index does not depend on, in forms of every layout.
+fn noise() -> impl Strategy<Value = Value> {
+    select(vec![
+        Value::Raw(DW_FORM_data1, vec![1]),
+        Value::Raw(DW_FORM_data8, vec![0xff; 8]),
+        Value::Raw(DW_FORM_data16, vec![0x80; 16]),
+        Value::Raw(DW_FORM_sdata, vec![0xff, 0xff, 0x7e]),
+        Value::Raw(DW_FORM_block1, vec![2, 0, 0]),
+        Value::Raw(DW_FORM_exprloc, vec![1, 0x9c]),
+        Value::Raw(DW_FORM_indirect, vec![DW_FORM_string.0 as u8, b'i', 0]),
+        Value::Number(u64::MAX),
+        Value::Inline("noise".into()),
+        Value::Flag,
+    ])
+}
+
+fn tree() -> impl Strategy<Value = Die> {
+    let tags = [
+        DW_TAG_namespace,
+        DW_TAG_structure_type,
+        DW_TAG_typedef,
+        DW_TAG_subprogram,
+        DW_TAG_variable,
+        DW_TAG_member,
+        DW_TAG_lexical_block,
+        DW_TAG_pointer_type,
+    ];
+    let name = ("[a-cA]{0,2}", any::<bool>())
+        .prop_map(|(text, inline)| if inline { Value::Inline(text) } else { Value::Pooled(text) });
+    let node = (select(tags.to_vec()), noise(), name, noise(), any::<[bool; 2]>()).prop_map(
+        |(tag, before, name, after, [external, linked])| {
+            let die = die(tag).with(DW_AT_description, before).with(DW_AT_name, name);
+            let die = die.with(DW_AT_external, Value::Raw(DW_FORM_flag, vec![external.into()]));
+            if linked { die.with(DW_AT_sibling, Value::Sibling) } else { die }
+                .with(DW_AT_friend, after)
+        },
+    );
+    let node = node.boxed();
+    node.clone().prop_recursive(4, 40, 5, move |inner| {
+        (node.clone(), prop::collection::vec(inner, 0..5))
+            .prop_map(|(die, children)| die.holding(children))
+    })
+}
+
+fn units() -> impl Strategy<Value = Vec<Die>> {
+    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus]);
+    let one = (language, prop::collection::vec(tree(), 0..6))
+        .prop_map(|(language, dies)| unit(language, dies));
+    prop::collection::vec(one, 1..6)
+}
+
+type Names = BTreeMap<String, BTreeSet<Listing>>;
+
+/// The rules for such trees, over gimli's own reader, which decodes every attribute of every DIE.
+fn plain_walk(sections: &Sections, big_endian: bool) -> Names {
+    let endian = if big_endian { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    let dwarf = gimli::Dwarf::load(|id| {
+        Ok::<_, ()>(EndianSlice::new(
+            match id {
+                gimli::SectionId::DebugInfo => &sections.info[..],
+                gimli::SectionId::DebugAbbrev => &sections.abbrev,
+                gimli::SectionId::DebugStr => &sections.str,
+                _ => &[],
+            },
+            endian,
+        ))
+    })
+    .unwrap();
+    let mut names = Names::new();
+    for (number, header) in (0..).zip(dwarf.units()) {
+        let unit = dwarf.unit(header.unwrap()).unwrap();
+        let mut cursor = unit.entries();
+        let language = cursor.next_dfs().unwrap().unwrap().attr_value(DW_AT_language);
+        let is_cpp = language == Some(gimli::AttributeValue::Language(DW_LANG_C_plus_plus));
+        // For each depth, the prefix of the names there, or `None` if they are not searched.
+        let mut scopes = vec![Some(String::new())];
+        while let Some(die) = cursor.next_dfs().unwrap() {
+            scopes.truncate(die.depth() as usize);
+            let mut name = dwarf
+                .attr_string(&unit, die.attr_value(DW_AT_name).unwrap())
+                .unwrap()
+                .to_string_lossy();
+            if name.is_empty() && die.tag() == DW_TAG_namespace {
+                name = "(anonymous namespace)".into();
+            }
+            let name = scopes
+                .last()
+                .unwrap()
+                .as_ref()
+                .filter(|_| !name.is_empty())
+                .map(|scope| format!("{scope}{name}"));
+            let external =
+                die.attr_value(DW_AT_external) == Some(gimli::AttributeValue::Flag(true));
+            let (listed, is_scope) = match die.tag() {
+                DW_TAG_namespace => (Some((index::TYPE, true)), true),
+                DW_TAG_structure_type => (Some((index::TYPE, is_cpp)), is_cpp),
+                DW_TAG_typedef => (Some((index::TYPE, false)), false),
+                DW_TAG_subprogram => (Some((index::FUNCTION, external)), false),
+                DW_TAG_variable => (Some((index::VARIABLE, external)), false),
+                _ => (None, false),
+            };
+            if let (Some(name), Some((kind, is_global))) = (&name, listed) {
+                names.entry(name.clone()).or_default().insert(Listing {
+                    unit: number,
+                    kind,
+                    is_static: !is_global,
+                });
+            }
+            scopes.push(
+                name.filter(|_| is_scope)
+                    .map(|name| if is_cpp { name + "::" } else { String::new() }),
+            );
+        }
+    }
+    names
+}
+
+fn index_with(threads: usize, file: &[u8]) -> dwindex::Result<Option<Vec<u8>>> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+    pool.install(|| dwindex::gdb_index(file, &dwindex::Options::new()))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_scanner_finds_what_a_plain_walk_finds(units in units(), big_endian: bool) {
+        let sections = Sections::new(&units, big_endian);
+        let scratch = Scratch::new();
+        scratch.write("prog", sections.elf());
+        scratch.silently("dwindex save --exact-gdb prog .");
+        let found = Index::parse(&scratch.read("prog.gdb-index")).names;
+        let found: Names = found.into_iter().map(|(name, listings)| (name, listings.into_iter().collect())).collect();
+        prop_assert_eq!(found, plain_walk(&sections, big_endian));
+    }
+
+    #[test]
+    fn the_bytes_do_not_depend_on_the_threads(units in units(), threads in 2..9usize) {
+        let file = elf(&units);
+        prop_assert_eq!(index_with(1, &file).unwrap(), index_with(threads, &file).unwrap());
+    }
+
+    #[test]
+    fn what_is_written_is_read_back(names in prop::collection::btree_set("[a-zA-Zé_]{1,70}", 0..900)) {
+        let file = elf(&[unit(DW_LANG_C99, names.iter().map(|name| named(DW_TAG_typedef, name)))]);
+        let index = Index::parse(&index_with(2, &file).unwrap().unwrap());
+        prop_assert!(index.names.keys().eq(&names));
+    }
+
+    #[test]
+    fn each_address_goes_to_the_first_unit_that_claims_it(claims in prop::collection::vec((0xffe0..0x1_0010u64, 0..24u64), 1..8)) {
+        let claim = |&(low, size): &(u64, u64)| {
+            unit(DW_LANG_C99, []).with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, low.to_le_bytes().into())).with(DW_AT_high_pc, Value::Number(size))
+        };
+        let index = Index::parse(&index_with(2, &elf(&claims.iter().map(claim).collect::<Vec<_>>())).unwrap().unwrap());
+        let listed = index.addresses.iter().flat_map(|(range, unit)| range.clone().map(|address| (address, *unit as usize)));
+        let first = |address| Some((address, claims.iter().position(|&(low, size)| (low..low + size).contains(&address))?));
+        // The code ends at 0x10000.
+        prop_assert!(listed.eq((0xffe0..0x1_0000).filter_map(first)));
+        prop_assert!(index.addresses.iter().all(|(range, _)| !range.is_empty()));
+    }
+}
+
+#[test]
+fn no_damage_to_a_real_file_causes_a_panic() {
+    let scratch = Scratch::with(
+        "c++ -g -O1 $SRC/cpp/*.cc -o prog; objcopy --only-keep-debug -R .debug_aranges prog",
+    );
+    let mut file = scratch.read("prog");
+    let mut refusals = 0;
+    for at in (0..file.len()).step_by(13) {
+        let damage = [0x01, 0x80, 0xff][at % 3];
+        file[at] ^= damage;
+        refusals += usize::from(dwindex::gdb_index(&file, &dwindex::Options::new()).is_err());
+        file[at] ^= damage;
+    }
+    assert!(refusals > 20, "only {refusals} of the damaged files were refused");
+}

@@ -1,0 +1,111 @@
+//! The whole index of fixed inputs, and the rule for how many units a name lists.
+
+use gimli::constants::*;
+
+use crate::support::Scratch;
+use crate::support::dwarf::{Die, Value, die, elf, named, unit};
+use crate::support::index::{self, Index, Listing};
+
+fn index_of(units: &[Die]) -> Index {
+    Index::parse(&dwindex::gdb_index(&elf(units), &dwindex::Options::new()).unwrap().unwrap())
+}
+
+#[test]
+fn cpp_scopes_references_and_spellings() {
+    let declared =
+        |name| named(DW_TAG_subprogram, name).flag(DW_AT_external).flag(DW_AT_declaration);
+    let defines = |reference| die(DW_TAG_subprogram).with(DW_AT_specification, reference);
+    let first = [
+        defines(Value::Ref("forward")),
+        defines(Value::RefAddr("elsewhere")),
+        named(DW_TAG_namespace, "::").holding([named(DW_TAG_base_type, "long unsigned int")]),
+        named(DW_TAG_namespace, "n").holding([
+            named(DW_TAG_class_type, "Ch<'a'>")
+                .holding([declared("f").labelled("forward"), declared("unused")]),
+            named(DW_TAG_class_type, "Empty").flag(DW_AT_declaration).holding([declared("unused")]),
+            die(DW_TAG_structure_type).with(DW_AT_linkage_name, Value::Inline("N1n4TdefE".into())),
+            named(DW_TAG_enumeration_type, "E").holding([named(DW_TAG_enumerator, "plain")]),
+            named(DW_TAG_enumeration_type, "F")
+                .flag(DW_AT_enum_class)
+                .holding([named(DW_TAG_enumerator, "scoped")]),
+        ]),
+        die(DW_TAG_enumeration_type)
+            .flag(DW_AT_enum_class)
+            .holding([named(DW_TAG_enumerator, "nameless")]),
+        die(DW_TAG_namespace).holding([named(DW_TAG_variable, "hidden")]),
+        named(DW_TAG_imported_declaration, "alias"),
+        named(DW_TAG_subprogram, "main")
+            .flag(DW_AT_external)
+            .holding([named(DW_TAG_variable, "local")]),
+    ];
+    let second = [named(DW_TAG_namespace, "n")
+        .holding([named(DW_TAG_class_type, "K").holding([declared("g").labelled("elsewhere")])])];
+    let index = index_of(&[unit(DW_LANG_C_plus_plus, first), unit(DW_LANG_C_plus_plus, second)]);
+    insta::assert_snapshot!(index);
+}
+
+#[test]
+fn other_languages() {
+    let function = |name| named(DW_TAG_subprogram, name);
+    let ada = [
+        "pck__sub__2",
+        "_ada_a__b",
+        "pck__t___XVE",
+        "pck__Oadd",
+        "pck__taskTKB",
+        "pck__f.cold",
+        "pck__Tb",
+    ];
+    let index = index_of(&[
+        unit(DW_LANG_Ada95, ada.map(function)),
+        unit(
+            DW_LANG_Fortran90,
+            [named(DW_TAG_module, "m").holding([function("outer").holding([
+                die(DW_TAG_lexical_block).holding([function("inner")]),
+                named(DW_TAG_entry_point, "door"),
+            ])])],
+        ),
+        unit(DW_LANG_Go, [function("main.(*T).M")]),
+        unit(DW_LANG_D, [named(DW_TAG_module, "pk.dm").holding([function("f")])]),
+        unit(
+            DW_LANG_Rust,
+            [named(DW_TAG_namespace, "krate").holding([function("main")
+                .flag(DW_AT_main_subprogram)
+                .with(DW_AT_linkage_name, Value::Inline("_ZN5krate4mainE".into()))])],
+        ),
+        unit(DW_LANG_ObjC, [function("-[Foo bar:]"), named(DW_TAG_base_type, "short int")]),
+        unit(
+            DW_LANG_Cobol85,
+            [named(DW_TAG_structure_type, "record").holding([named(DW_TAG_typedef, "field")])],
+        ),
+    ]);
+    insta::assert_snapshot!(index);
+}
+
+#[test]
+fn one_unit_is_listed_for_each_definition() {
+    // area.c, leaf.c, main.c and run.c, of which the first and the last include shapes.h.
+    let scratch = Scratch::with_program();
+    scratch.silently("dwindex add-index prog");
+    let index = scratch.index("prog");
+    assert_eq!(index.units_of("point"), [0]);
+    assert_eq!(index.units_of("GREEN"), [0]);
+    assert_eq!(index.units_of("state"), [0, 3], "two structures have this name");
+    assert_eq!(index.units_of("helper"), [0, 3], "a function keeps every unit");
+    assert_eq!(index.units_of("the_opaque"), [1], "the declarations are dropped");
+}
+
+#[test]
+fn a_declaration_is_listed_only_if_nothing_defines_the_name() {
+    let declared = |name| named(DW_TAG_variable, name).flag(DW_AT_external).flag(DW_AT_declaration);
+    let class = || named(DW_TAG_class_type, "K").holding([named(DW_TAG_typedef, "t")]);
+    let index = index_of(&[
+        unit(DW_LANG_C_plus_plus, [class().flag(DW_AT_declaration), declared("elsewhere")]),
+        unit(DW_LANG_C_plus_plus, [class(), declared("elsewhere")]),
+    ]);
+    assert_eq!(index.names["K"], [Listing { unit: 1, kind: index::TYPE, is_static: false }]);
+    assert_eq!(
+        index.names["elsewhere"],
+        [Listing { unit: 0, kind: index::VARIABLE, is_static: false }]
+    );
+}
