@@ -26,7 +26,9 @@ pub struct Supplement {
 
 /// Lets the files of one package share one reading of their common file.
 #[derive(Default)]
-pub struct SupplementCache(Mutex<HashMap<FileId, Arc<OnceLock<Result<Arc<Supplement>>>>>>);
+pub struct SupplementCache(Mutex<HashMap<FileId, Arc<Reading>>>);
+
+type Reading = OnceLock<Result<Arc<Supplement>>>;
 
 impl SupplementCache {
     /// Past this many bytes, the cache starts afresh.

@@ -33,8 +33,11 @@ pub struct Reader<'d> {
     pub children: usize,
     /// A split unit's other half, which has its addresses and its line table.
     pub skeleton: Option<&'d Reader<'d>>,
-    pub files: OnceLock<Result<Arc<Vec<u64>>>>,
+    pub files: OnceLock<Result<FileDigests>>,
 }
+
+/// For each value of `DW_AT_decl_file`, a digest of the file's name.
+pub type FileDigests = Arc<Vec<u64>>;
 
 /// A string attribute, which is not read while its offset will do.
 #[derive(Clone, Copy)]

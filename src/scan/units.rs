@@ -13,7 +13,7 @@ use super::abbrev::Abbrevs;
 use super::attrs::{Slot, Slots};
 use super::cursor::Cursor;
 use super::entry::Findings;
-use super::reader::Reader;
+use super::reader::{FileDigests, Reader};
 use super::walk::{self, Extent};
 use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId};
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ pub struct Units<'p> {
     wanted: Slots,
     shared_abbrevs: HashMap<AbbrevKey, Lazy<Arc<Abbrevs>>>,
     /// Of type units and partial units, which use the line tables of others.
-    shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<Arc<Vec<u64>>>>>>,
+    shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<FileDigests>>>>,
     referenced: Vec<Lazy<Box<Reader<'p>>>>,
     outlines: Vec<Outlines>,
 }
@@ -121,7 +121,7 @@ impl<'p> Units<'p> {
     }
 
     #[cold]
-    fn read_files(&self, reader: &Reader<'_>) -> Result<Arc<Vec<u64>>> {
+    fn read_files(&self, reader: &Reader<'_>) -> Result<FileDigests> {
         let Some(offset) = reader.root.number(Slot::StmtList) else { return Ok(Arc::default()) };
         if reader.sections.line.is_empty() {
             return Ok(Arc::default());

@@ -93,8 +93,9 @@ impl<'n> Parser<'n> {
                 }
             } else if is_type {
                 self.print_qualifiers(qualifiers);
-                self.declarator(false)?;
+                self.pointers(false)?;
                 if self.lexer.word().is_none() {
+                    self.declarator(false)?;
                     return Some(());
                 }
                 self.print(" ");

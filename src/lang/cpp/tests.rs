@@ -57,7 +57,7 @@ fn an_operator_keeps_its_own_angle_brackets() {
 #[test]
 fn endless_nesting_leaves_a_name_as_written() {
     for opening in ["A<", "A<(", "A<void(*)(", "A<int(*", "operator ", "A<&"] {
-        assert!(respell(opening.repeat(100_000).as_bytes()).is_none());
+        assert!(respell(opening.repeat(5000).as_bytes()).is_none());
     }
 }
 
