@@ -29,7 +29,7 @@ use std::path::Path;
 
 pub use crate::error::{Error, Result};
 pub use crate::format::gdb_index::IndexVersion;
-pub use crate::options::Options;
+pub use crate::options::{Format, Options};
 pub use crate::report::{Outcome, Report};
 
 /// Gives the file at `path` the right index, in place.
@@ -56,6 +56,7 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
     if pipeline::reason_to_pass_over(&file, options).is_some() {
         return Ok(None);
     }
+    let options = &Options { format: Format::GdbIndex, ..options.clone() };
     let index = pipeline::build(&file, None, options, &mut Report::new(Outcome::Written).measures)?;
     Ok(index.sections.first().map(|section| section.data.to_vec()))
 }

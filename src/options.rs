@@ -6,6 +6,19 @@ use crate::dwarf::Search;
 use crate::embed::Manner;
 use crate::format::gdb_index::IndexVersion;
 
+/// Which sections make up the index.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// `.gdb_index`, for gdb 10 and later.
+    #[default]
+    GdbIndex,
+    /// `.debug_names` in gdb's dialect, for gdb 17 and later.
+    DebugNames,
+    /// `.gdb_index` for gdb, and a standard `.debug_names` for lldb.
+    Lldb,
+}
+
 /// How to index a file. The default suits an ordinary program.
 ///
 /// ```
@@ -14,6 +27,7 @@ use crate::format::gdb_index::IndexVersion;
 /// ```
 #[derive(Clone, Default)]
 pub struct Options {
+    pub(crate) format: Format,
     pub(crate) index_version: Option<IndexVersion>,
     pub(crate) exact_gdb: bool,
     pub(crate) relocatable: bool,
@@ -26,6 +40,12 @@ impl Options {
     /// The default options.
     pub fn new() -> Options {
         Options::default()
+    }
+
+    /// Writes this format. [`gdb_index`](crate::gdb_index()) ignores it.
+    pub fn format(&mut self, format: Format) -> &mut Options {
+        self.format = format;
+        self
     }
 
     /// Writes this version of `.gdb_index`. The default is 8, or 9 where 8 would change one of

@@ -3,18 +3,24 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::Options;
 use crate::dwarf::{self, Program, Supplement};
-use crate::elf::Elf;
+use crate::elf::{Bytes, Elf};
 use crate::embed::NewSection;
-use crate::error::Result;
-use crate::format::gdb_index;
+use crate::error::{Result, refuse};
+use crate::format::debug_names::{self, Flavor};
+use crate::format::{aranges, gdb_index};
 use crate::report::{Measures, Outcome};
-use crate::scan::{self, Facts};
+use crate::scan::{self, Audience, Facts, UnitFacts};
 use crate::table::{Part, Policy, Shard, Table};
+use crate::{Format, Options};
 
-pub struct Index {
+#[derive(Default)]
+pub struct Index<'a> {
     pub sections: Vec<NewSection>,
+    /// For `.debug_names`: what `.debug_str` holds, and what must follow that.
+    pub strings: Option<(Bytes<'a>, Vec<u8>)>,
+    /// All of `.debug_aranges`, if the index needs more than the file has.
+    pub aranges: Option<Vec<u8>>,
     /// The dwz common file, which needs an index of its own.
     pub supplement: Option<Arc<Supplement>>,
 }
@@ -30,39 +36,108 @@ pub fn reason_to_pass_over(file: &Elf<'_>, options: &Options) -> Option<Outcome>
     }
 }
 
-pub fn build(
-    file: &Elf<'_>,
+pub fn build<'a>(
+    file: &Elf<'a>,
     path: Option<&Path>,
     options: &Options,
     measures: &mut Measures,
-) -> Result<Index> {
-    let program = Program::load(file, path, &options.search)?;
+) -> Result<Index<'a>> {
+    if options.format != Format::GdbIndex && dwarf::names_supplement(file)? {
+        refuse!(
+            "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
+        );
+    }
+    let mut program = Program::load(file, path, &options.search)?;
+    if options.format == Format::Lldb {
+        if program.has_debug_types() {
+            refuse!(
+                "with any .debug_names, lldb misses types in .debug_types; build with -gdwarf-5, or use --format gdb-index"
+            );
+        }
+        program.load_locations(file)?;
+    }
     measures.count("units", program.units.len());
     measures.end_stage("load");
+    let mut index = Index::default();
     if dwarf::is_supplement(file) {
-        return Ok(Index { sections: vec![stub(program.own_units())?], supplement: None });
+        index.sections.push(stub(program.own_units())?);
+        return Ok(index);
     }
 
+    if options.format != Format::DebugNames {
+        index.sections.push(build_gdb_index(&program, options, measures)?);
+    }
+    if options.format != Format::GdbIndex {
+        let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
+        let (written, aranges) = build_debug_names(&program, flavor, measures)?;
+        if aranges.is_some() && file.is_relocatable() {
+            refuse!(
+                "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
+            );
+        }
+        index.sections.push(NewSection::plain(debug_names::SECTION, written.section.freeze()?));
+        index.strings = Some((program.strings(), written.strings));
+        index.aranges = aranges;
+    }
+    Ok(Index { supplement: program.supplement.clone(), ..index })
+}
+
+fn build_gdb_index(
+    program: &Program<'_>,
+    options: &Options,
+    measures: &mut Measures,
+) -> Result<NewSection> {
     let policy = if options.exact_gdb { Policy::Complete } else { Policy::Precise };
-    let facts = Facts { definitions: policy == Policy::Precise };
-    let scanned = scan::scan(&program, facts, || Shard::new(policy))?;
+    let facts = Facts::for_audience(Audience::Gdb);
+    let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
+    let section = with_table(program, facts, policy, measures, |units, table| {
+        gdb_index::write(program, units, table, request)
+    })?;
+    measures.count("bytes", section.len());
+    measures.end_stage("write");
+    Ok(NewSection::plain(gdb_index::SECTION, section.freeze()?))
+}
+
+fn build_debug_names(
+    program: &Program<'_>,
+    flavor: Flavor,
+    measures: &mut Measures,
+) -> Result<(debug_names::Written, Option<Vec<u8>>)> {
+    let (audience, policy) = match flavor {
+        Flavor::Hybrid => (Audience::Both, Policy::Precise),
+        Flavor::Standard => (Audience::Lldb, Policy::Complete),
+    };
+    let facts = Facts { foreign_units: true, ..Facts::for_audience(audience) };
+    let (written, aranges) = with_table(program, facts, policy, measures, |units, table| {
+        let aranges = (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units));
+        Ok((debug_names::write(program, units, table, flavor)?, aranges.flatten()))
+    })?;
+    measures.count("bytes", written.section.len());
+    measures.end_stage("write");
+    Ok((written, aranges))
+}
+
+/// Scans the program, and lends `work` what that found.
+pub fn with_table<T>(
+    program: &Program<'_>,
+    facts: Facts,
+    policy: Policy,
+    measures: &mut Measures,
+    work: impl FnOnce(&UnitFacts, &Table<'_>) -> Result<T>,
+) -> Result<T> {
+    let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
+    let scanned = scan::scan(program, facts, || Shard::new(policy))?;
     let parts: Vec<Part> = scanned.sinks.into_iter().map(Shard::finish).collect();
     measures.end_stage("scan");
 
-    let table = Table::merge(&program, &parts)?;
+    let table = Table::merge(program, &parts, policy)?;
     measures.count("names", table.names.len());
     measures.count("entries", table.entry_count());
     measures.end_stage("merge");
-
-    let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
-    let section = gdb_index::write(&program, &scanned.units, &table, request)?;
-    measures.count("bytes", section.len());
-    measures.end_stage("write");
-    let sections = vec![NewSection::plain(gdb_index::SECTION, section.freeze()?)];
-    Ok(Index { sections, supplement: program.supplement.clone() })
+    work(&scanned.units, &table)
 }
 
 /// The index of a dwz common file with these units.
 pub fn stub(units: &[dwarf::Unit]) -> Result<NewSection> {
-    Ok(NewSection::plain(gdb_index::SECTION, crate::elf::Bytes::copy_of(&gdb_index::stub(units))?))
+    Ok(NewSection::plain(gdb_index::SECTION, Bytes::concat(&[&gdb_index::stub(units)])?))
 }

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use object::elf;
+
 use crate::dwarf::{self, Supplement};
 use crate::elf::{Bytes, Elf};
 use crate::embed::{Edit, NewSection, Target};
 use crate::error::{Result, Shown};
-use crate::format::{debug_names, gdb_index};
-use crate::pipeline;
-use crate::{Options, Outcome, Report};
+use crate::format::{aranges, debug_names, gdb_index};
+use crate::pipeline::{self, Index};
+use crate::{Format, Options, Outcome, Report};
 
 /// Indexes the file in place, or writes an indexed copy to `output`.
 pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
@@ -37,7 +39,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
         let warning = index_supplement(supplement, output.is_none(), options);
         report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
     }
-    if target.apply(&edit_for(original, index.sections)?, output, options.manner)? {
+    if target.apply(&edit_for(original, index, options.format)?, output, options.manner)? {
         report.outcome = Outcome::Written;
     }
     report.measures.end_stage("embed");
@@ -58,17 +60,57 @@ fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {
     file.find_all(gdb_index::SECTION).chain(file.find_all(debug_names::SECTION))
 }
 
-/// Replaces whatever index the file has with `sections`, except for a table that serves lldb.
-fn edit_for(file: &Elf<'_>, mut sections: Vec<NewSection>) -> Result<Edit> {
-    let mut remove: Vec<usize> = index_sections(file).collect();
-    if let Some(table) = file.find(debug_names::SECTION)
+/// Replaces whatever index the file has, except for a table that serves lldb where we bring none.
+fn edit_for(file: &Elf<'_>, index: Index<'_>, format: Format) -> Result<Edit> {
+    let mut edit = Edit { remove: index_sections(file).collect(), add: index.sections };
+    let marker = NewSection::plain(debug_names::MARKER, Bytes::default());
+    if format == Format::Lldb {
+        edit.add.push(marker);
+    } else if format == Format::GdbIndex
+        && let Some(table) = file.find(debug_names::SECTION)
         && !debug_names::is_for_gdb(&file.contents(table)?)
     {
         // An empty section before the table is no marker, and its header is of no use to one.
-        remove.retain(|&at| at > table || file.is_named(&file.sections[at], gdb_index::SECTION));
-        sections.push(NewSection::plain(debug_names::MARKER, Bytes::default()));
+        edit.remove
+            .retain(|&at| at > table || file.is_named(&file.sections[at], gdb_index::SECTION));
+        edit.add.push(marker);
     }
-    Ok(Edit { remove, add: sections })
+    if file.is_relocatable() {
+        // Or a linker would copy an object file's index into its output.
+        edit.add.iter_mut().for_each(|section| section.flags |= elf::SHF_EXCLUDE.0);
+    }
+
+    if let Some((strings, addition)) = index.strings.filter(|(_, added)| !added.is_empty()) {
+        let flags = elf::SHF_MERGE.0 | elf::SHF_STRINGS.0;
+        let data = Bytes::concat(&[&strings, &addition])?;
+        let section = NewSection { name: ".debug_str", flags, entry_size: 1, data };
+        replace(file, section, ".zdebug_str", &mut edit)?;
+    }
+    if let Some(aranges) = index.aranges {
+        let section = NewSection::plain(aranges::SECTION, Bytes::concat(&[&aranges])?);
+        replace(file, section, ".zdebug_aranges", &mut edit)?;
+    }
+    Ok(edit)
+}
+
+/// Adds `new`, stored as the section whose place it takes, which may have the older name.
+fn replace(
+    file: &Elf<'_>,
+    mut new: NewSection,
+    older_name: &'static str,
+    edit: &mut Edit,
+) -> Result<()> {
+    if let Some(at) = file.find(new.name).or(file.find_all(new.name).next()) {
+        let old = &file.sections[at];
+        edit.remove.push(at);
+        if old.has_contents() {
+            let name = if file.is_named(old, older_name) { older_name } else { new.name };
+            let data = file.packed_like(old, new.data)?;
+            new = NewSection { name, flags: old.sh_flags, entry_size: old.sh_entsize, data };
+        }
+    }
+    edit.add.push(new);
+    Ok(())
 }
 
 /// Gives a dwz common file its index, or returns a warning if that is not ours to do.

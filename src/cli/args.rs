@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use clap::builder::{FalseyValueParser, OsStringValueParser, TypedValueParser};
+use clap::error::ErrorKind;
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
-use crate::{IndexVersion, Options};
+use crate::{Format, IndexVersion, Options};
 
 /// Gives an ELF file a debugger index, so that gdb starts without reading all of its DWARF
 #[derive(Parser)]
@@ -50,6 +51,8 @@ pub enum Command {
         #[arg(long)]
         keep_existing: bool,
         #[command(flatten)]
+        format: Choice,
+        #[command(flatten)]
         content: Content,
         #[command(flatten)]
         writing: Writing,
@@ -61,6 +64,8 @@ pub enum Command {
         /// An existing directory
         #[arg(value_hint = ValueHint::DirPath)]
         dir: PathBuf,
+        #[command(flatten)]
+        format: Choice,
         #[command(flatten)]
         content: Content,
     },
@@ -84,6 +89,8 @@ pub enum Command {
     },
     /// Run a link command, then index its output
     Link {
+        #[command(flatten)]
+        format: Choice,
         #[command(flatten)]
         content: Content,
         #[command(flatten)]
@@ -112,6 +119,27 @@ pub struct Files {
     /// Write the result to FILE, and leave the input alone
     #[arg(short, long, value_name = "FILE", conflicts_with = "recursive")]
     pub output: Option<PathBuf>,
+}
+
+/// Which sections to write.
+#[derive(Args)]
+pub struct Choice {
+    /// The kind of index
+    #[arg(long, default_value = "gdb-index")]
+    format: FormatName,
+    /// The same as --format debug-names; also spelled -dwarf-5
+    #[arg(long = "dwarf-5", conflicts_with = "format")]
+    dwarf_5: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    /// .gdb_index, for gdb 10 and later
+    GdbIndex,
+    /// .debug_names in gdb's dialect, for gdb 17 and later
+    DebugNames,
+    /// .gdb_index for gdb, and a standard .debug_names for lldb
+    Lldb,
 }
 
 /// What goes into an index.
@@ -164,6 +192,34 @@ pub struct Writing {
     /// Keep the CRC that a .gnu_debuglink holds (always done for a separate debug file)
     #[arg(long)]
     keep_crc: bool,
+}
+
+impl Choice {
+    pub fn apply(self, options: Options) -> Options {
+        let format = match self.format {
+            _ if self.dwarf_5 => Format::DebugNames,
+            FormatName::GdbIndex => Format::GdbIndex,
+            FormatName::DebugNames => Format::DebugNames,
+            FormatName::Lldb => Format::Lldb,
+        };
+        Options { format, ..options }
+    }
+}
+
+/// Parses the arguments, of which gdb's `-dwarf-5` needs a second dash first.
+pub fn parse<P: Parser>(mut args: Vec<OsString>) -> P {
+    for at in 1..args.len() {
+        if args[at] == "-dwarf-5" {
+            // After `--`, or within the command that `link` runs, a flag would be taken as a value.
+            let with_help = args[..at].iter().cloned().chain(["--help".into()]);
+            if P::try_parse_from(with_help)
+                .is_err_and(|error| error.kind() == ErrorKind::DisplayHelp)
+            {
+                args[at] = "--dwarf-5".into();
+            }
+        }
+    }
+    P::parse_from(args)
 }
 
 impl Content {

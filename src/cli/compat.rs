@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use super::args::Content;
+use super::args::{self, Choice, Content};
 use super::batch::Batch;
 use crate::update;
 
@@ -21,14 +21,16 @@ struct Script {
     #[arg(short, long, action = clap::ArgAction::Version)]
     version: (),
     #[command(flatten)]
+    format: Choice,
+    #[command(flatten)]
     content: Content,
     /// The ELF file
     file: PathBuf,
 }
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let Script { content, file, .. } = Script::parse_from(args);
-    let options = content.options();
+    let Script { format, content, file, .. } = args::parse(args);
+    let options = format.apply(content.options());
     let batch = Batch { lenient: true, ..Batch::new(Default::default(), "indexed") };
     batch.run(&[file], |path| update::add_index(path, None, &options))
 }

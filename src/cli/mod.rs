@@ -16,8 +16,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::CommandFactory;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
 
 use self::args::{Cli, Command, Files, General};
 use self::batch::Batch;
@@ -34,10 +34,11 @@ pub fn main() -> ExitCode {
         }
         _ => {}
     }
-    let Cli { command, general } = Cli::parse_from(args);
+    let Cli { command, general } = args::parse(args);
     match command {
-        Command::AddIndex { files, keep_existing, content, writing } => {
-            let options = Options { keep_existing, ..writing.apply(content.options()) };
+        Command::AddIndex { files, keep_existing, format, content, writing } => {
+            let options =
+                Options { keep_existing, ..writing.apply(format.apply(content.options())) };
             change(&files, general, "indexed", |path, output| {
                 update::add_index(path, output, &options)
             })
@@ -48,8 +49,8 @@ pub fn main() -> ExitCode {
                 update::remove_index(path, output, &options)
             })
         }
-        Command::Save { file, dir, content } => {
-            let options = content.options();
+        Command::Save { file, dir, format, content } => {
+            let options = format.apply(content.options());
             Batch::new(general, "saved").run(&[file], |path| save::save(path, &dir, &options))
         }
         Command::Cache { files, dir, content } => {
@@ -57,8 +58,8 @@ pub fn main() -> ExitCode {
             Batch::new(general, "cached")
                 .run(&files, |path| save::cache(path, dir.as_deref(), &options))
         }
-        Command::Link { content, writing, command } => {
-            link::run(&command, writing.apply(content.options()), general)
+        Command::Link { format, content, writing, command } => {
+            link::run(&command, writing.apply(format.apply(content.options())), general)
         }
         Command::Completions { shell } => console::print(|out| manual::completions(shell, out)),
         Command::Man => console::print(manual::page),

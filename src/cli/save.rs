@@ -6,19 +6,26 @@ use std::{env, fs};
 use crate::dwarf::Supplement;
 use crate::embed::{Target, write_new_file};
 use crate::error::{Error, Result, refuse};
-use crate::format::gdb_index;
+use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
 use crate::{Options, Outcome, Report};
 
-/// Writes `DIR/FILE.gdb-index`, and the same for a dwz common file.
+/// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
+/// `FILE.debug_str` has only what must be appended.
 pub fn save(path: &Path, directory: &Path, options: &Options) -> Result<Report> {
     let named_after = |file: &Path, section: &str| {
         let extension = if section == gdb_index::SECTION { "gdb-index" } else { &section[1..] };
         directory.join(file.file_name().unwrap_or_default()).with_added_extension(extension)
     };
     with_index(&Target::open(path)?, options, |index| {
-        for section in &index.sections {
-            write_new_file(&named_after(path, section.name), &section.data)?;
+        let sections = index
+            .sections
+            .iter()
+            .map(|section| (section.name, &*section.data))
+            .chain(index.strings.iter().map(|(_, addition)| (".debug_str", &addition[..])))
+            .chain(index.aranges.iter().map(|whole| (aranges::SECTION, &whole[..])));
+        for (name, data) in sections {
+            write_new_file(&named_after(path, name), data)?;
         }
         write_stub(index, |supplement| Ok(named_after(&supplement.path, gdb_index::SECTION)))
     })
@@ -49,7 +56,7 @@ pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result
 fn with_index(
     target: &Target,
     options: &Options,
-    write: impl FnOnce(&Index) -> Result<()>,
+    write: impl FnOnce(&Index<'_>) -> Result<()>,
 ) -> Result<Report> {
     if let Some(outcome) = pipeline::reason_to_pass_over(&target.original, options) {
         return Ok(Report::new(outcome));
@@ -65,7 +72,7 @@ fn with_index(
     Ok(report)
 }
 
-fn write_stub(index: &Index, place: impl FnOnce(&Supplement) -> Result<PathBuf>) -> Result<()> {
+fn write_stub(index: &Index<'_>, place: impl FnOnce(&Supplement) -> Result<PathBuf>) -> Result<()> {
     let Some(supplement) = &index.supplement else { return Ok(()) };
     write_new_file(&place(supplement)?, &gdb_index::stub(&supplement.units))
 }

@@ -11,13 +11,19 @@ pub struct Aranges {
     pub covers: Vec<bool>,
     /// In the order of the section.
     pub ranges: Vec<(UnitId, Range<u64>)>,
+    /// Where the sets that gdb accepts end.
+    pub sound_length: usize,
 }
 
 impl Aranges {
     /// Reads sets until one is malformed. gdb stops there too, and turns to the DIEs.
     pub fn read(program: &Program<'_>) -> Aranges {
         let sections = program.sections(Origin::Main);
-        let mut aranges = Aranges { covers: vec![false; program.units.len()], ranges: Vec::new() };
+        let mut aranges = Aranges {
+            covers: vec![false; program.units.len()],
+            ranges: Vec::new(),
+            sound_length: 0,
+        };
         let mut headers = DebugAranges::new(sections.aranges, sections.endian).headers();
         while let Ok(Some(header)) = headers.next() {
             let offset = header.debug_info_offset().0 as u64;
@@ -26,6 +32,8 @@ impl Aranges {
                 .filter(|&id| program.unit(id).offset == offset && !aranges.covers[id.index()]);
             let Some(unit) = unit.filter(|_| header.encoding().version == 2) else { break };
             aranges.covers[unit.index()] = true;
+            aranges.sound_length +=
+                header.length() + usize::from(header.encoding().format.initial_length_size());
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next_raw() {
                 let start = entry.address();

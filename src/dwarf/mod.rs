@@ -4,6 +4,7 @@
 
 mod aranges;
 mod files;
+mod package;
 mod search;
 mod sections;
 mod split;
@@ -11,7 +12,7 @@ mod supplement;
 mod unit;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use gimli::DebugTypeSignature;
@@ -21,23 +22,23 @@ pub use self::aranges::Aranges;
 pub use self::files::{file_digests, text_digest};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, string_at};
-pub use self::split::Skeleton;
-pub use self::supplement::{Supplement, SupplementCache, is_supplement};
+pub use self::split::{Skeleton, SplitTypes, SplitUnit};
+pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
-use crate::elf::Elf;
+use crate::elf::{Bytes, Elf};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_UNITS};
 
 /// All of one program's DWARF.
 pub struct Program<'a> {
     /// Where the program is, if it came from a file.
-    path: Option<&'a Path>,
-    search: &'a Search,
+    path: Option<PathBuf>,
+    search: Search,
     main: Loaded<'a>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
-    package: OnceLock<Result<Option<split::Package>>>,
+    package: OnceLock<Result<Option<package::Package>>>,
     /// In the order in which gdb numbers them: see [`Program::own_units`] and its neighbours.
     pub units: Vec<Unit>,
     own_end: usize,
@@ -54,7 +55,7 @@ pub fn is_present(file: &Elf<'_>) -> bool {
 }
 
 impl<'a> Program<'a> {
-    pub fn load(file: &Elf<'a>, path: Option<&'a Path>, search: &'a Search) -> Result<Program<'a>> {
+    pub fn load(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
         // The supplement comes first, so that a missing one is reported before any inflating.
         let supplement = supplement::find(file, path, search)?;
         let main = Loaded::program(file)?;
@@ -78,8 +79,8 @@ impl<'a> Program<'a> {
             }
         }
         Ok(Program {
-            path,
-            search,
+            path: path.map(Path::to_owned),
+            search: search.clone(),
             main,
             supplement,
             package: OnceLock::new(),
@@ -90,6 +91,11 @@ impl<'a> Program<'a> {
             allocated: file.allocated_ranges(),
             budget,
         })
+    }
+
+    /// Also loads the location lists, which are large and seldom needed.
+    pub fn load_locations(&mut self, file: &Elf<'a>) -> Result<()> {
+        self.main.add_locations(file).map(|size| self.budget.earn(size))
     }
 
     pub fn unit(&self, id: UnitId) -> &Unit {
@@ -109,6 +115,16 @@ impl<'a> Program<'a> {
     /// These are numbered last, even where DWARF 5 mixes them with the others.
     pub fn type_units(&self) -> &[Unit] {
         &self.units[self.supplement_end..]
+    }
+
+    /// Whether there are type units of DWARF 4.
+    pub fn has_debug_types(&self) -> bool {
+        self.units.last().is_some_and(|unit| unit.in_debug_types)
+    }
+
+    /// The file's own `.debug_str`.
+    pub fn strings(&self) -> Bytes<'a> {
+        self.main.strings()
     }
 
     pub fn sections(&self, origin: Origin) -> Sections<'_> {

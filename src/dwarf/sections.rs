@@ -33,6 +33,8 @@ pub struct Loaded<'a> {
     endian: RunTimeEndian,
     /// In the order of `NAMES`.
     bytes: Vec<Bytes<'a>>,
+    /// `.debug_loc` and `.debug_loclists`, if they have been asked for.
+    locations: [Bytes<'a>; 2],
 }
 
 /// A view of one file's sections. A missing section is empty.
@@ -53,6 +55,8 @@ pub struct Sections<'d> {
     pub aranges: &'d [u8],
     pub ranges: &'d [u8],
     pub rnglists: &'d [u8],
+    pub loc: &'d [u8],
+    pub loclists: &'d [u8],
 }
 
 impl<'a> Loaded<'a> {
@@ -68,20 +72,37 @@ impl<'a> Loaded<'a> {
             file,
             None,
             false,
-            NAMES.par_iter().with_max_len(1).map(|name| load(file, name)).collect(),
+            NAMES.par_iter().with_max_len(1).map(|name| file.contents_of(name)).collect(),
         )
     }
 
     /// A supplementary file's sections. Its reader holds a lock, and so must not start parallel
     /// work: a waiting thread could pick up a task that needs the same lock.
     pub fn supplement(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
-        Loaded::new(file, Some(path), false, NAMES.iter().map(|name| load(file, name)).collect())
+        Loaded::new(
+            file,
+            Some(path),
+            false,
+            NAMES.iter().map(|name| file.contents_of(name)).collect(),
+        )
     }
 
-    /// The sections of a `.dwo` or `.dwp` file.
-    pub fn split(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
-        let bytes = NAMES.iter().map(|name| load(file, &format!("{name}.dwo"))).collect();
+    pub fn package(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
+        let bytes = NAMES.iter().map(|name| file.contents_of(&format!("{name}.dwo"))).collect();
         Loaded::new(file, Some(path), true, bytes)
+    }
+
+    /// The sections that a `.dwo` file's units share, without the units.
+    pub fn dwo(file: &Elf<'a>, path: &Path) -> Result<Loaded<'a>> {
+        let shared = NAMES[2..].iter().map(|name| file.contents_of(&format!("{name}.dwo")));
+        let bytes = [Ok(Bytes::default()), Ok(Bytes::default())].into_iter().chain(shared);
+        Loaded::new(file, Some(path), true, bytes.collect())
+    }
+
+    /// Returns their size.
+    pub fn add_locations(&mut self, file: &Elf<'a>) -> Result<usize> {
+        self.locations = [file.contents_of(".debug_loc")?, file.contents_of(".debug_loclists")?];
+        Ok(self.locations.iter().map(|bytes| bytes.len()).sum())
     }
 
     fn new(
@@ -95,7 +116,17 @@ impl<'a> Loaded<'a> {
         *strings = strings.slice(0..memchr::memrchr(0, strings).map_or(0, |last| last + 1));
         let endian =
             if file.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
-        Ok(Loaded { path: path.map(Path::to_owned), is_split, endian, bytes })
+        Ok(Loaded {
+            path: path.map(Path::to_owned),
+            is_split,
+            endian,
+            bytes,
+            locations: Default::default(),
+        })
+    }
+
+    pub fn strings(&self) -> Bytes<'a> {
+        self.bytes[3].clone()
     }
 
     pub fn size(&self) -> usize {
@@ -131,20 +162,27 @@ impl<'a> Loaded<'a> {
             aranges,
             ranges,
             rnglists,
+            loc: &self.locations[0],
+            loclists: &self.locations[1],
         }
     }
 }
 
-fn load<'a>(file: &Elf<'a>, name: &str) -> Result<Bytes<'a>> {
-    file.find(name).map_or(Ok(Bytes::default()), |index| file.contents(index))
-}
+impl<'d> Sections<'d> {
+    pub fn with_units(self, info: &'d [u8], types: &'d [u8]) -> Sections<'d> {
+        Sections { info, types, ..self }
+    }
 
-impl Sections<'_> {
-    /// Adds to `error` the section and offset, and this file's path if it is not the input.
+    /// Adds to `error` the section and offset, and the file as [`Sections::blame`] does.
     #[cold]
     pub fn locate(&self, error: Error, section: &str, offset: u64) -> Error {
         let suffix = if self.is_split { ".dwo" } else { "" };
-        let error = error.at(&format!("{section}{suffix}"), offset);
+        self.blame(error.at(&format!("{section}{suffix}"), offset))
+    }
+
+    /// Adds to `error` this file's path, if it is not the input.
+    #[cold]
+    pub fn blame(&self, error: Error) -> Error {
         match self.path {
             Some(path) if !error.names_a_file() => error.in_file(path),
             _ => error,

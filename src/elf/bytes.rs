@@ -15,9 +15,13 @@ pub enum Bytes<'a> {
 }
 
 impl<'a> Bytes<'a> {
-    pub fn copy_of(bytes: &[u8]) -> Result<Bytes<'static>> {
-        let mut buffer = Buffer::zeroed(bytes.len() as u64)?;
-        buffer.copy_from_slice(bytes);
+    pub fn concat(parts: &[&[u8]]) -> Result<Bytes<'static>> {
+        let mut buffer = Buffer::zeroed(parts.iter().map(|part| part.len() as u64).sum())?;
+        let mut at = 0;
+        for part in parts {
+            buffer[at..][..part.len()].copy_from_slice(part);
+            at += part.len();
+        }
         buffer.freeze()
     }
 

@@ -3,7 +3,7 @@
 //! [`Elf`] hides class and byte order behind plain integers, so that no later stage is generic.
 
 mod bytes;
-mod inflate;
+mod compression;
 mod input;
 mod relocate;
 
@@ -205,10 +205,24 @@ impl<'a> Elf<'a> {
     pub fn contents(&self, index: usize) -> Result<Bytes<'a>> {
         let section = &self.sections[index];
         let load = || {
-            let bytes = inflate::inflate(self, section)?;
+            let bytes = compression::inflate(self, section)?;
             if self.is_relocatable() { relocate::relocate(self, index, bytes) } else { Ok(bytes) }
         };
         load().map_err(|error| error.at(&Shown(self.name(section)).to_string(), 0))
+    }
+
+    /// `contents`, compressed as the section's are.
+    pub fn packed_like(
+        &self,
+        section: &Section,
+        contents: Bytes<'static>,
+    ) -> Result<Bytes<'static>> {
+        compression::deflate_like(self, section, contents)
+    }
+
+    /// The contents of the section called `name`, or nothing.
+    pub fn contents_of(&self, name: &str) -> Result<Bytes<'a>> {
+        self.find(name).map_or(Ok(Bytes::default()), |index| self.contents(index))
     }
 
     /// Whether this is an object file or a kernel module.

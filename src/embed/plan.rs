@@ -136,13 +136,12 @@ fn is_variant(file: &Elf<'_>, section: &Section, name: &str) -> bool {
 
 fn header_for(file: &Elf<'_>, new: &NewSection, name_offset: usize) -> Result<Section> {
     let Ok(sh_name) = name_offset.try_into() else { refuse!("the section name table is full") };
-    // Or a linker would copy an object file's index into its output.
-    let exclude = if file.is_relocatable() { elf::SHF_EXCLUDE.0 } else { 0 };
+
     let is_compressed = new.flags & elf::SHF_COMPRESSED.0 != 0;
     Ok(Section {
         sh_name,
         sh_type: elf::SHT_PROGBITS,
-        sh_flags: new.flags | exclude,
+        sh_flags: new.flags,
         sh_size: new.data.len() as u64,
         sh_addralign: if is_compressed { word(file, 0).len() as u64 } else { 1 },
         sh_entsize: new.entry_size,

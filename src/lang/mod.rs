@@ -7,7 +7,7 @@ pub mod cpp;
 mod d;
 mod fortran;
 mod go;
-mod objc;
+pub mod objc;
 mod rust;
 mod spelling;
 

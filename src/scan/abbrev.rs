@@ -45,6 +45,8 @@ pub struct Abbrev {
     pub tag: DwTag,
     pub has_children: bool,
     pub role: Role,
+    /// Whether a DIE of it may belong in a standard `.debug_names`.
+    pub may_be_standard: bool,
     /// If not zero, `skip` ends at a sibling link of this width, and not at the DIE's end.
     pub sibling_width: u8,
     present: Slots,
@@ -59,6 +61,7 @@ pub struct Abbrevs {
     encoding: Encoding,
     /// Whether a DIE can refer to one in another unit by its offset.
     pub has_cross_references: bool,
+    pub has_imports: bool,
 }
 
 impl Abbrevs {
@@ -69,6 +72,7 @@ impl Abbrevs {
             steps: Vec::with_capacity(1024),
             encoding,
             has_cross_references: false,
+            has_imports: false,
         };
         let mut attributes = Vec::new();
         // The last table of a section may lack its terminator.
@@ -102,6 +106,7 @@ impl Abbrevs {
         self.has_cross_references |= attributes
             .iter()
             .any(|step| matches!(step.class, Class::InfoReference | Class::SupplementReference));
+        self.has_imports |= tag == gimli::DW_TAG_imported_unit;
         let is_link =
             |step: &Step| step.slot == Slot::Sibling && step.class == Class::UnitReference;
         let link = attributes.iter().position(is_link).filter(|_| has_children);
@@ -120,6 +125,7 @@ impl Abbrevs {
             tag,
             has_children,
             role,
+            may_be_standard: may_be_standard(tag, attributes, present, always_declaration),
             sibling_width,
             present,
             skip,
@@ -269,10 +275,10 @@ pub fn is_root(tag: DwTag) -> bool {
         .contains(&tag)
 }
 
+const NAMING: Slots = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Origin, Slot::Signature]);
+
 fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool) -> Role {
     use gimli::constants::*;
-    const NAMING: Slots =
-        Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Origin, Slot::Signature]);
 
     #[allow(non_upper_case_globals)]
     let matters = match tag {
@@ -302,4 +308,32 @@ fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool
         _ => false,
     };
     if matters { Role::Candidate } else { Role::Skip }
+}
+
+/// LLVM's verifier demands an entry for whatever has a name, but for the tags that it knows better.
+fn may_be_standard(
+    tag: DwTag,
+    attributes: &[Step],
+    present: Slots,
+    always_declaration: bool,
+) -> bool {
+    use gimli::constants::*;
+    let has_code = || attributes.iter().any(|step| matches!(step.slot, Slot::LowPc | Slot::Ranges));
+
+    #[allow(non_upper_case_globals)]
+    match tag {
+        DW_TAG_namespace => true,
+        DW_TAG_variable => present.has(Slot::Location) || present.has(Slot::ConstValue),
+        DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label => has_code(),
+        DW_TAG_member
+        | DW_TAG_enumerator
+        | DW_TAG_module
+        | DW_TAG_lexical_block
+        | DW_TAG_formal_parameter
+        | DW_TAG_template_type_parameter
+        | DW_TAG_template_value_parameter
+        | DW_TAG_GNU_template_parameter_pack
+        | DW_TAG_GNU_template_template_param => false,
+        _ => present.has_any(NAMING) && !always_declaration,
+    }
 }

@@ -1,13 +1,13 @@
 //! Gathers what is known of one DIE, following its references as far as gdb does.
 
-use gimli::DwTag;
+use gimli::{DebugTypeSignature, DwTag};
 
 use super::attrs::{Attrs, Slot, Value};
 use super::entry::DieRef;
 use super::form::Class;
 use super::reader::{Reader, Str};
 use super::units::Units;
-use crate::dwarf::text_digest;
+use crate::dwarf::{Origin, text_digest};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_REFERENCES;
 
@@ -94,7 +94,12 @@ impl<'a> Description<'a> {
     #[inline(always)]
     fn next(&self, tag: DwTag, attrs: &Attrs, wants_parent: bool) -> Option<(Slot, Value)> {
         if let Some(origin) = attrs.get(Slot::Origin) {
-            let is_linked = tag == gimli::DW_TAG_subprogram || tag == gimli::DW_TAG_variable;
+            let is_linked = matches!(
+                tag,
+                gimli::DW_TAG_subprogram
+                    | gimli::DW_TAG_inlined_subroutine
+                    | gimli::DW_TAG_variable
+            );
             let lacks =
                 self.name.is_none() || is_linked && self.linkage_name.is_none() || wants_parent;
             return lacks.then_some((Slot::Origin, origin));
@@ -118,6 +123,12 @@ impl<'a> Description<'a> {
         let mut wants_parent = subject.wants_parent;
         let mut attrs = Attrs::new();
         for _ in 0..MAX_REFERENCES {
+            if reference.1.class == Class::Signature && reader.unit.origin == Origin::Split {
+                let signature = DebugTypeSignature(reference.1.raw);
+                let name = reader.type_names.and_then(|names| names.get(&signature)?.as_deref());
+                self.name = self.name.or(name.map(Str::Bytes));
+                return Ok(());
+            }
             let target =
                 reader.target(reference.1).map_err(|e| reader.locate(e, die.offset as usize))?;
             if target == die {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gimli::DwTag;
 
+use super::reader::{Reader, Str};
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::lang::Style;
@@ -53,6 +54,10 @@ bitflags::bitflags! {
         const RECOVERED = 1 << 8;
         /// A name that gdb lists by mistake. It is harmless, and keeps gdb's names among ours.
         const STRAY = 1 << 9;
+/// A standard `.debug_names` has it, and lldb looks for it there.
+const STANDARD = 1 << 10;
+/// It has no parent entry, and yet may lie in some scope.
+const ORPHAN = 1 << 11;
     }
 }
 
@@ -71,7 +76,7 @@ pub struct Entry {
 }
 
 /// A DIE, by its unit and its offset in that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DieRef {
     pub unit: UnitId,
     pub offset: u32,
@@ -91,6 +96,8 @@ pub struct Scope {
 pub struct Findings {
     pub entries: Vec<Entry>,
     pub copied: Vec<u8>,
+    /// This many entries come from gdb's walk itself, in the order of their DIEs.
+    pub(super) walked: usize,
     /// In the order in which they start.
     pub(super) scopes: Vec<Scope>,
     /// Entries that stand outside their scope, each with the part of `origins` that it refers
@@ -105,6 +112,7 @@ impl Findings {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.copied.clear();
+        self.walked = 0;
         self.scopes.clear();
         self.displaced.clear();
         self.origins.clear();
@@ -115,6 +123,23 @@ impl Findings {
     pub(super) fn push(&mut self, entry: Entry) -> EntryId {
         self.entries.push(entry);
         EntryId(self.entries.len() as u32 - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn keep(&mut self, name: Str<'_>, budget: &Budget) -> Result<Text> {
+        match name {
+            Str::Main(offset) => Ok(Text::Main(offset)),
+            Str::Supplement(offset) => Ok(Text::Supplement(offset)),
+            Str::Bytes(text) => self.copy(text, budget),
+        }
+    }
+
+    pub(super) fn text<'t>(&'t self, name: Text, reader: &'t Reader<'t>) -> Result<&'t [u8]> {
+        match name {
+            Text::Main(offset) => reader.text(Str::Main(offset)),
+            Text::Supplement(offset) => reader.text(Str::Supplement(offset)),
+            Text::Copied { start, length } => Ok(self.copied_text(start, length)),
+        }
     }
 
     pub(super) fn copy(&mut self, text: &[u8], budget: &Budget) -> Result<Text> {

@@ -18,7 +18,7 @@ pub struct Imports {
 
 impl Imports {
     /// `imports` has each unit's direct imports.
-    pub fn new(is_partial: Vec<bool>, imports: &[Vec<UnitId>]) -> Imports {
+    pub fn new(is_partial: &[bool], imports: &[Vec<UnitId>]) -> Imports {
         let mut importers = vec![Vec::new(); imports.len()];
         let mut owners = vec![None; imports.len()];
         for (unit, direct) in (0..).map(UnitId).zip(imports) {
@@ -31,7 +31,7 @@ impl Imports {
                 }
             }
         }
-        Imports { is_partial, importers, owners }
+        Imports { is_partial: is_partial.to_vec(), importers, owners }
     }
 
     pub fn owner(&self, partial: UnitId) -> Option<UnitId> {

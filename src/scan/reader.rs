@@ -13,6 +13,7 @@ use super::abbrev::{Abbrev, Abbrevs, is_root};
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::{Cursor, truncated};
 use super::entry::DieRef;
+use super::foreign::TypeNames;
 use super::form::{Class, unspan};
 use crate::dwarf::{self, Origin, Program, Sections, Skeleton, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result, refuse};
@@ -33,6 +34,8 @@ pub struct Reader<'d> {
     pub children: usize,
     /// A split unit's other half, which has its addresses and its line table.
     pub skeleton: Option<&'d Reader<'d>>,
+    /// For a split unit, the names of the types that it refers to by signature.
+    pub type_names: Option<&'d TypeNames>,
     pub files: OnceLock<Result<FileDigests>>,
 }
 
@@ -40,7 +43,7 @@ pub struct Reader<'d> {
 pub type FileDigests = Arc<Vec<u64>>;
 
 /// A string attribute, which is not read while its offset will do.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Str<'d> {
     Main(u64),
     Supplement(u64),
@@ -68,6 +71,7 @@ impl<'d> Reader<'d> {
             root: Attrs::new(),
             children: data.len(),
             skeleton: None,
+            type_names: None,
             files: OnceLock::new(),
         };
         reader.read_root().map_err(|error| reader.locate(error, unit.header_size as usize))?;

@@ -13,9 +13,10 @@ use super::abbrev::Abbrevs;
 use super::attrs::{Slot, Slots};
 use super::cursor::Cursor;
 use super::entry::Findings;
+use super::foreign::{self, Register, TypeNames};
 use super::reader::{FileDigests, Reader};
 use super::walk::{self, Extent};
-use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId};
+use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result};
 use crate::lang::Rules;
 
@@ -34,6 +35,8 @@ pub struct Units<'p> {
     shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<FileDigests>>>>,
     referenced: Vec<Lazy<Box<Reader<'p>>>>,
     outlines: Vec<Outlines>,
+    pub foreign: Register,
+    packaged_type_names: Lazy<TypeNames>,
 }
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
@@ -55,6 +58,8 @@ impl<'p> Units<'p> {
             shared_files: Mutex::default(),
             referenced: program.units.iter().map(|_| OnceLock::new()).collect(),
             outlines: program.units.iter().map(|_| Mutex::default()).collect(),
+            foreign: Register::default(),
+            packaged_type_names: OnceLock::new(),
         }
     }
 
@@ -80,6 +85,11 @@ impl<'p> Units<'p> {
             None => compile(),
         };
         Reader::open(self.program, id, unit, sections, abbrevs?)
+    }
+
+    pub fn packaged_type_names(&self) -> Result<&TypeNames> {
+        let read = || foreign::type_names(self, &self.program.packaged_type_units()?);
+        self.packaged_type_names.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     /// The unit `id`, as seen from `from`.
@@ -114,6 +124,12 @@ impl<'p> Units<'p> {
     /// The digest of the file that `DW_AT_decl_file` names in this unit, or zero.
     #[inline]
     pub fn file(&self, reader: &Reader<'_>, number: u64) -> Result<u64> {
+        // A split type unit's line table is not loaded. Its signature tells its definitions apart.
+        if let (Origin::Split, UnitKind::Type { signature, .. }) =
+            (reader.unit.origin, reader.unit.kind)
+        {
+            return Ok(signature.0);
+        }
         let owner = reader.skeleton.unwrap_or(reader);
         let files =
             owner.files.get_or_init(|| self.read_files(owner)).as_ref().map_err(Error::clone)?;

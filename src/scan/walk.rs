@@ -378,11 +378,7 @@ impl<'a> Walker<'a, '_> {
 
     fn add_doubled_name(&mut self, id: EntryId, parent: EntryId) -> Result<()> {
         let [entry, scope] = [id, parent].map(|id| self.out.entries[id.index()]);
-        let text = |name| match name {
-            Text::Main(offset) => self.reader.text(Str::Main(offset)),
-            Text::Supplement(offset) => self.reader.text(Str::Supplement(offset)),
-            Text::Copied { start, length } => Ok(self.out.copied_text(start, length)),
-        };
+        let text = |name| self.out.text(name, self.reader);
         if let Some(doubled) = ada::doubled_name(text(scope.name)?, text(entry.name)?) {
             let name = self.copy(&doubled)?;
             self.out.push(Entry { name, parent: None, flags: entry.flags | Flags::STRAY, ..entry });
@@ -392,11 +388,7 @@ impl<'a> Walker<'a, '_> {
 
     #[inline(always)]
     fn keep(&mut self, name: Str<'_>) -> Result<Text> {
-        match name {
-            Str::Main(offset) => Ok(Text::Main(offset)),
-            Str::Supplement(offset) => Ok(Text::Supplement(offset)),
-            Str::Bytes(text) => self.copy(text),
-        }
+        self.out.keep(name, &self.units.program.budget)
     }
 
     fn copy(&mut self, text: &[u8]) -> Result<Text> {

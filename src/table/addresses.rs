@@ -15,7 +15,15 @@ pub type Claim = (UnitId, Range<u64>);
 /// Sorted, disjoint ranges within the program's sections. As in gdb without an index, what
 /// DIEs say comes before what `.debug_aranges` says.
 pub fn settled(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
-    let claims = first_claims(facts.from_dies.iter().chain(&facts.aranges.ranges), allocated);
+    clipped(first_claims(facts.from_dies.iter().chain(&facts.aranges.ranges), allocated), allocated)
+}
+
+/// As [`settled`], but the other way round.
+pub fn with_aranges_first(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
+    clipped(first_claims(facts.aranges.ranges.iter().chain(&facts.from_dies), allocated), allocated)
+}
+
+fn clipped(claims: Vec<Claim>, allocated: &[Range<u64>]) -> Vec<Claim> {
     let sections: Vec<Claim> = allocated.iter().map(|range| (UnitId(0), range.clone())).collect();
     let sections = first_claims(sections.iter(), allocated);
     let mut clipped = Vec::with_capacity(claims.len());

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use super::shard::{Part, Pool};
-use super::{Entry, Name, NameId, Table, Word, WordId};
+use super::{Entry, Name, NameId, Policy, Table, Word, WordId};
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
 use crate::group::{Groups, group};
@@ -22,7 +22,7 @@ struct Node<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn merge(program: &'a Program<'_>, parts: &'a [Part]) -> Result<Table<'a>> {
+    pub fn merge(program: &'a Program<'_>, parts: &'a [Part], policy: Policy) -> Result<Table<'a>> {
         if parts.iter().map(|part| part.entries.len()).sum::<usize>() >= u32::MAX as usize {
             refuse!("there are more names than an index can hold");
         }
@@ -55,15 +55,27 @@ impl<'a> Table<'a> {
         };
         let word = |&first: &u32| {
             let Node { text, style, .. } = nodes[first as usize];
-            Word { written: text, style, spellings: style.respell(text).map(Box::new) }
+            Word {
+                written: text,
+                style,
+                str_offset: None,
+                spellings: style.respell(text).map(Box::new),
+            }
         };
-        let (entries, starts) = merge_entries(&parts, &names);
-        Ok(Table {
+        let (entries, starts) = merge_entries(&parts, &names, policy);
+        let mut table = Table {
             words: words.firsts.par_iter().map(word).collect(),
             names: names.firsts.par_iter().map(name).collect(),
             entries,
             starts,
-        })
+        };
+        for (node, &word) in parts.iter().flat_map(|(part, _)| &part.nodes).zip(&words.group_of) {
+            let offset = &mut table.words[word as usize].str_offset;
+            if node.pool == Pool::Main && offset.is_none_or(|known| node.offset < known) {
+                *offset = Some(node.offset);
+            }
+        }
+        Ok(table)
     }
 }
 
@@ -97,8 +109,8 @@ fn read_nodes<'a>(
     Ok(each.into_iter().flatten().collect())
 }
 
-/// The first unit's entry for each name and identity, and where each name's entries start.
-fn merge_entries(parts: &[(&Part, u32)], names: &Groups) -> (Vec<Entry>, Vec<u32>) {
+/// The entries that the policy keeps, and where each name's entries start.
+fn merge_entries(parts: &[(&Part, u32)], names: &Groups, policy: Policy) -> (Vec<Entry>, Vec<u32>) {
     let mut entries: Vec<Entry> =
         Vec::with_capacity(parts.iter().map(|(part, _)| part.entries.len()).sum());
     for &(part, first) in parts {
@@ -108,8 +120,13 @@ fn merge_entries(parts: &[(&Part, u32)], names: &Groups) -> (Vec<Entry>, Vec<u32
         };
         entries.par_extend(part.entries.par_iter().map(rename));
     }
-    entries.par_sort_unstable_by_key(|entry| (entry.name, entry.identity, entry.unit));
-    entries.dedup_by_key(|entry| (entry.name, entry.identity));
+    let identity = |entry: &Entry| (entry.name, entry.definition, entry.tag, entry.flags);
+    entries.par_sort_unstable_by_key(|entry| (identity(entry), entry.position()));
+    entries
+        .dedup_by(|later, first| identity(later) == identity(first) && policy.thins(first.flags));
+    entries.par_chunk_by_mut(|a, b| a.name == b.name).for_each(|same_name| {
+        same_name.sort_unstable_by_key(|entry| (entry.position(), entry.flags));
+    });
 
     let mut starts = vec![0; names.firsts.len() + 1];
     for entry in &entries {

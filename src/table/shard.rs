@@ -110,22 +110,26 @@ impl Shard {
         };
         self.node_of[id.index()] = Some(slot.id);
 
-        let every_unit = self.policy == Policy::Complete || found.flags.contains(Flags::PER_UNIT);
-        let identity = identity(found, every_unit);
-        if slot.last.0 == identity && slot.last.1 <= found.unit {
+        let scan::Entry { definition, unit, die, tag, flags, .. } = *found;
+        let entry = Entry { definition, name: slot.id, unit, die, tag, flags };
+        if !self.policy.thins(flags) {
+            part.entries.push(entry);
             return slot.id;
         }
-        let entry =
-            Entry { identity, name: slot.id, unit: found.unit, tag: found.tag, flags: found.flags };
+        let identity = definition ^ (u64::from(tag.0) << 48 | u64::from(flags.bits()) << 32);
+        if slot.last.0 == identity && slot.last.1 < unit {
+            return slot.id;
+        }
         let new = part.entries.len() as u32;
-        let kept =
-            if every_unit { new } else { *self.kept.entry((slot.id, identity)).or_insert(new) };
+        let kept = *self.kept.entry((slot.id, identity)).or_insert(new);
         if kept == new {
             part.entries.push(entry);
         }
-        let unit = &mut part.entries[kept as usize].unit;
-        *unit = found.unit.min(*unit);
-        slot.last = (identity, *unit);
+        let kept = &mut part.entries[kept as usize];
+        if entry.position() < kept.position() {
+            *kept = entry;
+        }
+        slot.last = (identity, kept.unit);
         slot.id
     }
 
@@ -145,13 +149,6 @@ impl Shard {
             }
         }
     }
-}
-
-/// Equal for two entries of one name if an index needs only one of them.
-#[inline]
-fn identity(entry: &scan::Entry, every_unit: bool) -> u64 {
-    let kind = u64::from(entry.tag.0) << 48 | u64::from(entry.flags.bits()) << 32;
-    kind ^ if every_unit { entry.unit.0.into() } else { entry.definition }
 }
 
 impl Sink for Shard {

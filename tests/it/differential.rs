@@ -14,11 +14,13 @@ pub struct Case<'a> {
     pub oldest_gdb: u32,
     /// Whether `--exact-gdb` must equal gdb 18's index. After dwz, gdb's own is wrong.
     pub oracle: bool,
+    /// The formats that must be refused, with a pointer to another.
+    pub refused: &'a [&'a str],
 }
 
 impl<'a> Case<'a> {
     pub fn new(scratch: &'a Scratch, sources: &'a [&'a str]) -> Case<'a> {
-        Case { scratch, sources, options: "", oldest_gdb: 0, oracle: true }
+        Case { scratch, sources, options: "", oldest_gdb: 0, oracle: true, refused: &[] }
     }
 
     pub fn check(&self) {
@@ -26,6 +28,86 @@ impl<'a> Case<'a> {
     }
 
     pub fn check_with(&self, gdbs: &[Gdb]) {
+        let Case { scratch, options, .. } = self;
+        let mut queries: Vec<String> =
+            self.sources.iter().flat_map(|s| gdb::written_queries(s)).collect();
+        let complete = (!self.refused.contains(&"gdb-index")).then(|| self.exact_index());
+        queries.extend(complete.iter().flat_map(|index| gdb::sampled_queries(index, 12)));
+        let gdbs = gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb);
+        let before: Vec<_> =
+            gdbs.map(|gdb| (gdb, gdb.answers(scratch, "prog", &queries))).collect();
+        for (gdb, answers) in &before {
+            let is_none =
+                |answer: &&String| answer.starts_with("No ") || answer.contains("not defined");
+            let unanswered = answers.iter().filter(is_none).count();
+            assert!(
+                unanswered * 2 < queries.len(),
+                "gdb {} knows little here: {answers:?}",
+                gdb.major
+            );
+        }
+        let original = scratch.read("prog");
+        let has_type_units = complete.as_ref().is_none_or(|index| index.type_units != 0);
+
+        let mut report = String::new();
+        // Each format replaces the one before.
+        for format in ["debug-names", "lldb", "gdb-index"] {
+            let command = format!("dwindex add-index --format {format} {options} prog");
+            if self.refused.contains(&format) {
+                scratch.refused(&command, "prog", &["use --format"]);
+                continue;
+            }
+            scratch.silently(&command);
+            for (gdb, before) in &before {
+                self.check_use(gdb, format, complete.as_ref());
+                // For lldb, gdb gets the same `.gdb_index` as by default.
+                if format == "lldb" {
+                    continue;
+                }
+                for (query, answers) in gdb.changes(scratch, "prog", &queries, before) {
+                    // Without an index, gdb misses the types in a package's type units.
+                    let was_missed = has_type_units
+                        && scratch.path("prog.dwp").exists()
+                        && (answers.starts_with("-- without\nNo ")
+                            || query.starts_with("info types")
+                            || query.starts_with("complete ptype"));
+                    if !was_missed && !is_known_exception(gdb, &query, has_type_units) {
+                        report += &format!("== {format}, gdb {}: {query}\n{answers}", gdb.major);
+                    }
+                }
+            }
+        }
+        assert!(report.is_empty(), "the index changed answers:\n{report}");
+        scratch.silently("dwindex remove-index prog");
+        assert!(scratch.read("prog") == original);
+    }
+
+    /// Checks that gdb uses the index that it should, and that this has all of gdb's names.
+    fn check_use(&self, gdb: &Gdb, format: &str, complete: Option<&Index>) {
+        let in_use = gdb.index_in_use(self.scratch, "prog");
+        if format == "debug-names" {
+            // gdb 17 cannot read a table that lists foreign type units.
+            let table = self.scratch.section("prog", ".debug_names").unwrap();
+            let oldest = if table[16..20] == [0; 4] { 17 } else { 18 };
+            let expected = (gdb.major >= oldest).then_some(".debug_names");
+            assert_eq!(
+                (in_use.0, in_use.1.is_some()),
+                (expected, expected.is_none()),
+                "gdb {}: {in_use:?}",
+                gdb.major
+            );
+            return;
+        }
+        let index = self.scratch.index("prog");
+        let expected = (index.version == 8 || gdb.major >= 15).then_some(".gdb_index");
+        assert_eq!(in_use, (expected, None), "{format}, gdb {}", gdb.major);
+        let names = complete.unwrap().names.keys();
+        let lost: Vec<_> = names.filter(|name| !index.names.contains_key(*name)).collect();
+        assert!(lost.is_empty(), "gdb's index has names that ours lacks: {lost:?}");
+    }
+
+    /// What `--exact-gdb` writes, checked against gdb's own.
+    fn exact_index(&self) -> Index {
         let Case { scratch, options, .. } = self;
         scratch.silently(&format!("mkdir exact; dwindex save --exact-gdb {options} prog exact"));
         let exact = scratch.read("exact/prog.gdb-index");
@@ -37,53 +119,22 @@ impl<'a> Case<'a> {
             assert_eq!(complete.to_string(), Index::parse(&theirs).to_string());
             assert!(exact == theirs, "--exact-gdb lays the same content out differently");
         }
-
-        let mut queries: Vec<String> =
-            self.sources.iter().flat_map(|s| gdb::written_queries(s)).collect();
-        queries.extend(gdb::sampled_queries(&complete, 12));
-        let gdbs: Vec<&Gdb> = gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb).collect();
-        let before: Vec<_> =
-            gdbs.iter().map(|gdb| gdb.answers(scratch, "prog", &queries)).collect();
-
-        scratch.silently(&format!("dwindex add-index {options} prog"));
-        let index = scratch.index("prog");
-        let lost: Vec<_> =
-            complete.names.keys().filter(|name| !index.names.contains_key(*name)).collect();
-        assert!(lost.is_empty(), "gdb's index has names that ours lacks: {lost:?}");
-
-        let mut report = String::new();
-        for (gdb, before) in gdbs.iter().zip(&before) {
-            let expected = (index.version == 8 || gdb.major >= 15).then_some(".gdb_index");
-            assert_eq!(gdb.index_in_use(scratch, "prog"), (expected, None), "gdb {}", gdb.major);
-            let unanswered = before
-                .iter()
-                .filter(|answer| answer.starts_with("No ") || answer.contains("not defined"));
-            assert!(
-                unanswered.count() * 2 < queries.len(),
-                "gdb {} knows little here: {before:?}",
-                gdb.major
-            );
-            for (query, answers) in gdb.changes(scratch, "prog", &queries, before) {
-                if !is_known_exception(gdb, &query, &index) {
-                    report += &format!("== gdb {}: {query}\n{answers}", gdb.major);
-                }
-            }
-        }
-        assert!(report.is_empty(), "the index changed answers:\n{report}");
+        complete
     }
 }
 
 /// The exceptions that `docs/support.md` lists, each for the query that shows it.
-fn is_known_exception(gdb: &Gdb, query: &str, index: &Index) -> bool {
+fn is_known_exception(gdb: &Gdb, query: &str, has_type_units: bool) -> bool {
     match query {
         // Several static things have this name, and nothing says which is meant.
         "ptype struct state" => true,
         // A method of a class within a function, and no symbol leads to it.
         "break first" => gdb.major <= 12,
-        // The same locations, in another order.
-        "info line pck.inner.dive" => gdb.major >= 13,
-        "complete ptype Hold" => gdb.major <= 17 && index.type_units != 0,
-        "info types geo::Point" => gdb.major <= 14 && index.type_units != 0,
+
+        "complete ptype Hold" => gdb.major <= 17 && has_type_units,
+        "info types geo::Point" => gdb.major <= 15 && has_type_units,
+        // Only some stubs for a split type unit give the value, and gdb takes the first that it loads.
+        "print geo::Point::dimensions" => gdb.major == 18 && has_type_units,
         _ => false,
     }
 }

@@ -16,15 +16,15 @@ macro_rules! programs {
     )*};
 }
 
-fn c(compiler: &str) -> String {
+pub fn c(compiler: &str) -> String {
     format!("{compiler} $SRC/c/*.c $SRC/c/*.s -o prog")
 }
 
-fn cpp(compiler: &str) -> String {
+pub fn cpp(compiler: &str) -> String {
     format!("{compiler} -c $SRC/cpp/*.cc; {compiler} *.o -o prog")
 }
 
-fn rust(flags: &str) -> String {
+pub fn rust(flags: &str) -> String {
     format!(
         "rustc --edition 2021 -g {flags} --crate-type rlib $SRC/rust/shapes.rs
          rustc --edition 2021 -g {flags} --extern shapes=libshapes.rlib $SRC/rust/main.rs -o prog"
@@ -35,6 +35,9 @@ fn rust(flags: &str) -> String {
 fn dwz_pair(flags: &str, dwz: &str) -> String {
     format!("{}; cp prog twin; dwz {dwz} prog twin", cpp(&format!("g++ -O2 {flags}")))
 }
+
+const TABLES: &[&str] = &["debug-names", "lldb"];
+const WITH_GDB_INDEX: &[&str] = &["gdb-index", "lldb"];
 
 programs! {
     c_gcc: ["gcc"] ["c"] => c("gcc -g");
@@ -81,9 +84,9 @@ programs! {
         "gfortran -g -c $SRC/fortran/{shapes,legacy}.f90; gcc -g -c $SRC/c/leaf.c $SRC/c/start.s
          g++ -g $SRC/cpp/*.cc *.o -o prog";
 
-    type_units_4_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-4 -fdebug-types-section");
+    type_units_4_gcc: ["g++"] ["cpp"] { refused: &["lldb"] } => cpp("g++ -gdwarf-4 -fdebug-types-section");
     type_units_5_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-5 -fdebug-types-section");
-    type_units_4_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4 -fdebug-types-section");
+    type_units_4_clang: ["clang++"] ["cpp"] { refused: &["lldb"] } => cpp("clang++ -gdwarf-4 -fdebug-types-section");
     type_units_5_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-5 -fdebug-types-section");
 
     dwo_4_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-4 -O2 -gsplit-dwarf");
@@ -93,12 +96,18 @@ programs! {
     dwp_4: ["g++", "dwp"] ["cpp"] => cpp("g++ -gdwarf-4 -gsplit-dwarf") + "; dwp -e prog; rm *.dwo";
     dwp_5: ["clang++", "llvm-dwp"] ["cpp"] { oldest_gdb: 16 } =>
         cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf") + "; llvm-dwp *.dwo -o prog.dwp; rm *.dwo";
+    split_type_units_4: ["g++"] ["cpp"] { refused: WITH_GDB_INDEX } =>
+        cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section");
+    split_type_units_5: ["clang++"] ["cpp"] { oldest_gdb: 12, refused: WITH_GDB_INDEX } =>
+        cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
+    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX } =>
+        cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section") + "; dwp -e prog; rm *.dwo";
     rust_split_packed: ["rustc"] ["rust"] => rust("-C split-debuginfo=packed");
     rust_split_unpacked: ["rustc"] ["rust"] => rust("-C split-debuginfo=unpacked");
 
     dwz_one_file: ["g++", "dwz"] ["cpp"] { oracle: false } => cpp("g++ -g -O2") + "; dwz prog";
-    dwz_common_file: ["g++", "dwz"] ["cpp"] { oracle: false } => dwz_pair("-g", "-m $PWD/common");
-    dwz_debug_sup: ["g++", "dwz"] ["cpp"] { oracle: false, oldest_gdb: 17 } =>
+    dwz_common_file: ["g++", "dwz"] ["cpp"] { oracle: false, refused: TABLES } => dwz_pair("-g", "-m $PWD/common");
+    dwz_debug_sup: ["g++", "dwz"] ["cpp"] { oracle: false, oldest_gdb: 17, refused: TABLES } =>
         dwz_pair("-g", "--dwarf-5 -m $PWD/common");
 }
 
@@ -134,7 +143,7 @@ fn relocatable_files() {
     for machine in MACHINES {
         for version in [4, 5] {
             let scratch = Scratch::with(&format!(
-                "clang --target={machine}-linux-gnu -w -gdwarf-{version} -O1 -c $SRC/bare/bare.c -o prog"
+                "clang --target={machine}-linux-gnu -w -gdwarf-{version} -gdwarf-aranges -O1 -c $SRC/bare/bare.c -o prog"
             ));
             let case =
                 Case { options: "--relocatable", oracle: false, ..Case::new(&scratch, &["bare"]) };

@@ -1,4 +1,23 @@
-//! `.debug_names`, DWARF 5's index.
+//! `.debug_names`, DWARF 5's index: a list of local names, each with entries that lead to a unit,
+//! a DIE and a parent entry.
+//!
+//! These areas follow the header, in the target's byte order:
+//!
+//! | Area | Each item |
+//! |---|---|
+//! | Compile units, local type units | an offset |
+//! | Foreign type units | a signature |
+//! | Buckets and hashes, if any | the number of a bucket's first name; a name's hash |
+//! | Names | an offset in `.debug_str`; after all of those, an offset in the pool |
+//! | Abbreviations | a code, a tag, and the attributes that an entry has |
+//! | Pool | for each name its entries, and a zero |
+
+mod names;
+mod records;
+mod shape;
+mod write;
+
+pub use self::write::{Written, write};
 
 pub const SECTION: &str = ".debug_names";
 
@@ -9,9 +28,24 @@ pub const SECTION: &str = ".debug_names";
 /// ones warn.
 pub const MARKER: &str = ".zdebug_names";
 
+/// The tables that we write.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavor {
+    /// gdb's newest dialect, with what lldb needs to stay right. It has no hash table, or gdb 14
+    /// and older would use it and answer wrongly.
+    Hybrid,
+    /// As DWARF 5 and LLVM have it.
+    Standard,
+}
+
 /// Whether the table is in one of gdb's dialects, which gdb would prefer to `.gdb_index`.
 pub fn is_for_gdb(section: &[u8]) -> bool {
     // The augmentation string follows a length of 4 or 12 bytes and 32 bytes of counts.
     let augmentation = if section.starts_with(&[0xff; 4]) { 44 } else { 36 };
     section.get(augmentation..).is_some_and(|rest| rest.starts_with(b"GDB"))
+}
+
+/// The hash of a name.
+fn hash(name: &[u8]) -> u32 {
+    gimli::case_folding_djb_hash(&String::from_utf8_lossy(name))
 }

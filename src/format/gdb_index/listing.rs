@@ -1,47 +1,20 @@
 //! Which units, of which kinds, to list for one name.
 
-use gimli::DwTag;
-
 use crate::dwarf::UnitId;
 use crate::scan::Flags;
-use crate::table::Entry;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SymbolKind {
-    Type = 1,
-    Variable = 2,
-    Function = 3,
-    Other = 4,
-}
-
-impl SymbolKind {
-    pub fn of(tag: DwTag) -> SymbolKind {
-        use gimli::constants::*;
-        #[allow(non_upper_case_globals)]
-        match tag {
-            DW_TAG_subprogram | DW_TAG_entry_point => SymbolKind::Function,
-            DW_TAG_variable | DW_TAG_constant | DW_TAG_member | DW_TAG_enumerator => {
-                SymbolKind::Variable
-            }
-            DW_TAG_module | DW_TAG_imported_declaration | DW_TAG_generic_subrange => {
-                SymbolKind::Other
-            }
-            _ => SymbolKind::Type,
-        }
-    }
-}
+use crate::table::{Entry, Kind};
 
 /// One item of a vector: a unit in bits 0 to 23, a kind in 28 to 30, and "static" in 31.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Listing(pub u32);
 
 impl Listing {
-    pub fn new(unit: UnitId, kind: SymbolKind, is_static: bool) -> Listing {
+    pub fn new(unit: UnitId, kind: Kind, is_static: bool) -> Listing {
         Listing(unit.0 | (kind as u32) << 28 | u32::from(is_static) << 31)
     }
 
     fn of(entry: &Entry) -> Listing {
-        Listing::new(entry.unit, SymbolKind::of(entry.tag), !entry.flags.contains(Flags::GLOBAL))
+        Listing::new(entry.unit, entry.kind(), !entry.flags.contains(Flags::GLOBAL))
     }
 
     /// The kind and the static bit: a number below 16.
@@ -68,15 +41,14 @@ pub fn for_every_gdb<'e>(
 ) {
     // Before gdb 18, only the first unit of a global type is read. A declaration there would
     // hide the definition.
-    let is_definition = |entry: &&Entry| !entry.flags.contains(Flags::DECLARATION);
+    let is_definition = |entry: &&Entry| entry.is_definition();
     let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
     let defined =
         entries.clone().filter(is_definition).fold(0, |classes, entry| classes | class(entry));
     let needed = entries.filter(|entry| is_definition(entry) || defined & class(entry) == 0);
 
-    let is_global_type = |entry: &&Entry| {
-        entry.flags.contains(Flags::GLOBAL) && SymbolKind::of(entry.tag) == SymbolKind::Type
-    };
+    let is_global_type =
+        |entry: &&Entry| entry.flags.contains(Flags::GLOBAL) && entry.kind() == Kind::Type;
     let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit).min();
     let start = out.len();
     for entry in needed {
@@ -84,7 +56,7 @@ pub fn for_every_gdb<'e>(
         if is_later_type {
             // So the others are listed as static too. `info types` reads those, while a lookup
             // stops at the global one.
-            out.push(Listing::new(entry.unit, SymbolKind::Type, true));
+            out.push(Listing::new(entry.unit, Kind::Type, true));
         }
         // One unit proves that a namespace exists, and gdb 18 would load every one.
         if !(is_later_type && entry.tag == gimli::DW_TAG_namespace) {
@@ -92,7 +64,7 @@ pub fn for_every_gdb<'e>(
         }
         // gdb 14 and older look for a namespace's alias among the types.
         if entry.tag == gimli::DW_TAG_imported_declaration {
-            out.push(Listing::new(entry.unit, SymbolKind::Type, false));
+            out.push(Listing::new(entry.unit, Kind::Type, false));
         }
     }
     // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
@@ -102,5 +74,5 @@ pub fn for_every_gdb<'e>(
 }
 
 fn as_scope(entry: &Entry) -> Listing {
-    Listing::new(entry.unit, SymbolKind::Other, false)
+    Listing::new(entry.unit, Kind::Other, false)
 }

@@ -5,12 +5,12 @@
 
 use rayon::prelude::*;
 
-use super::listing::{self, Listing, SymbolKind};
+use super::listing::{self, Listing};
 use super::qualified::{Qualified, Qualifier};
 use crate::error::{Result, refuse};
 use crate::lang::{Dialect, Style};
 use crate::limits::Budget;
-use crate::table::{Entry, NameId, Table};
+use crate::table::{Entry, Kind, Table};
 
 pub struct Symbol {
     pub name: Qualified,
@@ -129,8 +129,7 @@ impl Symbols {
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
 fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Qualified> {
-    let ids = (0..table.names.len() as u32).into_par_iter().map(NameId);
-    let pieces = ids.fold(Vec::new, |mut names, id| {
+    let pieces = table.name_ids().fold(Vec::new, |mut names, id| {
         names.push(qualifier.whole(id, Dialect::Gdb17));
         if !exact {
             let has_functions = table.entries(id).iter().any(is_function);
@@ -149,5 +148,5 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Q
 }
 
 fn is_function(entry: &Entry) -> bool {
-    SymbolKind::of(entry.tag) == SymbolKind::Function
+    entry.kind() == Kind::Function
 }

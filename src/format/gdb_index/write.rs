@@ -13,6 +13,7 @@ use super::symbols::{Symbol, Symbols};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::elf::Buffer;
 use crate::error::{Result, refuse};
+use crate::format::output::take;
 use crate::group::group;
 use crate::scan::UnitFacts;
 use crate::table::Table;
@@ -246,11 +247,4 @@ impl<'s> Pool<'s> {
             }
         });
     }
-}
-
-/// Splits off the first `length` bytes.
-fn take<'b>(bytes: &mut &'b mut [u8], length: usize) -> &'b mut [u8] {
-    let first;
-    (first, *bytes) = std::mem::take(bytes).split_at_mut(length);
-    first
 }

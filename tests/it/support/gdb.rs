@@ -2,6 +2,7 @@
 //!
 //! `DWINDEX_TEST_GDBS` lists the gdbs to ask, as `PATH` lists directories. The default is `gdb`.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
@@ -161,8 +162,12 @@ impl Gdb {
                 queries[answers.len()]
             );
         }
-        let differing: Vec<usize> =
-            (0..queries.len()).filter(|&at| before[at] != after[at]).collect();
+        let differs = |&at: &usize| match queries[at].starts_with("info line") {
+            // Several locations come in the order of their addresses in gdb's memory.
+            true => before[at].lines().collect::<BTreeSet<_>>() != after[at].lines().collect(),
+            false => before[at] != after[at],
+        };
+        let differing: Vec<usize> = (0..queries.len()).filter(differs).collect();
         if differing.is_empty() {
             return Vec::new();
         }

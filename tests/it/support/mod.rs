@@ -3,6 +3,7 @@
 pub mod dwarf;
 pub mod gdb;
 pub mod index;
+pub mod lldb;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

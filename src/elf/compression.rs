@@ -1,7 +1,7 @@
-//! Inflates compressed sections: `SHF_COMPRESSED` with zlib or zstd, and the older `.zdebug_*`.
+//! Compressed sections: `SHF_COMPRESSED` with zlib or zstd, and the older `.zdebug_*`.
 
 use object::read::elf::{CompressionHeader, FileHeader};
-use object::{Endianness, elf, pod};
+use object::{Endian, Endianness, elf, pod};
 
 use super::{Buffer, Bytes, Elf, Elf32, Elf64, Section, file_range};
 use crate::error::{Result, refuse};
@@ -42,6 +42,42 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
         Ok(size) if size == buffer.len() => buffer.freeze(),
         Ok(size) => refuse!("the section decompresses to {size} bytes, not {declared_size}"),
         Err(cause) => refuse!("cannot decompress the section: {cause}"),
+    }
+}
+
+/// `contents`, compressed by the section's method and under a header like its own.
+pub fn deflate_like(
+    file: &Elf<'_>,
+    section: &Section,
+    contents: Bytes<'static>,
+) -> Result<Bytes<'static>> {
+    let Some(Compressed { method, stream, .. }) = compressed(file, section)? else {
+        return Ok(contents);
+    };
+    let raw = file.raw(section);
+    let mut header = raw[..raw.len() - stream.len()].to_vec();
+    let size = contents.len() as u64;
+    match (section.has(elf::SHF_COMPRESSED), file.is_64) {
+        (true, true) => header[8..16].copy_from_slice(&file.endian.write_u64(size)),
+        (true, false) => header[4..8].copy_from_slice(&file.endian.write_u32(size as u32)),
+        (false, _) => header[4..].copy_from_slice(&size.to_be_bytes()),
+    }
+
+    let mut zlib = libdeflater::Compressor::new(libdeflater::CompressionLvl::fastest());
+    let bound = zlib
+        .zlib_compress_bound(contents.len())
+        .max(zstd::zstd_safe::compress_bound(contents.len()));
+    let mut buffer = Buffer::zeroed((header.len() + bound) as u64)?;
+    let (start, rest) = buffer.split_at_mut(header.len());
+    start.copy_from_slice(&header);
+    let deflated = if method == elf::ELFCOMPRESS_ZLIB {
+        zlib.zlib_compress(&contents, rest).map_err(|error| error.to_string())
+    } else {
+        zstd::bulk::compress_to_buffer(&contents, rest, 0).map_err(|error| error.to_string())
+    };
+    match deflated {
+        Ok(size) => Ok(buffer.freeze()?.slice(0..header.len() + size)),
+        Err(cause) => refuse!("cannot compress the section: {cause}"),
     }
 }
 

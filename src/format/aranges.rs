@@ -1,0 +1,47 @@
+//! Completes `.debug_aranges`, which is where gdb finds addresses when it uses `.debug_names`.
+//! clang and Go leave it out.
+
+use super::output::Output;
+use crate::dwarf::{Origin, Program};
+use crate::scan::UnitFacts;
+use crate::table::addresses;
+
+pub const SECTION: &str = ".debug_aranges";
+
+/// The section with a set for every whole unit, or `None` if it has that already.
+pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
+    let sections = program.sections(Origin::Main);
+    let sound = &sections.aranges[..facts.aranges.sound_length];
+    let mut claims = addresses::settled(facts, &program.allocated);
+    let stated_may_lead = claims == addresses::with_aranges_first(facts, &program.allocated);
+    claims.sort_by_key(|&(unit, _)| unit);
+
+    let mut sets = Vec::new();
+    let mut claims = &claims[..];
+    for (id, unit) in program.unit_ids().zip(program.own_units()) {
+        let own;
+        (own, claims) = claims.split_at(claims.partition_point(|&(owner, _)| owner == id));
+        if facts.aranges.covers[id.index()] || facts.is_partial[id.index()] {
+            continue;
+        }
+        let width = usize::from(unit.encoding.address_size);
+        let header_size = 12usize.next_multiple_of(2 * width);
+        let length = header_size - 4 + (own.len() + 1) * 2 * width;
+        let mut put = |value, width| sets.fixed(value, width, sections.endian);
+        put(length as u64, 4);
+        put(2, 2);
+        put(unit.offset, 4);
+        put(width as u64, 1);
+        // The size of a segment selector, and padding.
+        (11..header_size).for_each(|_| put(0, 1));
+        for range in own.iter().map(|(_, range)| range.clone()).chain(std::iter::once(0..0)) {
+            put(range.start, width);
+            put(range.end - range.start, width);
+        }
+    }
+    if sets.is_empty() && sound.len() == sections.aranges.len() {
+        return None;
+    }
+    // Where two sets claim an address, gdb takes the first.
+    Some(if stated_may_lead { [sound, &sets] } else { [&sets, sound] }.concat())
+}

@@ -1,0 +1,94 @@
+//! The list of names: each text once, with its place in `.debug_str`.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Flavor;
+use crate::group::group;
+use crate::table::{NameId, Table};
+
+pub struct Row<'t> {
+    text: &'t [u8],
+    /// Zero in a table without hashes.
+    pub hash: u32,
+    pub str_offset: u64,
+    /// Its part of [`NameList::ids`].
+    ids: Range<u32>,
+}
+
+/// Rows in an order that depends on nothing but the file.
+pub struct NameList<'t> {
+    pub rows: Vec<Row<'t>>,
+    pub buckets: u32,
+    /// The texts that `.debug_str` lacks, which must be appended to it.
+    pub addition: Vec<u8>,
+    ids: Vec<NameId>,
+}
+
+const NOWHERE: u64 = u64::MAX;
+
+impl<'t> NameList<'t> {
+    /// Lists `ids`. The program's `.debug_str` holds `strings`.
+    pub fn new(table: &'t Table<'_>, ids: Vec<NameId>, strings: &[u8], flavor: Flavor) -> Self {
+        let hasher = foldhash::fast::RandomState::default();
+        let text = |word: usize| table.words[word].written;
+        let texts =
+            group(table.words.len(), |at| hasher.hash_one(text(at)), |a, b| text(a) == text(b));
+        let text_of = |id| texts.group_of[table.name(id).word.0 as usize];
+        let mut keyed: Vec<_> = ids.into_par_iter().map(|id| (text_of(id), id)).collect();
+        keyed.par_sort_unstable();
+
+        let mut end = 0;
+        let row = |same: &[(u32, NameId)]| {
+            let offsets = same.iter().filter_map(|&(_, id)| table.word(id).str_offset);
+            end += same.len() as u32;
+            Row {
+                text: table.word(same[0].1).written,
+                hash: 0,
+                str_offset: offsets.min().unwrap_or(NOWHERE),
+                ids: end - same.len() as u32..end,
+            }
+        };
+        let mut rows: Vec<Row<'_>> = keyed.chunk_by(|a, b| a.0 == b.0).map(row).collect();
+        rows.par_sort_unstable_by(|a, b| {
+            a.str_offset.cmp(&b.str_offset).then_with(|| a.text.cmp(b.text))
+        });
+        let present = rows.partition_point(|row| row.str_offset != NOWHERE);
+        let addition = append(&mut rows[present..], strings);
+
+        let mut buckets = 0;
+        if flavor == Flavor::Standard {
+            buckets = rows.len().div_ceil(2) as u32;
+            rows.par_iter_mut().for_each(|row| row.hash = super::hash(row.text));
+            rows.par_sort_unstable_by_key(|row| (row.hash % buckets, row.hash, row.str_offset));
+        }
+        NameList { rows, buckets, addition, ids: keyed.into_iter().map(|(_, id)| id).collect() }
+    }
+
+    /// The names of the table that have the row's text.
+    pub fn ids(&self, row: &Row<'_>) -> &[NameId] {
+        &self.ids[row.ids.start as usize..row.ids.end as usize]
+    }
+}
+
+/// Places the rows' texts after `strings`, and returns what that adds.
+fn append(rows: &mut [Row<'_>], strings: &[u8]) -> Vec<u8> {
+    let mut addition = Vec::new();
+    for row in rows.iter_mut() {
+        row.str_offset = addition.len() as u64;
+        addition.extend_from_slice(row.text);
+        addition.push(0);
+    }
+    // A file that was copied after an earlier run has them already.
+    let start = match strings.strip_suffix(&addition[..]) {
+        Some(before) => {
+            addition.clear();
+            before.len()
+        }
+        None => strings.len(),
+    };
+    rows.iter_mut().for_each(|row| row.str_offset += start as u64);
+    addition
+}

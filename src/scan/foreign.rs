@@ -1,0 +1,68 @@
+//! Split type units, which `.debug_names` calls foreign: they lie outside the indexed file.
+//!
+//! They have no place in the program's list of units. Each gets an id past its end when it is met,
+//! and its entries are credited to a skeleton that leads to it.
+
+use std::sync::{Mutex, PoisonError};
+
+use gimli::DebugTypeSignature;
+use hashbrown::HashMap;
+
+use super::attrs::Attrs;
+use super::describe::{Subject, describe};
+use super::units::Units;
+use crate::dwarf::{SplitUnit, UnitId, UnitKind};
+use crate::error::{Result, refuse};
+use crate::limits::MAX_UNITS;
+
+/// The name of each type unit's type. A stub for it may have none of its own.
+pub type TypeNames = HashMap<DebugTypeSignature, Option<Box<[u8]>>>;
+
+/// The signature of each foreign unit met so far. Which comes first is left to chance.
+#[derive(Default)]
+pub struct Register(Mutex<Vec<DebugTypeSignature>>);
+
+impl Register {
+    pub fn add(&self, signature: DebugTypeSignature, listed_units: usize) -> Result<UnitId> {
+        let mut signatures = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = listed_units + signatures.len();
+        if id >= MAX_UNITS {
+            refuse!("the split type units are past the limit of {MAX_UNITS} units");
+        }
+        signatures.push(signature);
+        Ok(UnitId(id as u32))
+    }
+
+    pub fn take(&self) -> Vec<DebugTypeSignature> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+pub fn type_names(units: &Units<'_>, types: &[SplitUnit<'_>]) -> Result<TypeNames> {
+    let mut names = TypeNames::new();
+    let mut attrs = Attrs::new();
+    for &(unit, sections) in types {
+        if !units.facts.foreign_units {
+            let cause = "split type units cannot go in .gdb_index; use --format debug-names";
+            return Err(sections.blame(crate::Error::refused(cause)));
+        }
+        let UnitKind::Type { signature, type_offset } = unit.kind else { continue };
+        // No reference leaves the unit, so any id will do.
+        let reader = &units.open_in(UnitId(0), unit, sections)?;
+        let offset = type_offset as u32;
+        let tag = reader.read_at(offset, &mut attrs)?;
+        let subject = Subject {
+            reader,
+            offset,
+            tag,
+            attrs: &attrs,
+            wants_definition: false,
+            wants_parent: false,
+        };
+        let name = describe(units, &subject, &mut Vec::new())
+            .and_then(|about| about.name.map(|name| reader.text(name)).transpose())
+            .map_err(|error| reader.locate(error, offset as usize))?;
+        names.insert(signature, name.map(Box::from));
+    }
+    Ok(names)
+}

@@ -1,0 +1,203 @@
+//! One thread's work on a unit: opens it, chooses the walks, and hands the entries to the sink.
+
+use std::ops::Range;
+
+use gimli::DwLang;
+
+use super::attrs::Slot;
+use super::entry::{Entry, Findings, Flags};
+use super::foreign::{self, TypeNames};
+use super::imports::Imports;
+use super::reader::Reader;
+use super::units::Units;
+use super::walk::{self, Extent};
+use super::{Audience, Sink, parents, standard};
+use crate::dwarf::{SplitTypes, SplitUnit, UnitId, UnitKind};
+use crate::error::Result;
+use crate::lang::{self, Rules};
+
+/// What the first pass learned about one unit.
+pub struct Report {
+    pub unit: UnitId,
+    pub is_partial: bool,
+    pub has_cross_references: bool,
+    pub language: DwLang,
+    /// Its `DW_AT_name`, or its split unit's.
+    pub source: Vec<u8>,
+    pub imports: Vec<UnitId>,
+    pub addresses: Vec<Range<u64>>,
+}
+
+pub struct Worker<S> {
+    pub sink: S,
+    pub reports: Vec<Report>,
+    findings: Findings,
+}
+
+impl<S: Sink> Worker<S> {
+    pub fn new(sink: S) -> Worker<S> {
+        Worker { sink, reports: Vec::new(), findings: Findings::default() }
+    }
+
+    /// Scans a whole unit, or only finds the imports of a partial one.
+    pub fn survey(
+        &mut self,
+        units: &Units<'_>,
+        reader: &Reader<'_>,
+        wants_addresses: bool,
+    ) -> Result<()> {
+        let mut report = Report {
+            unit: reader.id,
+            is_partial: reader.is_partial(),
+            has_cross_references: reader.abbrevs.has_cross_references,
+            language: DwLang(0),
+            source: Vec::new(),
+
+            imports: Vec::new(),
+            addresses: Vec::new(),
+        };
+        self.findings.clear();
+        if reader.is_partial() {
+            let rules = lang::rules(gimli::DW_LANG_C);
+            walk::walk(units, reader, rules, Extent::Scopes, &mut self.findings)?;
+            report.imports = std::mem::take(&mut self.findings.imports);
+        } else {
+            self.whole_unit(units, reader, wants_addresses && !reader.unit.is_type(), &mut report)
+                .map_err(|error| reader.locate(error, 0))?;
+        }
+        self.reports.push(report);
+        Ok(())
+    }
+
+    fn whole_unit(
+        &mut self,
+        units: &Units<'_>,
+        reader: &Reader<'_>,
+        wants_addresses: bool,
+        report: &mut Report,
+    ) -> Result<()> {
+        let mut extent = Extent::Names;
+        if wants_addresses {
+            reader.add_addresses(&reader.root, &mut self.findings.addresses)?;
+            // gdb trusts a unit's single range to be all of it, but not a list of ranges.
+            if reader.pc_range(&reader.root)?.is_none() {
+                extent = Extent::NamesAndAddresses;
+            }
+        }
+        let Some(skeleton) = reader.as_skeleton()? else {
+            return self.names_and_addresses(units, reader, extent, report);
+        };
+        units.program.with_split_unit(&skeleton, |(unit, sections), types| {
+            let own_names;
+            let mut split = units.open_in(reader.id, unit, sections)?;
+            if split.dwo_id() != Some(skeleton.dwo_id) {
+                return Ok(None);
+            }
+            let (type_names, beside) = match types {
+                SplitTypes::Beside(types) => {
+                    own_names = foreign::type_names(units, types)?;
+                    (&own_names, types)
+                }
+                SplitTypes::InPackage => (units.packaged_type_names()?, &[][..]),
+            };
+            (split.skeleton, split.type_names) = (Some(reader), Some(type_names));
+            self.names_and_addresses(units, &split, extent, report)?;
+            beside
+                .iter()
+                .try_for_each(|&unit| self.foreign_unit(units, unit, type_names, reader.id))?;
+            Ok(Some(()))
+        })
+    }
+
+    fn names_and_addresses(
+        &mut self,
+        units: &Units<'_>,
+        reader: &Reader<'_>,
+        extent: Extent,
+        report: &mut Report,
+    ) -> Result<()> {
+        self.find(units, reader, lang::rules(reader.language()), extent)?;
+        if reader.type_names.is_some_and(|names| !names.is_empty()) && units.program.has_package() {
+            // gdb meets a package's types only through the units that use them, so each one counts.
+            self.findings.entries.iter_mut().for_each(|entry| entry.flags |= Flags::PER_UNIT);
+        }
+        report.language = reader.language();
+        report.source = reader.root_text(Slot::Name)?.into();
+        report.imports = std::mem::take(&mut self.findings.imports);
+        report.addresses = std::mem::take(&mut self.findings.addresses);
+        self.sink.add(&self.findings)
+    }
+
+    /// Scans a `.dwo` file's type unit, and credits the skeleton that led to it.
+    fn foreign_unit(
+        &mut self,
+        units: &Units<'_>,
+        (unit, sections): SplitUnit<'_>,
+        type_names: &TypeNames,
+        skeleton: UnitId,
+    ) -> Result<()> {
+        let UnitKind::Type { signature, .. } = unit.kind else { return Ok(()) };
+        let id = units.foreign.add(signature, units.program.units.len())?;
+        let mut reader = units.open_in(id, unit, sections)?;
+        reader.type_names = Some(type_names);
+        self.findings.clear();
+        self.find(units, &reader, lang::rules(reader.language()), Extent::Names)?;
+        self.findings.entries.iter_mut().for_each(|entry| entry.unit = skeleton);
+        self.sink.add(&self.findings)
+    }
+
+    /// Scans a partial unit as part of its first importer.
+    pub fn partial_unit(
+        &mut self,
+        units: &Units<'_>,
+        id: UnitId,
+        imports: &Imports,
+        languages: &[DwLang],
+    ) -> Result<()> {
+        let Some(owner) = imports.owner(id) else { return Ok(()) };
+        self.findings.clear();
+        self.find(units, &units.open(id)?, lang::rules(languages[owner.index()]), Extent::Names)?;
+        let findings = &mut self.findings;
+        for entry in findings.entries.iter_mut().filter(|entry| entry.unit == id) {
+            entry.unit = owner;
+        }
+
+        // A breakpoint on an inline function must find the copies in every importer.
+        let is_inline = |entry: &&Entry| entry.flags.contains(Flags::INLINE);
+        let inline: Vec<Entry> = findings.entries.iter().filter(is_inline).copied().collect();
+        if !inline.is_empty() {
+            let importers = imports.all(id, &units.program.budget)?;
+            units.program.budget.spend(importers.len().saturating_mul(size_of_val(&inline[..])))?;
+            for unit in importers.into_iter().filter(|&unit| unit != owner) {
+                findings.entries.extend(inline.iter().map(|entry| Entry { unit, ..*entry }));
+            }
+        }
+        self.sink.add(findings)
+    }
+
+    /// Adds the entries that this run's audience looks for.
+    fn find(
+        &mut self,
+        units: &Units<'_>,
+        reader: &Reader<'_>,
+        rules: &'static Rules,
+        extent: Extent,
+    ) -> Result<()> {
+        let (audience, findings) = (units.facts.audience, &mut self.findings);
+        // gdb's walk is also what finds the imports.
+        let extent = if audience == Audience::Lldb { Extent::Scopes } else { extent };
+        if audience != Audience::Lldb || reader.abbrevs.has_imports {
+            walk::walk(units, reader, rules, extent, findings)?;
+        }
+        if audience == Audience::Lldb {
+            findings.entries.clear();
+        } else {
+            findings.walked = findings.entries.len();
+            parents::resolve(units, reader.id, rules, findings).map_err(|e| reader.locate(e, 0))?;
+        }
+        if audience != Audience::Gdb {
+            standard::walk(units, reader, findings)?;
+        }
+        Ok(())
+    }
+}
