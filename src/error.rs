@@ -1,6 +1,6 @@
 //! The one error type: a cause, and the file, section and offset where it lies.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -122,7 +122,10 @@ impl<'a> Shown<'a> {
 
 impl fmt::Display for Shown<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        String::from_utf8_lossy(self.0).escape_debug().fmt(f)
+        String::from_utf8_lossy(self.0).chars().try_for_each(|c| match c {
+            ' '..='~' => f.write_char(c),
+            _ => c.escape_debug().fmt(f),
+        })
     }
 }
 

@@ -16,6 +16,7 @@ mod embed;
 mod error;
 mod format;
 mod group;
+mod inspect;
 mod lang;
 mod limits;
 mod options;
@@ -29,6 +30,9 @@ use std::path::Path;
 
 pub use crate::error::{Error, Result};
 pub use crate::format::gdb_index::IndexVersion;
+pub use crate::inspect::lookup::Match;
+#[cfg(fuzzing)]
+pub use crate::inspect::use_every_reader;
 pub use crate::options::{Format, Options};
 pub use crate::report::{Outcome, Report};
 
@@ -57,6 +61,26 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let options = &Options { format: Format::GdbIndex, ..options.clone() };
-    let index = pipeline::build(&file, None, options, &mut Report::new(Outcome::Written).measures)?;
+    let index = pipeline::build(&file, None, options, &mut report::Measures::start())?;
     Ok(index.sections.first().map(|section| section.data.to_vec()))
+}
+
+/// Searches the DWARF of the file at `path`, which needs no index. Matches are sorted by name.
+///
+/// `query` is a name with any of its innermost scopes (`paint`, `Canvas::paint`), in any spelling;
+/// a mangled C++ or Rust name; or an address that starts with `0x`.
+///
+/// ```no_run
+/// for found in dwindex::lookup("a.out", "Canvas::paint", &dwindex::Options::new())? {
+///     println!("{} at {:#x}", found.name().escape_ascii(), found.die_offset());
+/// }
+/// # Ok::<(), dwindex::Error>(())
+/// ```
+pub fn lookup(
+    path: impl AsRef<Path>,
+    query: impl AsRef<[u8]>,
+    options: &Options,
+) -> Result<Vec<Match>> {
+    let path = path.as_ref();
+    inspect::lookup::lookup(path, query.as_ref(), options).map_err(|error| error.in_file(path))
 }

@@ -82,7 +82,7 @@ pub fn build<'a>(
     Ok(Index { supplement: program.supplement.clone(), ..index })
 }
 
-fn build_gdb_index(
+pub fn build_gdb_index(
     program: &Program<'_>,
     options: &Options,
     measures: &mut Measures,

@@ -52,7 +52,7 @@ pub(crate) struct Measures {
 }
 
 impl Measures {
-    fn start() -> Measures {
+    pub(crate) fn start() -> Measures {
         Measures { counts: Vec::new(), stages: Vec::new(), stage_start: Instant::now() }
     }
 

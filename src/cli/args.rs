@@ -24,7 +24,7 @@ pub struct Cli {
 const EXIT_STATUS: &str = "\
 Exit status:
   0  Done, or nothing to do
-  1  A file failed; the others are still done
+  1  A file failed (the others are still done), verify found a fault, or lookup found nothing
   2  Wrong usage";
 
 #[derive(Args, Clone, Copy, Default)]
@@ -76,6 +76,63 @@ pub enum Command {
         #[command(flatten)]
         writing: Writing,
     },
+    /// Check any tool's index against the DWARF, and say what a debugger would get wrong
+    Verify {
+        /// ELF files, or with -r directories
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Walk directories, passing over symbolic links and what is not ELF or has no DWARF
+        #[arg(short, long)]
+        recursive: bool,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        places: Places,
+    },
+    /// Print an index of either format
+    Dump {
+        /// An ELF file, or a section that `save` has written
+        file: PathBuf,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Find a name or an address in the DWARF; needs no index
+    Lookup {
+        /// The ELF file
+        file: PathBuf,
+        /// A name with any of its scopes, a mangled name, or an address that starts with 0x
+        query: OsString,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        places: Places,
+    },
+    /// Show what the DWARF and the index are made of
+    Stats {
+        /// The ELF file
+        file: PathBuf,
+        /// Write the report to OUT, as one page with charts
+        #[arg(long, value_name = "OUT")]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        output: Output,
+        #[command(flatten)]
+        places: Places,
+    },
+    /// Show how the name table's fields are used in indexing each file, which is left alone
+    #[cfg(feature = "field-profile")]
+    Profile {
+        /// ELF files
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Write the report to OUT, as one page
+        #[arg(long, value_name = "OUT")]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        format: Choice,
+        #[command(flatten)]
+        content: Content,
+    },
     /// Fill gdb's index cache, for files that must not change
     Cache {
         /// ELF files that have a build ID
@@ -119,6 +176,13 @@ pub struct Files {
     /// Write the result to FILE, and leave the input alone
     #[arg(short, long, value_name = "FILE", conflicts_with = "recursive")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 /// Which sections to write.

@@ -6,6 +6,7 @@ mod args;
 mod batch;
 mod compat;
 mod console;
+mod inspect;
 mod jobs;
 mod link;
 mod manual;
@@ -52,6 +53,27 @@ pub fn main() -> ExitCode {
         Command::Save { file, dir, format, content } => {
             let options = format.apply(content.options());
             Batch::new(general, "saved").run(&[file], |path| save::save(path, &dir, &options))
+        }
+        Command::Verify { paths, recursive, output, places } => {
+            let batch = Batch { recursive, ..Batch::new(general, "checked") };
+            inspect::verify(&paths, &batch, &places.options(), output.json)
+        }
+        Command::Dump { file, output } => {
+            inspect::run(&file, general, || inspect::dump(&file, output.json))
+        }
+        Command::Lookup { file, query, output, places } => inspect::run(&file, general, || {
+            inspect::lookup(&file, &query, &places.options(), output.json)
+        }),
+        Command::Stats { file, html, output, places } => inspect::run(&file, general, || {
+            inspect::stats(&file, &places.options(), html.as_deref(), output.json)
+        }),
+        #[cfg(feature = "field-profile")]
+        Command::Profile { files, html, format, content } => {
+            inspect::run(&files[0], general, || {
+                let document =
+                    crate::inspect::profile::document(&files, &format.apply(content.options()))?;
+                inspect::show(&document, html.as_deref(), &files)
+            })
         }
         Command::Cache { files, dir, content } => {
             let options = content.options();

@@ -21,7 +21,7 @@ use hashbrown::HashMap;
 pub use self::aranges::Aranges;
 pub use self::files::{file_digests, text_digest};
 pub use self::search::Search;
-pub use self::sections::{Loaded, Sections, string_at};
+pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{Skeleton, SplitTypes, SplitUnit};
 pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};

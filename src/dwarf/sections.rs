@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use gimli::{EndianSlice, RunTimeEndian};
-use object::Endian;
+
 use rayon::prelude::*;
 
 use crate::elf::{Bytes, Elf};
@@ -114,12 +114,10 @@ impl<'a> Loaded<'a> {
         let mut bytes = bytes.into_iter().collect::<Result<Vec<_>>>()?;
         let strings = &mut bytes[3];
         *strings = strings.slice(0..memchr::memrchr(0, strings).map_or(0, |last| last + 1));
-        let endian =
-            if file.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
         Ok(Loaded {
             path: path.map(Path::to_owned),
             is_split,
-            endian,
+            endian: file.byte_order(),
             bytes,
             locations: Default::default(),
         })

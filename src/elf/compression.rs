@@ -45,6 +45,11 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
     }
 }
 
+/// The size that [`inflate`] must come to.
+pub fn declared_size(file: &Elf<'_>, section: &Section) -> Result<u64> {
+    Ok(compressed(file, section)?.map_or(section.sh_size, |header| header.declared_size))
+}
+
 /// `contents`, compressed by the section's method and under a header like its own.
 pub fn deflate_like(
     file: &Elf<'_>,

@@ -56,18 +56,13 @@ impl Input {
         }
     }
 
+    /// The bytes of a file of any kind.
+    pub fn bytes(path: &Path) -> Result<Bytes<'static>> {
+        map(&open_regular(path)?).map(|(_, bytes)| bytes)
+    }
+
     fn map(path: &Path, file: File) -> Result<Input> {
-        let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
-        let data = if metadata.len() == 0 {
-            Bytes::default()
-        } else {
-            // SAFETY: the bytes must not change while they are borrowed. Other runs wait for
-            // our lock, and we write only when we have done reading. As with any linker or
-            // debugger, nothing protects us from a program that rewrites the file meanwhile.
-            #[allow(unsafe_code)]
-            let map = unsafe { Mmap::map(&file) };
-            map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?.into()
-        };
+        let (metadata, data) = map(&file)?;
         Ok(Input { path: path.to_owned(), file, metadata, elf: Elf::parse(data)? })
     }
 
@@ -90,4 +85,18 @@ fn open_regular(path: &Path) -> Result<File> {
     // Should a FIFO have taken the file's place since, opening it must not wait for a writer.
     let flags = OFlags::NONBLOCK.bits() as i32;
     File::options().read(true).custom_flags(flags).open(path).map_err(|e| Error::io("open", e))
+}
+
+fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
+    let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
+    if metadata.len() == 0 {
+        return Ok((metadata, Bytes::default()));
+    }
+    // SAFETY: the bytes must not change while they are borrowed. Other runs wait for our lock, and
+    // we write only when we have done reading. As with any linker or debugger, nothing protects us
+    // from a program that rewrites the file meanwhile.
+    #[allow(unsafe_code)]
+    let map = unsafe { Mmap::map(file) };
+    let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;
+    Ok((metadata, map.into()))
 }

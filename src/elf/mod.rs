@@ -211,6 +211,10 @@ impl<'a> Elf<'a> {
         load().map_err(|error| error.at(&Shown(self.name(section)).to_string(), 0))
     }
 
+    pub fn uncompressed_size(&self, section: &Section) -> Result<u64> {
+        compression::declared_size(self, section)
+    }
+
     /// `contents`, compressed as the section's are.
     pub fn packed_like(
         &self,
@@ -251,11 +255,26 @@ impl<'a> Elf<'a> {
 
     /// Where a debugger finds code and data. Thread-local sections are only templates.
     pub fn allocated_ranges(&self) -> Vec<std::ops::Range<u64>> {
+        self.ranges(|section| !section.has(elf::SHF_TLS))
+    }
+
+    pub fn code_ranges(&self) -> Vec<std::ops::Range<u64>> {
+        self.ranges(|section| section.has(elf::SHF_EXECINSTR))
+    }
+
+    fn ranges(&self, is_wanted: fn(&Section) -> bool) -> Vec<std::ops::Range<u64>> {
         let placed = self.sections.iter().zip(relocate::addresses(self));
         placed
-            .filter(|(s, _)| s.has(elf::SHF_ALLOC) && !s.has(elf::SHF_TLS) && s.sh_size != 0)
+            .filter(|(s, _)| s.has(elf::SHF_ALLOC) && is_wanted(s) && s.sh_size != 0)
             .map(|(s, address)| address..address.saturating_add(s.sh_size))
             .collect()
+    }
+
+    pub fn byte_order(&self) -> gimli::RunTimeEndian {
+        match self.endian {
+            Endianness::Little => gimli::RunTimeEndian::Little,
+            Endianness::Big => gimli::RunTimeEndian::Big,
+        }
     }
 
     pub fn build_id(&self) -> Option<&[u8]> {

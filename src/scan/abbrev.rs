@@ -42,6 +42,8 @@ struct Plan {
 
 pub struct Abbrev {
     code: u64,
+    /// Where its attributes start in `.debug_abbrev`.
+    attributes_at: usize,
     pub tag: DwTag,
     pub has_children: bool,
     pub role: Role,
@@ -52,6 +54,15 @@ pub struct Abbrev {
     present: Slots,
     skip: Plan,
     read: Plan,
+}
+
+impl Abbrev {
+    /// All of its attributes, of which it keeps only the wanted ones. `section` is `.debug_abbrev`.
+    pub fn attribute_names(&self, section: &[u8]) -> Result<Vec<DwAt>> {
+        let mut cursor = Cursor { data: section, at: self.attributes_at, big_endian: false };
+        let next = || next_attribute(&mut cursor).map(|next| Some(next?.0)).transpose();
+        std::iter::from_fn(next).collect()
+    }
 }
 
 pub struct Abbrevs {
@@ -83,8 +94,9 @@ impl Abbrevs {
             }
             let tag = DwTag(narrow(cursor.uleb128()?));
             let has_children = cursor.byte()? != 0;
+            let attributes_at = cursor.at;
             read_attributes(cursor, encoding, &mut attributes)?;
-            table.add(code, tag, has_children, &attributes, wanted);
+            table.add(code, attributes_at, tag, has_children, &attributes, wanted);
         }
         if !table.by_code.is_sorted_by(|a, b| a.code < b.code) {
             table.by_code.sort_by_key(|abbrev| abbrev.code);
@@ -98,6 +110,7 @@ impl Abbrevs {
     fn add(
         &mut self,
         code: u64,
+        attributes_at: usize,
         tag: DwTag,
         has_children: bool,
         attributes: &[Step],
@@ -122,6 +135,7 @@ impl Abbrevs {
         let role = role(tag, has_children, present, always_declaration);
         self.by_code.push(Abbrev {
             code,
+            attributes_at,
             tag,
             has_children,
             role,
@@ -253,15 +267,19 @@ fn read_attributes(
     steps: &mut Vec<Step>,
 ) -> Result<()> {
     steps.clear();
-    loop {
-        let (name, form) = (cursor.uleb128()?, DwForm(narrow(cursor.uleb128()?)));
-        if name == 0 && form.0 == 0 {
-            return Ok(());
-        }
+    while let Some((name, form, implicit)) = next_attribute(cursor)? {
         let (layout, class) = form::describe(form, encoding)?;
-        let implicit = if form == gimli::DW_FORM_implicit_const { cursor.sleb128()? } else { 1 };
-        steps.push(Step { gap: 0, layout, class, slot: Slot::of(DwAt(narrow(name))), implicit });
+        steps.push(Step { gap: 0, layout, class, slot: Slot::of(name), implicit });
     }
+    Ok(())
+}
+
+/// An attribute's name and form, and its value if the form has no bytes.
+#[inline(always)]
+fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
+    let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
+    let implicit = if form == gimli::DW_FORM_implicit_const { cursor.sleb128()? } else { 1 };
+    Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
 }
 
 /// Tags, names and forms have 16 bits. Anything wider is as unknown as the largest.

@@ -54,10 +54,14 @@ bitflags::bitflags! {
         const RECOVERED = 1 << 8;
         /// A name that gdb lists by mistake. It is harmless, and keeps gdb's names among ours.
         const STRAY = 1 << 9;
-/// A standard `.debug_names` has it, and lldb looks for it there.
-const STANDARD = 1 << 10;
-/// It has no parent entry, and yet may lie in some scope.
-const ORPHAN = 1 << 11;
+        /// A standard `.debug_names` has it, and lldb looks for it there.
+        const STANDARD = 1 << 10;
+        /// It has no parent entry, and yet may lie in some scope.
+        const ORPHAN = 1 << 11;
+        /// A standard table is right without it: compilers leave such entries out.
+        const OPTIONAL = 1 << 12;
+        /// It has what [`Facts::sought`](super::Facts::sought) asks for.
+        const SOUGHT = 1 << 13;
     }
 }
 

@@ -11,29 +11,35 @@ use hashbrown::HashMap;
 use super::attrs::Attrs;
 use super::describe::{Subject, describe};
 use super::units::Units;
-use crate::dwarf::{SplitUnit, UnitId, UnitKind};
+use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_UNITS;
 
 /// The name of each type unit's type. A stub for it may have none of its own.
 pub type TypeNames = HashMap<DebugTypeSignature, Option<Box<[u8]>>>;
 
-/// The signature of each foreign unit met so far. Which comes first is left to chance.
+#[derive(Clone, Copy)]
+pub struct ForeignUnit {
+    pub signature: DebugTypeSignature,
+    pub unit: Unit,
+}
+
+/// The foreign units met so far. Which comes first is left to chance.
 #[derive(Default)]
-pub struct Register(Mutex<Vec<DebugTypeSignature>>);
+pub struct Register(Mutex<Vec<ForeignUnit>>);
 
 impl Register {
-    pub fn add(&self, signature: DebugTypeSignature, listed_units: usize) -> Result<UnitId> {
-        let mut signatures = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let id = listed_units + signatures.len();
+    pub fn add(&self, unit: ForeignUnit, listed_units: usize) -> Result<UnitId> {
+        let mut units = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = listed_units + units.len();
         if id >= MAX_UNITS {
             refuse!("the split type units are past the limit of {MAX_UNITS} units");
         }
-        signatures.push(signature);
+        units.push(unit);
         Ok(UnitId(id as u32))
     }
 
-    pub fn take(&self) -> Vec<DebugTypeSignature> {
+    pub fn take(&self) -> Vec<ForeignUnit> {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

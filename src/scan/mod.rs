@@ -9,6 +9,7 @@
 mod abbrev;
 mod addresses;
 mod attrs;
+mod census;
 mod cursor;
 mod describe;
 mod entry;
@@ -26,15 +27,18 @@ mod worker;
 
 use std::ops::Range;
 
-use gimli::{DebugTypeSignature, DwLang};
+use gimli::DwLang;
+use hashbrown::HashMap;
 
 use self::attrs::{Slot, Slots};
+pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
-use self::imports::Imports;
+pub use self::foreign::ForeignUnit;
+pub use self::imports::Imports;
 use self::schedule::for_each_unit;
 use self::units::Units;
 use self::worker::{Report, Worker};
-use crate::dwarf::{Aranges, Program, UnitId};
+use crate::dwarf::{Aranges, Program, Unit, UnitId};
 use crate::error::Result;
 
 /// What a run wants to know. A fact that nobody wants is not read.
@@ -45,12 +49,24 @@ pub struct Facts {
     pub definitions: bool,
     /// The entries of split type units. Without this they are an error.
     pub foreign_units: bool,
+    /// What to mark with [`Flags::SOUGHT`].
+    pub sought: Option<Sought>,
+    /// [`UnitFacts::census`]
+    pub census: bool,
+}
+
+/// What only a DIE can tell, and no entry holds.
+#[derive(Clone, Copy)]
+pub enum Sought {
+    /// By its [`text_digest`](crate::dwarf::text_digest).
+    LinkageName(u64),
+    Address(u64),
 }
 
 impl Facts {
     /// No more than the entries.
-    pub fn for_audience(audience: Audience) -> Facts {
-        Facts { audience, definitions: false, foreign_units: false }
+    pub const fn for_audience(audience: Audience) -> Facts {
+        Facts { audience, definitions: false, foreign_units: false, sought: None, census: false }
     }
 }
 
@@ -85,10 +101,24 @@ pub struct UnitFacts {
     pub from_dies: Vec<(UnitId, Range<u64>)>,
     pub aranges: Aranges,
     pub has_cross_references: bool,
-    /// The signature of each type unit of a `.dwo` file. Their ids follow the program's units'.
-    pub foreign: Vec<DebugTypeSignature>,
+    /// For each skeleton, its other half.
+    split: HashMap<UnitId, Unit>,
+    pub imports: Imports,
+    pub census: Census,
+    /// The type units of `.dwo` files. Their ids follow the program's units'.
+    pub foreign: Vec<ForeignUnit>,
     /// Whether a `.dwp` package has type units. gdb does not search those, so they get no entries.
     pub has_packaged_types: bool,
+}
+
+impl UnitFacts {
+    /// The unit that holds the DIEs which are said to lie in `id`.
+    pub fn holder<'a>(&'a self, program: &'a Program<'_>, id: UnitId) -> &'a Unit {
+        match id.index().checked_sub(program.units.len()) {
+            Some(foreign) => &self.foreign[foreign].unit,
+            None => self.split.get(&id).unwrap_or(program.unit(id)),
+        }
+    }
 }
 
 pub fn scan<S: Sink>(
@@ -101,7 +131,7 @@ pub fn scan<S: Sink>(
     if !facts.definitions {
         wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
     }
-    if !aranges.covers[..program.own_units().len()].contains(&false) {
+    if !aranges.covers[..program.own_units().len()].contains(&false) && facts.sought.is_none() {
         wanted = wanted.without(Slots::of(&[Slot::LowPc, Slot::HighPc, Slot::Ranges]));
     }
     let units = Units::new(program, facts, wanted);
@@ -133,6 +163,9 @@ pub fn scan<S: Sink>(
             .collect(),
         aranges,
         has_cross_references: reports.iter().any(|report| report.has_cross_references),
+        split: reports.iter().filter_map(|report| Some((report.unit, report.split?))).collect(),
+        imports,
+        census: Census::sum(workers.iter_mut().map(|worker| std::mem::take(&mut worker.census))),
         foreign: units.foreign.take(),
         has_packaged_types: !units.packaged_type_names()?.is_empty(),
         sources: reports.into_iter().map(|report| report.source).collect(),

@@ -124,17 +124,27 @@ impl Walker<'_, '_> {
             if is_displaced || !self.for_lldb_alone { Parent::Unknown } else { place.parent };
         let die = DieRef { unit: self.reader.id, offset: die };
 
-        let id = name.map(|name| self.add(name, die, tag, parent, Flags::empty()));
+        let is_optional = match tag {
+            DW_TAG_label | DW_TAG_imported_declaration => true,
+            DW_TAG_variable => place.in_function || !attrs.has(Slot::Location),
+            _ => false,
+        };
+        let optional = |is_optional| {
+            if is_optional && self.for_lldb_alone { Flags::OPTIONAL } else { Flags::empty() }
+        };
+        let (flags, linkage_flags) = (optional(is_optional), optional(tag == DW_TAG_variable));
+
+        let id = name.map(|name| self.add(name, die, tag, parent, flags));
         if let Some(linkage_name) = linkage_name.filter(|_| is_code(tag) || tag == DW_TAG_variable)
         {
-            self.add(linkage_name, die, tag, Parent::Unknown, Flags::LINKAGE);
+            self.add(linkage_name, die, tag, Parent::Unknown, linkage_flags | Flags::LINKAGE);
         }
         if let Some(name) =
             name.filter(|_| is_code(tag) && objc::has_methods(self.reader.language()))
         {
             for alias in objc::aliases(self.out.text(name, self.reader)?) {
                 let alias = self.out.copy(&alias, &self.units.program.budget)?;
-                self.push(alias, die, tag, Parent::Unknown, Flags::empty());
+                self.push(alias, die, tag, Parent::Unknown, Flags::OPTIONAL);
             }
         }
         Ok(id)

@@ -11,6 +11,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 use gimli::constants::*;
 
+use super::Sought;
 use super::abbrev::{Abbrev, Role};
 use super::attrs::{Attrs, Slot};
 use super::cursor::truncated;
@@ -188,7 +189,7 @@ impl<'a> Walker<'a, '_> {
             offset: die,
             tag,
             attrs,
-            wants_definition: self.wants_definitions && !per_unit,
+            wants_definition: self.wants_definitions && !is_function(tag),
             wants_parent: home.parent.is_none() && self.rules.has_scopes,
         };
         let first_origin = self.out.origins.len() as u32;
@@ -205,6 +206,9 @@ impl<'a> Walker<'a, '_> {
         flags.set(Flags::MAIN, about.is_main && is_function(tag));
         flags.set(Flags::INLINE, matches!(attrs.number(Slot::Inline), Some(1 | 3)));
         flags.set(Flags::GLOBAL, self.is_global(tag, about.external, context));
+        if let Some(sought) = self.units.facts.sought {
+            flags.set(Flags::SOUGHT, self.has(sought, attrs, &about)?);
+        }
         let place = FixedState::default().hash_one((
             about.file,
             about.line,
@@ -269,6 +273,21 @@ impl<'a> Walker<'a, '_> {
                 ..inner
             }),
             _ => None,
+        })
+    }
+
+    #[cold]
+    fn has(&self, sought: Sought, attrs: &Attrs, about: &Description<'a>) -> Result<bool> {
+        Ok(match (sought, about.linkage_name) {
+            (Sought::LinkageName(_), None) => false,
+            (Sought::LinkageName(digest), Some(name)) => {
+                text_digest(0, self.reader.text(name)?) == digest
+            }
+            (Sought::Address(address), _) => {
+                let mut ranges = Vec::new();
+                self.reader.add_addresses(attrs, &mut ranges)?;
+                ranges.iter().any(|range| range.contains(&address))
+            }
         })
     }
 

@@ -5,14 +5,15 @@ use std::ops::Range;
 use gimli::DwLang;
 
 use super::attrs::Slot;
+use super::census::Census;
 use super::entry::{Entry, Findings, Flags};
-use super::foreign::{self, TypeNames};
+use super::foreign::{self, ForeignUnit, TypeNames};
 use super::imports::Imports;
 use super::reader::Reader;
 use super::units::Units;
 use super::walk::{self, Extent};
 use super::{Audience, Sink, parents, standard};
-use crate::dwarf::{SplitTypes, SplitUnit, UnitId, UnitKind};
+use crate::dwarf::{SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::Result;
 use crate::lang::{self, Rules};
 
@@ -24,6 +25,7 @@ pub struct Report {
     pub language: DwLang,
     /// Its `DW_AT_name`, or its split unit's.
     pub source: Vec<u8>,
+    pub split: Option<Unit>,
     pub imports: Vec<UnitId>,
     pub addresses: Vec<Range<u64>>,
 }
@@ -31,12 +33,18 @@ pub struct Report {
 pub struct Worker<S> {
     pub sink: S,
     pub reports: Vec<Report>,
+    pub census: Census,
     findings: Findings,
 }
 
 impl<S: Sink> Worker<S> {
     pub fn new(sink: S) -> Worker<S> {
-        Worker { sink, reports: Vec::new(), findings: Findings::default() }
+        Worker {
+            sink,
+            reports: Vec::new(),
+            census: Census::default(),
+            findings: Findings::default(),
+        }
     }
 
     /// Scans a whole unit, or only finds the imports of a partial one.
@@ -52,7 +60,7 @@ impl<S: Sink> Worker<S> {
             has_cross_references: reader.abbrevs.has_cross_references,
             language: DwLang(0),
             source: Vec::new(),
-
+            split: None,
             imports: Vec::new(),
             addresses: Vec::new(),
         };
@@ -101,6 +109,7 @@ impl<S: Sink> Worker<S> {
                 SplitTypes::InPackage => (units.packaged_type_names()?, &[][..]),
             };
             (split.skeleton, split.type_names) = (Some(reader), Some(type_names));
+            report.split = Some(unit);
             self.names_and_addresses(units, &split, extent, report)?;
             beside
                 .iter()
@@ -137,7 +146,7 @@ impl<S: Sink> Worker<S> {
         skeleton: UnitId,
     ) -> Result<()> {
         let UnitKind::Type { signature, .. } = unit.kind else { return Ok(()) };
-        let id = units.foreign.add(signature, units.program.units.len())?;
+        let id = units.foreign.add(ForeignUnit { signature, unit }, units.program.units.len())?;
         let mut reader = units.open_in(id, unit, sections)?;
         reader.type_names = Some(type_names);
         self.findings.clear();
@@ -193,6 +202,9 @@ impl<S: Sink> Worker<S> {
             findings.entries.clear();
         } else {
             findings.walked = findings.entries.len();
+            if units.facts.census {
+                self.census.add_unit(reader, &findings.entries)?;
+            }
             parents::resolve(units, reader.id, rules, findings).map_err(|e| reader.locate(e, 0))?;
         }
         if audience != Audience::Gdb {

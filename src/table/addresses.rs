@@ -44,7 +44,7 @@ pub fn as_gdb_writes(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> 
 }
 
 /// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
-fn first_claims<'c>(
+pub fn first_claims<'c>(
     claims: impl Iterator<Item = &'c Claim>,
     allocated: &[Range<u64>],
 ) -> Vec<Claim> {

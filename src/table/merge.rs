@@ -47,21 +47,13 @@ impl<'a> Table<'a> {
         let path_hash = |at| path(at).fold(0, |hash: u64, word| hasher.hash_one((hash, word)));
         let names = group(nodes.len(), path_hash, |a, b| path(a).eq(path(b)));
 
-        let name = |&first: &u32| Name {
-            word: WordId(words.group_of[first as usize]),
-            parent: nodes[first as usize]
-                .parent
-                .map(|parent| NameId(names.group_of[parent as usize])),
+        let name = |&first: &u32| {
+            let parent = nodes[first as usize].parent;
+            let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
+            Name::new(WordId(words.group_of[first as usize]), parent)
         };
-        let word = |&first: &u32| {
-            let Node { text, style, .. } = nodes[first as usize];
-            Word {
-                written: text,
-                style,
-                str_offset: None,
-                spellings: style.respell(text).map(Box::new),
-            }
-        };
+        let word =
+            |&first: &u32| Word::new(nodes[first as usize].text, nodes[first as usize].style);
         let (entries, starts) = merge_entries(&parts, &names, policy);
         let mut table = Table {
             words: words.firsts.par_iter().map(word).collect(),
@@ -70,11 +62,14 @@ impl<'a> Table<'a> {
             starts,
         };
         for (node, &word) in parts.iter().flat_map(|(part, _)| &part.nodes).zip(&words.group_of) {
-            let offset = &mut table.words[word as usize].str_offset;
-            if node.pool == Pool::Main && offset.is_none_or(|known| node.offset < known) {
-                *offset = Some(node.offset);
+            let word = &mut table.words[word as usize];
+            if node.pool == Pool::Main && word.str_offset().is_none_or(|known| node.offset < known)
+            {
+                word.set_str_offset(node.offset);
             }
         }
+        #[cfg(feature = "field-profile")]
+        super::profile::count_records(&table);
         Ok(table)
     }
 }
@@ -114,23 +109,22 @@ fn merge_entries(parts: &[(&Part, u32)], names: &Groups, policy: Policy) -> (Vec
     let mut entries: Vec<Entry> =
         Vec::with_capacity(parts.iter().map(|(part, _)| part.entries.len()).sum());
     for &(part, first) in parts {
-        let rename = |entry: &Entry| Entry {
-            name: NameId(names.group_of[(first + entry.name.0) as usize]),
-            ..*entry
+        let rename = |entry: &Entry| {
+            entry.renamed(NameId(names.group_of[(first + entry.name().0) as usize]))
         };
         entries.par_extend(part.entries.par_iter().map(rename));
     }
-    let identity = |entry: &Entry| (entry.name, entry.definition, entry.tag, entry.flags);
+    let identity = |entry: &Entry| (entry.name(), entry.definition(), entry.tag(), entry.flags());
     entries.par_sort_unstable_by_key(|entry| (identity(entry), entry.position()));
     entries
-        .dedup_by(|later, first| identity(later) == identity(first) && policy.thins(first.flags));
-    entries.par_chunk_by_mut(|a, b| a.name == b.name).for_each(|same_name| {
-        same_name.sort_unstable_by_key(|entry| (entry.position(), entry.flags));
+        .dedup_by(|later, first| identity(later) == identity(first) && policy.thins(first.flags()));
+    entries.par_chunk_by_mut(|a, b| a.name() == b.name()).for_each(|same_name| {
+        same_name.sort_unstable_by_key(|entry| (entry.position(), entry.flags()));
     });
 
     let mut starts = vec![0; names.firsts.len() + 1];
     for entry in &entries {
-        starts[entry.name.0 as usize + 1] += 1;
+        starts[entry.name().0 as usize + 1] += 1;
     }
     for at in 1..starts.len() {
         starts[at] += starts[at - 1];

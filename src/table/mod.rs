@@ -5,15 +5,18 @@
 
 pub mod addresses;
 mod merge;
+#[cfg(feature = "field-profile")]
+pub mod profile;
+mod records;
+mod search;
 mod shard;
 
 use gimli::DwTag;
 use rayon::prelude::*;
 
+pub use self::records::{Entry, Name, Word};
 pub use self::shard::{Part, Shard};
-use crate::dwarf::UnitId;
-use crate::lang::{Dialect, Spellings, Style};
-use crate::scan::{DieRef, Flags};
+use crate::scan::Flags;
 
 /// How many units to list for a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +55,7 @@ impl EntryNumber {
 }
 
 /// The kinds of thing that gdb tells apart, with their numbers in `.gdb_index`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
     Type = 1,
     Variable = 2,
@@ -61,6 +64,12 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Kind; 4] = [Kind::Type, Kind::Variable, Kind::Function, Kind::Other];
+
+    pub fn name(self) -> &'static str {
+        ["type", "variable", "function", "other"][self as usize - 1]
+    }
+
     pub fn of(tag: DwTag) -> Kind {
         use gimli::constants::*;
         #[allow(non_upper_case_globals)]
@@ -73,56 +82,6 @@ impl Kind {
             | DW_TAG_label => Kind::Other,
             _ => Kind::Type,
         }
-    }
-}
-
-/// A local name.
-pub struct Word<'a> {
-    pub written: &'a [u8],
-    pub style: Style,
-    /// The first place where an entry found it in the program's `.debug_str`.
-    pub str_offset: Option<u64>,
-    spellings: Option<Box<Spellings>>,
-}
-
-impl Word<'_> {
-    pub fn spelled(&self, dialect: Dialect) -> &[u8] {
-        let text =
-            self.spellings.as_ref().map_or(self.written, |all| all.get(dialect, self.written));
-        if dialect == Dialect::Untemplated { self.style.untemplated(text) } else { text }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Name {
-    pub word: WordId,
-    /// Always an earlier name.
-    pub parent: Option<NameId>,
-}
-
-/// A DIE that a name leads to. See [`scan::Entry`](crate::scan::Entry) for the fields.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    pub definition: u64,
-    name: NameId,
-    pub unit: UnitId,
-    pub die: DieRef,
-    pub tag: DwTag,
-    pub flags: Flags,
-}
-
-impl Entry {
-    pub fn kind(&self) -> Kind {
-        Kind::of(self.tag)
-    }
-
-    pub fn is_definition(&self) -> bool {
-        !self.flags.contains(Flags::DECLARATION)
-    }
-
-    /// Of several copies of a definition, the one that is least by this is kept.
-    pub fn position(&self) -> (UnitId, DieRef) {
-        (self.unit, self.die)
     }
 }
 
@@ -141,7 +100,12 @@ impl<'a> Table<'a> {
     }
 
     pub fn word(&self, id: NameId) -> &Word<'a> {
-        &self.words[self.name(id).word.0 as usize]
+        &self.words[self.name(id).word().0 as usize]
+    }
+
+    /// The name, and then its scopes from the inside out.
+    pub fn path(&self, id: NameId) -> impl Iterator<Item = NameId> + Clone {
+        std::iter::successors(Some(id), |&id| self.name(id).parent())
     }
 
     pub fn name_ids(&self) -> impl IndexedParallelIterator<Item = NameId> + use<> {
@@ -168,6 +132,11 @@ impl<'a> Table<'a> {
     pub fn last_entry_before(&self, id: NameId, later: &Entry) -> Option<EntryNumber> {
         let earlier = self.entries(id).partition_point(|entry| entry.position() < later.position());
         Some(EntryNumber(self.starts[id.0 as usize] + earlier.checked_sub(1)? as u32))
+    }
+
+    /// The digest that tells the entry's definition from others of its name.
+    pub fn definition(&self, number: EntryNumber) -> u64 {
+        self.entry(number).definition()
     }
 
     pub fn entry_count(&self) -> usize {

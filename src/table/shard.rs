@@ -110,10 +110,9 @@ impl Shard {
         };
         self.node_of[id.index()] = Some(slot.id);
 
-        let scan::Entry { definition, unit, die, tag, flags, .. } = *found;
-        let entry = Entry { definition, name: slot.id, unit, die, tag, flags };
+        let scan::Entry { definition, unit, tag, flags, .. } = *found;
         if !self.policy.thins(flags) {
-            part.entries.push(entry);
+            part.entries.push(Entry::new(slot.id, found));
             return slot.id;
         }
         let identity = definition ^ (u64::from(tag.0) << 48 | u64::from(flags.bits()) << 32);
@@ -123,13 +122,13 @@ impl Shard {
         let new = part.entries.len() as u32;
         let kept = *self.kept.entry((slot.id, identity)).or_insert(new);
         if kept == new {
-            part.entries.push(entry);
+            part.entries.push(Entry::new(slot.id, found));
         }
         let kept = &mut part.entries[kept as usize];
-        if entry.position() < kept.position() {
-            *kept = entry;
+        if (unit, found.die) < kept.position() {
+            *kept = Entry::new(slot.id, found);
         }
-        slot.last = (identity, kept.unit);
+        slot.last = (identity, kept.unit());
         slot.id
     }
 

@@ -58,6 +58,7 @@ impl<'a> Case<'a> {
                 continue;
             }
             scratch.silently(&command);
+            scratch.silently("dwindex verify -q prog");
             for (gdb, before) in &before {
                 self.check_use(gdb, format, complete.as_ref());
                 // For lldb, gdb gets the same `.gdb_index` as by default.

@@ -13,10 +13,13 @@
 //! | Pool | for each name its entries, and a zero |
 
 mod names;
+mod read;
 mod records;
 mod shape;
 mod write;
 
+pub use self::read::{NameIndex, Producer, StoredEntry, StoredName, read};
+pub use self::shape::Has;
 pub use self::write::{Written, write};
 
 pub const SECTION: &str = ".debug_names";
@@ -46,6 +49,6 @@ pub fn is_for_gdb(section: &[u8]) -> bool {
 }
 
 /// The hash of a name.
-fn hash(name: &[u8]) -> u32 {
+pub fn hash(name: &[u8]) -> u32 {
     gimli::case_folding_djb_hash(&String::from_utf8_lossy(name))
 }

@@ -33,19 +33,19 @@ impl<'t> NameList<'t> {
     /// Lists `ids`. The program's `.debug_str` holds `strings`.
     pub fn new(table: &'t Table<'_>, ids: Vec<NameId>, strings: &[u8], flavor: Flavor) -> Self {
         let hasher = foldhash::fast::RandomState::default();
-        let text = |word: usize| table.words[word].written;
+        let text = |word: usize| table.words[word].written();
         let texts =
             group(table.words.len(), |at| hasher.hash_one(text(at)), |a, b| text(a) == text(b));
-        let text_of = |id| texts.group_of[table.name(id).word.0 as usize];
+        let text_of = |id| texts.group_of[table.name(id).word().0 as usize];
         let mut keyed: Vec<_> = ids.into_par_iter().map(|id| (text_of(id), id)).collect();
         keyed.par_sort_unstable();
 
         let mut end = 0;
         let row = |same: &[(u32, NameId)]| {
-            let offsets = same.iter().filter_map(|&(_, id)| table.word(id).str_offset);
+            let offsets = same.iter().filter_map(|&(_, id)| table.word(id).str_offset());
             end += same.len() as u32;
             Row {
-                text: table.word(same[0].1).written,
+                text: table.word(same[0].1).written(),
                 hash: 0,
                 str_offset: offsets.min().unwrap_or(NOWHERE),
                 ids: end - same.len() as u32..end,

@@ -41,8 +41,7 @@ impl<'t> Selector<'t> {
             || program.has_debug_types()
             || facts.is_partial.contains(&true);
         let as_parent = |id| {
-            let entries =
-                table.numbered_entries(id).filter(|(_, e)| !e.flags.contains(Flags::STRAY));
+            let entries = table.numbered_entries(id).filter(|(_, e)| !e.is(Flags::STRAY));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
@@ -66,8 +65,7 @@ impl<'t> Selector<'t> {
     }
 
     fn is_wanted(&self, entry: &Entry) -> bool {
-        !entry.flags.contains(Flags::STRAY)
-            && (self.serves_lldb || !entry.flags.contains(Flags::ORPHAN))
+        !entry.is(Flags::STRAY) && (self.serves_lldb || !entry.is(Flags::ORPHAN))
     }
 
     /// Adds the records of names that have one text, in an order that the threads had no say in.
@@ -82,22 +80,22 @@ impl<'t> Selector<'t> {
         if names.len() > 1 {
             out[start..].sort_unstable_by_key(|record| {
                 let entry = self.table.entry(record.entry);
-                (entry.position(), entry.flags, record.shape)
+                (entry.position(), entry.flags(), record.shape)
             });
         }
     }
 
     fn hybrid(&self, name: NameId, out: &mut Vec<Record>) {
-        let parent = self.table.name(name).parent.and_then(|id| self.as_parent[id.0 as usize]);
+        let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
-        let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.flags.contains(Flags::GLOBAL) as u16);
+        let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined: u16 = (entries.clone())
-            .filter(|(_, entry)| entry.is_definition() && !entry.flags.contains(Flags::ORPHAN))
+            .filter(|(_, entry)| entry.is_definition() && !entry.is(Flags::ORPHAN))
             .fold(0, |classes, (_, entry)| classes | class(entry));
 
         let mut last = None;
         for (number, entry) in entries {
-            let Entry { unit, tag, flags, .. } = *entry;
+            let (unit, tag, flags) = (entry.unit(), entry.tag(), entry.flags());
             let mut has = self.unit_attributes(entry) | Has::LANGUAGE;
             // lldb passes over an entry that has no DIE, and gdb needs none.
             has.set(Has::DIE_OFFSET, flags.contains(Flags::STANDARD) && self.serves_lldb);
@@ -117,23 +115,23 @@ impl<'t> Selector<'t> {
     }
 
     fn standard(&self, name: NameId, out: &mut Vec<Record>) {
-        let scope = self.table.name(name).parent;
+        let scope = self.table.name(name).parent();
         for (number, entry) in self.table.numbered_entries(name) {
             let parent = scope
                 .and_then(|scope| self.table.last_entry_before(scope, entry))
-                .filter(|&parent| !self.table.entry(parent).flags.contains(Flags::ORPHAN));
+                .filter(|&parent| !self.table.entry(parent).is(Flags::ORPHAN));
             let mut has = self.unit_attributes(entry) | Has::DIE_OFFSET;
             has.set(Has::PARENT, parent.is_some());
-            has.set(Has::TOP_LEVEL, scope.is_none() && !entry.flags.contains(Flags::ORPHAN));
-            let shape = Shape { tag: entry.tag, has };
+            has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::ORPHAN));
+            let shape = Shape { tag: entry.tag(), has };
             out.push(Record { entry: number, shape, parent: parent.unwrap_or(number) });
         }
     }
 
     /// The unit that a record names. For a foreign type unit it also names `entry.unit`.
     pub fn unit(&self, entry: &Entry) -> UnitId {
-        let is_foreign = entry.die.unit >= self.first_foreign_unit;
-        if is_foreign || self.flavor == Flavor::Standard { entry.die.unit } else { entry.unit }
+        let is_foreign = entry.die().unit >= self.first_foreign_unit;
+        if is_foreign || self.flavor == Flavor::Standard { entry.die().unit } else { entry.unit() }
     }
 
     fn unit_attributes(&self, entry: &Entry) -> Has {

@@ -40,7 +40,8 @@ pub fn write(
     shapes.sort_unstable();
     let abbreviations = shape::abbreviations(&shapes, !selector.serves_lldb);
 
-    let (foreign, type_numbers) = number_type_units(program, &facts.foreign);
+    let signatures: Vec<_> = facts.foreign.iter().map(|unit| unit.signature).collect();
+    let (foreign, type_numbers) = number_type_units(program, &signatures);
     let encoder = Encoder {
         table,
         facts,
@@ -165,16 +166,16 @@ impl Encoder<'_> {
         out.uleb128(self.codes[&record.shape]);
         if has.contains(Has::TYPE_UNIT) {
             out.uleb128(self.type_numbers[unit.index() - self.compile_units]);
-            unit = entry.unit;
+            unit = entry.unit();
         }
         if has.contains(Has::COMPILE_UNIT) {
             out.uleb128(unit.0);
         }
         if has.contains(Has::DIE_OFFSET) {
-            out.fixed(entry.die.offset.into(), 4, self.endian);
+            out.fixed(entry.die().offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
-            out.uleb128(self.facts.languages[entry.unit.index()].0.into());
+            out.uleb128(self.facts.languages[entry.unit().index()].0.into());
         }
         if has.contains(Has::PARENT) {
             out.fixed(self.offsets[record.parent.index()].load(Relaxed).into(), 4, self.endian);

@@ -13,8 +13,25 @@ impl Listing {
         Listing(unit.0 | (kind as u32) << 28 | u32::from(is_static) << 31)
     }
 
+    pub fn unit(self) -> u32 {
+        self.0 & 0xff_ffff
+    }
+
+    /// gold gives none without `-ggnu-pubnames`, and nor does version 6.
+    pub fn kind(self) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|&kind| kind as u32 == self.class() & 7)
+    }
+
+    pub fn is_static(self) -> bool {
+        self.0 >> 31 != 0
+    }
+
+    pub fn with_unit(self, unit: UnitId) -> Listing {
+        Listing(unit.0 | self.class() << 28)
+    }
+
     fn of(entry: &Entry) -> Listing {
-        Listing::new(entry.unit, entry.kind(), !entry.flags.contains(Flags::GLOBAL))
+        Listing::new(entry.unit(), entry.kind(), !entry.is(Flags::GLOBAL))
     }
 
     /// The kind and the static bit: a number below 16.
@@ -29,7 +46,7 @@ pub fn as_gdb_does<'e>(
     within: impl Iterator<Item = &'e Entry>,
     out: &mut Vec<Listing>,
 ) {
-    out.extend(entries.filter(|entry| !entry.flags.contains(Flags::RECOVERED)).map(Listing::of));
+    out.extend(entries.filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
     out.extend(within.map(as_scope));
 }
 
@@ -47,24 +64,23 @@ pub fn for_every_gdb<'e>(
         entries.clone().filter(is_definition).fold(0, |classes, entry| classes | class(entry));
     let needed = entries.filter(|entry| is_definition(entry) || defined & class(entry) == 0);
 
-    let is_global_type =
-        |entry: &&Entry| entry.flags.contains(Flags::GLOBAL) && entry.kind() == Kind::Type;
-    let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit).min();
+    let is_global_type = |entry: &&Entry| entry.is(Flags::GLOBAL) && entry.kind() == Kind::Type;
+    let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit()).min();
     let start = out.len();
     for entry in needed {
-        let is_later_type = is_global_type(&entry) && Some(entry.unit) != first_type;
+        let is_later_type = is_global_type(&entry) && Some(entry.unit()) != first_type;
         if is_later_type {
             // So the others are listed as static too. `info types` reads those, while a lookup
             // stops at the global one.
-            out.push(Listing::new(entry.unit, Kind::Type, true));
+            out.push(Listing::new(entry.unit(), Kind::Type, true));
         }
         // One unit proves that a namespace exists, and gdb 18 would load every one.
-        if !(is_later_type && entry.tag == gimli::DW_TAG_namespace) {
+        if !(is_later_type && entry.tag() == gimli::DW_TAG_namespace) {
             out.push(Listing::of(entry));
         }
         // gdb 14 and older look for a namespace's alias among the types.
-        if entry.tag == gimli::DW_TAG_imported_declaration {
-            out.push(Listing::new(entry.unit, Kind::Type, false));
+        if entry.tag() == gimli::DW_TAG_imported_declaration {
+            out.push(Listing::new(entry.unit(), Kind::Type, false));
         }
     }
     // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
@@ -74,5 +90,5 @@ pub fn for_every_gdb<'e>(
 }
 
 fn as_scope(entry: &Entry) -> Listing {
-    Listing::new(entry.unit, Kind::Other, false)
+    Listing::new(entry.unit(), Kind::Other, false)
 }

@@ -20,19 +20,20 @@ pub fn find(
 ) -> Option<MainFunction> {
     let names = (0..table.names.len() as u32).map(NameId);
     let with_entries = |id| table.entries(id).iter().map(move |entry| (id, entry));
-    let rules = |entry: &Entry| lang::rules(languages[entry.unit.index()]);
+    let rules = |entry: &Entry| lang::rules(languages[entry.unit().index()]);
     let text = |id| qualifier.text(&qualifier.whole(id, Dialect::Gdb17));
 
     let marked = (names.clone().flat_map(with_entries))
-        .filter(|(_, entry)| entry.flags.contains(Flags::MAIN) && rules(entry).trusts_marked_main)
-        .map(|(id, entry)| (entry.unit, text(id)))
+        .filter(|(_, entry)| entry.is(Flags::MAIN) && rules(entry).trusts_marked_main)
+        .map(|(id, entry)| (entry.unit(), text(id)))
         .max();
     let named = || {
-        (names.filter(|&id| table.name(id).parent.is_none() && table.word(id).written == b"main"))
-            .flat_map(with_entries)
-            .filter(|(_, entry)| rules(entry).trusts_named_main)
-            .map(|(id, entry)| (entry.unit, text(id)))
-            .min()
+        (names
+            .filter(|&id| table.name(id).parent().is_none() && table.word(id).written() == b"main"))
+        .flat_map(with_entries)
+        .filter(|(_, entry)| rules(entry).trusts_named_main)
+        .map(|(id, entry)| (entry.unit(), text(id)))
+        .min()
     };
     marked
         .or_else(named)

@@ -17,9 +17,15 @@ mod hash;
 mod listing;
 mod main_function;
 mod qualified;
+mod read;
 mod symbols;
 mod write;
 
+pub use self::hash::{Digest, next_slot};
+pub use self::listing::Listing;
+pub use self::main_function::find as find_main;
+pub use self::qualified::{Qualified, Qualifier};
+pub use self::read::{GdbIndex, StoredSymbol};
 pub use self::write::{Request, serves_as_stub, stub, write};
 
 pub const SECTION: &str = ".gdb_index";

@@ -47,13 +47,13 @@ impl<'t> Qualifier<'t> {
 
     /// The name and the scopes that qualify it, innermost first, and what stands between them.
     fn path(&self, name: NameId) -> (impl Iterator<Item = NameId> + Clone, &'static [u8]) {
-        let separator = self.table.word(name).style.separator();
-        let parent = move |&name: &NameId| separator.and(self.table.name(name).parent);
+        let separator = self.table.word(name).style().separator();
+        let parent = move |&name: &NameId| separator.and(self.table.name(name).parent());
         (std::iter::successors(Some(name), parent), separator.unwrap_or_default())
     }
 
     fn digests(&self, name: NameId) -> &WordDigests {
-        &self.words[self.table.name(name).word.0 as usize]
+        &self.words[self.table.name(name).word().0 as usize]
     }
 
     /// Whether this dialect spells the name unlike the newest.
@@ -71,7 +71,7 @@ impl<'t> Qualifier<'t> {
         let word = self.table.word(name);
         let text = word.spelled(dialect);
         let (mut digest, mut done) = (Digest::of(&[]), 0);
-        word.style.prefix_lengths(text).into_iter().map(move |length| {
+        word.style().prefix_lengths(text).into_iter().map(move |length| {
             digest = digest.then(Digest::of(&text[std::mem::replace(&mut done, length)..length]));
             Qualified { is_prefix: true, ..self.qualify(name, dialect, digest, length as u32) }
         })

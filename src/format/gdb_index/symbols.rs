@@ -139,7 +139,7 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Q
                 older.filter(|&d| qualifier.differs(id, d)).map(|d| qualifier.whole(id, d)),
             );
         }
-        if !exact || table.word(id).style == Style::AdaEncoded {
+        if !exact || table.word(id).style() == Style::AdaEncoded {
             names.extend(qualifier.prefixes(id, Dialect::Gdb17));
         }
         names

@@ -6,12 +6,14 @@
 mod lexer;
 mod literal;
 mod parser;
+mod query;
 #[cfg(test)]
 mod tests;
 
 use gimli::DwLang;
 
 use self::parser::{Features, Literals};
+pub use self::query::readings;
 use super::spelling::Older;
 use super::{PLAIN, Rules, Spellings, Style};
 

@@ -1,0 +1,188 @@
+//! `verify`, `lookup`, `dump` and `stats`: runs each, and prints its result.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
+
+use gimli::DwTag;
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::General;
+use super::batch::Batch;
+use super::console::{print, say};
+use super::jobs::{self, Jobs};
+use crate::error::{Error, Kind, Result, Shown};
+use crate::inspect::document::Document;
+use crate::inspect::verify::{self, Finding, Severity};
+use crate::inspect::{dump, html, stats};
+use crate::{Match, Options, Outcome};
+
+/// The examples that a finding has without `-v`.
+const EXAMPLES: usize = 20;
+
+#[derive(Serialize)]
+struct Verdict {
+    file: String,
+    status: &'static str,
+    error: Option<String>,
+    findings: Vec<Finding>,
+}
+
+pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool) -> ExitCode {
+    let General { quiet, verbose, .. } = batch.general;
+    let verdicts = Mutex::new(BTreeMap::new());
+    let record = |path: &Path, status, error: Option<&Error>, findings| {
+        let (file, error) = (path.to_string_lossy().into_owned(), error.map(Error::to_string));
+        let mut verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        verdicts.insert(path.to_owned(), Verdict { file, status, error, findings });
+    };
+    let status = batch.run(paths, |path| {
+        let (report, mut findings) =
+            verify::verify(path, options, if verbose { usize::MAX } else { EXAMPLES })
+                .inspect_err(|error| {
+                    if error.kind() != Kind::NotElf || paths.iter().any(|named| named == path) {
+                        record(path, "error", Some(error), Vec::new());
+                    }
+                })?;
+        findings.retain(|finding| !quiet || finding.severity == Severity::Fault);
+        let status = match report.outcome {
+            Outcome::NoDwarf | Outcome::Relocatable => "skipped",
+            _ if findings.iter().any(|finding| finding.severity == Severity::Fault) => "faulty",
+            _ => "ok",
+        };
+        record(path, status, None, findings);
+        Ok(report)
+    });
+    for path in paths {
+        if let Err(error) = std::fs::metadata(path) {
+            record(path, "error", Some(&Error::io("open", error)), Vec::new());
+        }
+    }
+
+    let verdicts = verdicts.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let printed = print(|out| {
+        if as_json {
+            return write_json(
+                &BTreeMap::from([("files", Vec::from_iter(verdicts.values()))]),
+                out,
+            );
+        }
+        verdicts.iter().try_for_each(|(path, verdict)| {
+            verdict
+                .findings
+                .iter()
+                .try_for_each(|finding| writeln!(out, "{}: {finding}", Shown::path(path)))
+        })
+    });
+    let is_faulty = verdicts.values().any(|verdict| verdict.status == "faulty");
+    if is_faulty || status != ExitCode::SUCCESS { ExitCode::FAILURE } else { printed }
+}
+
+pub fn lookup(path: &Path, query: &OsStr, options: &Options, as_json: bool) -> Result<ExitCode> {
+    let matches = crate::lookup(path, query.as_bytes(), options)?;
+    let printed = print(|out| {
+        if as_json {
+            return write_json(
+                &json!({ "matches": Vec::from_iter(matches.iter().map(match_json)) }),
+                out,
+            );
+        }
+        matches.iter().try_for_each(|found| write_match(found, out))
+    });
+    if matches.is_empty() {
+        say(format_args!("{}: nothing matches {}", Shown::path(path), Shown(query.as_bytes())));
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(printed)
+}
+
+fn write_match(found: &Match, out: &mut dyn Write) -> io::Result<()> {
+    let (name, source) = (Shown(found.name()), Shown(found.source()));
+    let declared = if found.is_declaration() { " declaration" } else { "" };
+    write!(out, "{name}\t{}{declared}\t{}\t{source}\t", found.kind(), DwTag(found.tag()))?;
+    match (found.file, found.section) {
+        ("main", ".debug_info") => writeln!(out, "{:#x}", found.die_offset()),
+        (file, section) => {
+            writeln!(out, "{:#x} in {section} of the {file} file", found.die_offset())
+        }
+    }
+}
+
+fn match_json(found: &Match) -> serde_json::Value {
+    json!({
+        "name": String::from_utf8_lossy(found.name()),
+        "kind": found.kind(),
+        "tag": DwTag(found.tag()).to_string(),
+        "declaration": found.is_declaration(),
+        "source": String::from_utf8_lossy(found.source()),
+        "die_offset": found.die_offset(),
+        "section": found.section,
+        "file": found.file,
+    })
+}
+
+pub fn dump(path: &Path, as_json: bool) -> Result<ExitCode> {
+    let sections = dump::Sections::open(path)?;
+    let indexes = sections.read()?;
+    Ok(print(|out| if as_json { write_json(&indexes, out) } else { indexes.write_text(out) }))
+}
+
+pub fn stats(
+    path: &Path,
+    options: &Options,
+    page: Option<&Path>,
+    as_json: bool,
+) -> Result<ExitCode> {
+    let stats = stats::stats(path, options)?;
+    let shown = if as_json && page.is_none() {
+        ExitCode::SUCCESS
+    } else {
+        show(&stats.document(), page, &[path])?
+    };
+    Ok(if as_json && shown == ExitCode::SUCCESS {
+        print(|out| write_json(&stats, out))
+    } else {
+        shown
+    })
+}
+
+/// Prints the document, or writes it to `page`, which must be none of its `inputs`.
+pub fn show(
+    document: &Document,
+    page: Option<&Path>,
+    inputs: &[impl AsRef<Path>],
+) -> Result<ExitCode> {
+    let Some(page) = page else { return Ok(print(|out| document.write_text(out))) };
+    let id = crate::elf::FileId::at;
+    if inputs.iter().any(|input| id(input.as_ref()) == id(page)) {
+        return Err(Error::refused("the report would overwrite the file that it describes"));
+    }
+    let mut bytes = Vec::new();
+    html::write(document, &mut bytes)
+        .and_then(|()| std::fs::write(page, bytes))
+        .map_err(|error| Error::io("write", error).in_file(page))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Does `work` on the file at `path` with the threads asked for, and reports its failure.
+pub fn run(
+    path: &Path,
+    general: General,
+    work: impl FnOnce() -> Result<ExitCode> + Send,
+) -> ExitCode {
+    let jobs = Jobs::claim(general.jobs);
+    jobs::pool(jobs.threads).and_then(|pool| pool.install(work)).unwrap_or_else(|error| {
+        say(error.in_file(path));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,191 @@
+//! Finds what has a name or an address, in the DWARF itself.
+
+use std::path::Path;
+
+use cpp_demangle::DemangleOptions;
+use gimli::DwTag;
+use rayon::prelude::*;
+
+use super::{EVERYWHERE, source};
+use crate::dwarf::{self, Origin, Program, UnitId, text_digest};
+use crate::elf::Input;
+use crate::error::{Result, refuse};
+use crate::report::Measures;
+use crate::scan::{DieRef, Facts, Flags, Sought, UnitFacts};
+use crate::table::{Entry, NameId, Policy, Table, addresses};
+use crate::{Options, pipeline};
+
+/// Something that [`lookup`](crate::lookup) found.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    name: Vec<u8>,
+    unit: UnitId,
+    die_offset: u64,
+    pub(crate) section: &'static str,
+    pub(crate) file: &'static str,
+    kind: &'static str,
+    tag: DwTag,
+    source: Vec<u8>,
+    is_declaration: bool,
+}
+
+impl Match {
+    /// The name with its scopes, as gdb spells it.
+    pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    /// `function`, `variable`, `type` or `other`; or `unit` for an address in no named thing.
+    pub fn kind(&self) -> &str {
+        self.kind
+    }
+
+    /// The DIE's `DW_TAG_*` value.
+    pub fn tag(&self) -> u16 {
+        self.tag.0
+    }
+
+    /// The source file of the unit that a debugger must load to see it.
+    pub fn source(&self) -> &[u8] {
+        &self.source
+    }
+
+    /// The DIE's offset in its section, which may be in a `.dwo` file or a dwz common file.
+    pub fn die_offset(&self) -> u64 {
+        self.die_offset
+    }
+
+    /// Whether it is only declared here.
+    pub fn is_declaration(&self) -> bool {
+        self.is_declaration
+    }
+}
+
+pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>> {
+    let file = &Input::open(path)?.elf;
+    if !dwarf::is_present(file) {
+        refuse!("there is no DWARF debug information to search");
+    }
+    let program = &Program::load(file, Some(path), &options.search)?;
+    let address = address(query);
+    let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
+    let demangled = demangled(query);
+    let sought = (address.is_some() || demangled.is_some()).then_some(sought);
+    let facts = Facts { sought, ..EVERYWHERE };
+    pipeline::with_table(
+        program,
+        facts,
+        Policy::Complete,
+        &mut Measures::start(),
+        |facts, table| {
+            let search = Search { program, facts, table };
+            let mut matches = match (address, demangled) {
+                (Some(address), _) => search.at(address),
+                (_, Some(name)) => {
+                    Some(search.marked()).filter(|exact| !exact.is_empty()).unwrap_or_else(|| {
+                        [search.named(query), search.named(name.as_bytes())].concat()
+                    })
+                }
+                _ => search.named(query),
+            };
+            matches.par_sort_unstable();
+            matches.dedup();
+            Ok(matches)
+        },
+    )
+}
+
+fn address(query: &[u8]) -> Option<u64> {
+    let digits = query.strip_prefix(b"0x").or(query.strip_prefix(b"0X"))?;
+    u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+}
+
+/// The name that a C++ or Rust symbol stands for, without a function's parameters.
+fn demangled(query: &[u8]) -> Option<String> {
+    let symbol = str::from_utf8(query).ok().filter(|symbol| symbol.starts_with('_'))?;
+    if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
+        return Some(format!("{rust:#}"));
+    }
+    let options = DemangleOptions::new().no_params().no_return_type();
+    let without_clone_suffix = symbol.split('.').next()?;
+    cpp_demangle::Symbol::new(without_clone_suffix).ok()?.demangle_with_options(&options).ok()
+}
+
+struct Search<'a> {
+    program: &'a Program<'a>,
+    facts: &'a UnitFacts,
+    table: &'a Table<'a>,
+}
+
+impl Search<'_> {
+    fn named(&self, query: &[u8]) -> Vec<Match> {
+        self.matches(self.table.search(query).into_par_iter(), |_| true)
+    }
+
+    /// What the scan has marked.
+    fn marked(&self) -> Vec<Match> {
+        self.matches(self.table.name_ids(), |entry| {
+            entry.is(Flags::SOUGHT) && !entry.is(Flags::LINKAGE)
+        })
+    }
+
+    /// The function or variable at `address`, or else the unit.
+    fn at(&self, address: u64) -> Vec<Match> {
+        // Discarded code keeps addresses of its own, outside the program.
+        if !self.program.allocated.iter().any(|section| section.contains(&address)) {
+            return Vec::new();
+        }
+        let marked = self.marked();
+        if !marked.is_empty() {
+            return marked;
+        }
+        let claims = addresses::settled(self.facts, &self.program.allocated);
+        let claim = claims.into_iter().find(|(_, range)| range.contains(&address));
+        let whole_unit = |(unit, _)| {
+            let root = DieRef { unit, offset: self.facts.holder(self.program, unit).header_size };
+            let found = self.locate(unit, root);
+            Match { name: found.source.clone(), ..found }
+        };
+        claim.map(whole_unit).into_iter().collect()
+    }
+
+    fn matches(
+        &self,
+        names: impl ParallelIterator<Item = NameId>,
+        is_wanted: impl Fn(&Entry) -> bool + Sync,
+    ) -> Vec<Match> {
+        let matches = names.flat_map_iter(|name| {
+            let entries = self.table.entries(name).iter();
+            entries.filter(|entry| is_wanted(entry) && !entry.is(Flags::STRAY)).map(move |entry| {
+                Match {
+                    name: self.table.qualified(name),
+                    kind: entry.kind().name(),
+                    tag: entry.tag(),
+                    is_declaration: !entry.is_definition(),
+                    ..self.locate(entry.unit(), entry.die())
+                }
+            })
+        });
+        matches.collect()
+    }
+
+    /// A match that has only its place, and is taken for a unit's root.
+    fn locate(&self, unit: UnitId, die: DieRef) -> Match {
+        let holder = self.facts.holder(self.program, die.unit);
+        Match {
+            name: Vec::new(),
+            unit,
+            die_offset: holder.offset + u64::from(die.offset),
+            section: holder.section_name(),
+            file: match holder.origin {
+                Origin::Main => "main",
+                Origin::Supplement => "common",
+                Origin::Split => "split",
+            },
+            kind: "unit",
+            tag: gimli::DW_TAG_compile_unit,
+            source: source(self.program, self.facts, unit),
+            is_declaration: false,
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Checks an index's table of addresses.
+
+use std::ops::Range;
+
+use super::findings::{Finding, Log};
+use super::units::Numbering;
+use crate::dwarf::UnitId;
+use crate::table::addresses::{Claim, first_claims, settled};
+
+type Case = (Option<UnitId>, [u64; 2]);
+
+fn case(unit: Option<UnitId>, range: &Range<u64>) -> Case {
+    (unit, [range.start, range.end])
+}
+
+fn report(log: &mut Log<'_>, label: &'static str, message: &str, cases: Vec<Case>) {
+    log.add_cases(Finding::fault(label, message), cases, |[start, end]| {
+        format!("{start:#x}..{end:#x}")
+    });
+}
+
+/// `code` has the addresses of the sections that hold instructions.
+pub fn check(
+    log: &mut Log<'_>,
+    listed: &[(u32, Range<u64>)],
+    numbering: &Numbering,
+    code: &[Range<u64>],
+) {
+    let mut listed: Vec<&(u32, Range<u64>)> = listed.iter().collect();
+    listed.sort_by_key(|(_, range)| range.start);
+    let sections: Vec<Claim> =
+        log.program.allocated.iter().map(|r| (UnitId(0), r.clone())).collect();
+    let sections = first_claims(sections.iter(), &log.program.allocated);
+    let is_allocated = |address: u64| {
+        let at = sections.partition_point(|(_, section)| section.end <= address);
+        sections.get(at).is_some_and(|(_, section)| section.contains(&address))
+    };
+
+    let (mut misnumbered, mut stray, mut overlapping) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut claims, mut reached) = (Vec::new(), 0);
+    for (number, range) in listed {
+        let unit = numbering.get(*number);
+        if *number as usize >= numbering.0.len() {
+            misnumbered.push(case(unit, range));
+        }
+        if range.is_empty() || !is_allocated(range.start) || !is_allocated(range.end - 1) {
+            stray.push(case(unit, range));
+        } else {
+            overlapping.extend((range.start < reached).then(|| case(unit, range)));
+            reached = reached.max(range.end);
+        }
+        claims.extend(unit.map(|unit| (unit, range.clone())));
+    }
+    let message =
+        "gives addresses to units past the end of its list, so gdb 17 and later reject it";
+    report(log, "misnumbered", message, misnumbered);
+    let message = "has ranges that are empty or lie in no section, so gdb 18 rejects it";
+    report(log, "stray", message, stray);
+    let message = "has ranges that overlap, so gdb 17 and later reject it";
+    report(log, "overlap", message, overlapping);
+
+    let lost = lost_code(log, &first_claims(claims.iter(), code), code);
+    let message = "gives code to no unit or to a wrong one, so gdb will find no source line there";
+    report(log, "address", message, lost);
+}
+
+/// gdb finds the addresses of `.debug_names` in `.debug_aranges`.
+pub fn check_aranges(log: &mut Log<'_>, code: &[Range<u64>]) {
+    let lost = lost_code(log, &first_claims(log.facts.aranges.ranges.iter(), code), code);
+    let message =
+        "needs code in .debug_aranges that is not there, so gdb will find no source line for it";
+    report(log, "address", message, lost);
+}
+
+/// The code that `listed`, which is sorted and disjoint, gives to no unit that claims it.
+fn lost_code(log: &Log<'_>, listed: &[Claim], code: &[Range<u64>]) -> Vec<Case> {
+    // Where the linker has folded equal functions, each of their units is as right as the others.
+    let mut claims: Vec<&Claim> =
+        log.facts.from_dies.iter().chain(&log.facts.aranges.ranges).collect();
+    claims.sort_by_key(|(unit, _)| *unit);
+    let claims: Vec<Claim> = (claims.chunk_by(|a, b| a.0 == b.0))
+        .flat_map(|own| first_claims(own.iter().copied(), code))
+        .collect();
+    let is_claimant = |unit: UnitId, address: u64| {
+        let at = claims.partition_point(|(owner, range)| (*owner, range.end) <= (unit, address));
+        claims.get(at).is_some_and(|(owner, range)| *owner == unit && range.contains(&address))
+    };
+
+    let mut lost = Vec::new();
+    for (unit, range) in settled(log.facts, code) {
+        let first = listed.partition_point(|(_, listed)| listed.end <= range.start);
+        let mut at = range.start;
+        for (owner, part) in listed[first..].iter().take_while(|(_, part)| part.start < range.end) {
+            if is_claimant(*owner, part.start.max(range.start)) {
+                lost.extend((at < part.start).then(|| case(Some(unit), &(at..part.start))));
+                at = part.end;
+            }
+        }
+        lost.extend((at < range.end).then(|| case(Some(unit), &(at..range.end))));
+    }
+    lost
+}

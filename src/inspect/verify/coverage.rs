@@ -1,0 +1,300 @@
+//! Whether the units that an index lists for a name lead gdb to everything that has it.
+//!
+//! Each distinct definition needs one listed unit, and so does each unit's copy of a function.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::findings::{Finding, Log};
+use crate::dwarf::{Program, UnitId};
+use crate::error::{Error, Result};
+use crate::format::gdb_index::Listing;
+use crate::inspect::text;
+use crate::lang::Style;
+use crate::scan::{DieRef, Flags, UnitFacts};
+use crate::table::{Entry, EntryNumber, Kind, NameId, Table};
+
+/// What an index says of one name.
+#[derive(Default)]
+pub struct Listed {
+    /// In the index's order, but with units numbered as the program numbers them.
+    pub listings: Vec<Listing>,
+    /// Only some of the spellings that releases of gdb look for are there.
+    pub lacks_a_spelling: bool,
+    /// Its scope is no name of the index.
+    pub lacks_its_scope: bool,
+    /// gdb before 18 reads only the first unit that is listed for a global type.
+    pub order_matters: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flaw {
+    Missing,
+    Misnumbered,
+    Kind,
+    Hidden,
+    Scope,
+    Spelling,
+    Declaration,
+}
+
+impl Flaw {
+    const ALL: [Flaw; 7] = [
+        Flaw::Missing,
+        Flaw::Misnumbered,
+        Flaw::Kind,
+        Flaw::Hidden,
+        Flaw::Scope,
+        Flaw::Spelling,
+        Flaw::Declaration,
+    ];
+
+    fn finding(self) -> Finding {
+        match self {
+            Flaw::Missing => Finding::fault(
+                "missing",
+                "leaves out definitions, which gdb will not find until something else loads their units",
+            ),
+            Flaw::Misnumbered => {
+                Finding::fault("misnumbered", "lists names only for units that do not hold them")
+            }
+            Flaw::Kind => {
+                Finding::fault("kind", "does not say what names are, so gdb 18 will not find them")
+            }
+            Flaw::Hidden => Finding::fault(
+                "hidden",
+                "lists a type's declaration first, so gdb 17 and older will not find its definition",
+            ),
+            Flaw::Scope => Finding::fault(
+                "scope",
+                "has names without their scopes, so gdb 18 will not find them by their full names",
+            ),
+            Flaw::Spelling => Finding::note(
+                "spelling",
+                "spells names as only some releases of gdb do; the others will not find them",
+            ),
+            Flaw::Declaration => Finding::note(
+                "declaration",
+                "leaves out variables that are only declared here, so gdb may not know their types",
+            ),
+        }
+    }
+}
+
+/// Ordered so that functions, which users miss first, come first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Case {
+    is_no_function: bool,
+    die: DieRef,
+    is_linkage_name: bool,
+    name: NameId,
+    tag: gimli::DwTag,
+}
+
+impl Case {
+    pub fn new(name: NameId, entry: &Entry) -> (Option<UnitId>, Case) {
+        let case = Case {
+            is_no_function: entry.kind() != Kind::Function,
+            die: entry.die(),
+            is_linkage_name: entry.is(Flags::LINKAGE),
+            name,
+            tag: entry.tag(),
+        };
+        (Some(entry.unit()), case)
+    }
+
+    pub fn describe(&self, table: &Table<'_>) -> String {
+        format!("{} ({})", text(&table.qualified(self.name)), self.tag)
+    }
+}
+
+/// Judges every name of the table by what `look_up` adds to an empty [`Listed`].
+pub fn check(
+    log: &mut Log<'_>,
+    table: &Table<'_>,
+    look_up: impl Fn(NameId, &mut Listed) + Sync,
+) -> Result<()> {
+    let importers: Vec<_> = log.program.units.iter().map(|_| OnceLock::new()).collect();
+    let judge = Judge { program: log.program, facts: log.facts, table, importers: &importers };
+    let pieces = table.name_ids().try_fold(Vec::new, |mut flaws, name| {
+        let mut listed = Listed::default();
+        look_up(name, &mut listed);
+        let mut report = |flaw, entry: &Entry| flaws.push((flaw, Case::new(name, entry)));
+        judge.name(name, listed, &mut report).map(|()| flaws)
+    });
+    let mut flaws: Vec<_> = pieces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    for flaw in Flaw::ALL {
+        let cases = flaws.extract_if(.., |(own, _)| *own == flaw).map(|(_, case)| case).collect();
+        log.add_cases(flaw.finding(), cases, |case| case.describe(table));
+    }
+    Ok(())
+}
+
+struct Judge<'a> {
+    program: &'a Program<'a>,
+    facts: &'a UnitFacts,
+    table: &'a Table<'a>,
+    /// For each partial unit, the whole units that import it, sorted.
+    importers: &'a [OnceLock<Result<Vec<UnitId>>>],
+}
+
+/// Entries with equal needs are served by one listed unit.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    Copy(UnitId),
+    Definition(gimli::DwTag, u64),
+}
+
+impl Judge<'_> {
+    fn name(
+        &self,
+        name: NameId,
+        listed: Listed,
+        report: &mut impl FnMut(Flaw, &Entry),
+    ) -> Result<()> {
+        let entries =
+            self.table.numbered_entries(name).filter(|(_, entry)| self.is_sought(name, entry));
+        let definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
+        let Some((_, first)) = definitions.clone().next() else {
+            let mut variables = entries.filter(|(_, entry)| entry.kind() == Kind::Variable);
+            if let Some((_, entry)) = variables.next().filter(|_| listed.listings.is_empty()) {
+                report(Flaw::Declaration, entry);
+            }
+            return Ok(());
+        };
+        if listed.order_matters
+            && let Some(hidden) = self.hidden(name, &listed.listings)?
+        {
+            report(Flaw::Hidden, hidden);
+        }
+
+        let mut listings = listed.listings;
+        listings.sort_unstable_by_key(|listing| listing.unit());
+        let mut needs = Vec::new();
+        for (number, entry) in definitions {
+            needs.push((self.need(number, entry), !self.is_served(name, entry, &listings)?, entry));
+        }
+        needs.sort_by_key(|&(need, is_unserved, _)| (need, is_unserved));
+        needs.dedup_by_key(|&mut (need, ..)| need);
+        needs.iter().filter(|need| need.1).for_each(|&(.., entry)| report(Flaw::Missing, entry));
+
+        if listings.is_empty() {
+            return Ok(());
+        }
+        let is_listed = |entry: &Entry| !listings_of(&listings, entry.unit()).is_empty();
+        if needs.iter().all(|need| need.1) && !self.table.entries(name).iter().any(is_listed) {
+            report(Flaw::Misnumbered, first);
+        }
+        if listings.iter().all(|listing| listing.kind().is_none()) {
+            report(Flaw::Kind, first);
+        }
+        if listed.lacks_its_scope {
+            report(Flaw::Scope, first);
+        }
+        if listed.lacks_a_spelling {
+            report(Flaw::Spelling, first);
+        }
+        Ok(())
+    }
+
+    /// Whether gdb turns to an index to find the entry, and finds it without one.
+    fn is_sought(&self, name: NameId, entry: &Entry) -> bool {
+        let word = self.table.word(name);
+        match entry.tag() {
+            _ if entry.is(Flags::STRAY | Flags::RECOVERED) => false,
+            // The symbol table has the others.
+            _ if entry.is(Flags::LINKAGE) => matches!(word.style(), Style::Ada | Style::AdaEncoded),
+            // A scoped one is found in its type.
+            gimli::DW_TAG_enumerator => {
+                let scope =
+                    self.table.name(name).parent().and_then(|id| self.table.entries(id).first());
+                scope.is_none_or(|scope| scope.tag() != gimli::DW_TAG_enumeration_type)
+            }
+            // clang's own invention, which no program names.
+            gimli::DW_TAG_base_type => word.written() != b"__ARRAY_SIZE_TYPE__",
+            _ => true,
+        }
+    }
+
+    fn need(&self, number: EntryNumber, entry: &Entry) -> Need {
+        match entry.kind() {
+            Kind::Function if entry.is(Flags::INLINE) => Need::Copy(entry.unit()),
+            Kind::Function => Need::Copy(entry.die().unit),
+            _ if entry.is(Flags::FILELESS) || entry.tag() == gimli::DW_TAG_namespace => {
+                Need::Definition(entry.tag(), 0)
+            }
+            _ => Need::Definition(entry.tag(), self.table.definition(number)),
+        }
+    }
+
+    /// Whether gdb gets to the entry from one of `listings`, which are sorted by unit.
+    fn is_served(&self, name: NameId, entry: &Entry, listings: &[Listing]) -> Result<bool> {
+        let is_listed = |unit| listings_of(listings, unit).iter().any(|&own| suits(own, entry));
+        if is_listed(entry.unit()) {
+            return Ok(true);
+        }
+        if listings.is_empty() || entry.is(Flags::INLINE) {
+            return Ok(false);
+        }
+        if self.facts.holder(self.program, entry.die().unit).is_type() {
+            // A unit that has a stub for the type brings the type unit with it.
+            let entries = self.table.entries(name);
+            self.program.budget.spend(entries.len())?;
+            return Ok(entries.iter().any(|stub| !stub.is_definition() && is_listed(stub.unit())));
+        }
+        let importers = self.importers_of(entry)?;
+        self.program.budget.spend(importers.len())?;
+        Ok(importers.iter().any(|&unit| is_listed(unit)))
+    }
+
+    /// If the entry lies in a partial unit, the units that import that.
+    fn importers_of(&self, entry: &Entry) -> Result<&[UnitId]> {
+        let holder = entry.die().unit;
+        if self.facts.is_partial.get(holder.index()) != Some(&true) {
+            return Ok(&[]);
+        }
+        let importers = self.importers[holder.index()].get_or_init(|| {
+            let mut all = self.facts.imports.all(holder, &self.program.budget)?;
+            all.sort_unstable();
+            Ok(all)
+        });
+        importers.as_deref().map_err(Error::clone)
+    }
+
+    /// The definition of a global type, if the first unit listed for it has only a declaration.
+    fn hidden(&self, name: NameId, listings: &[Listing]) -> Result<Option<&Entry>> {
+        let mut types =
+            listings.iter().filter(|own| own.kind() == Some(Kind::Type) && !own.is_static());
+        let Some(first) = types.next().map(|listing| UnitId(listing.unit())) else {
+            return Ok(None);
+        };
+        let is_global_type = |entry: &&Entry| entry.kind() == Kind::Type && entry.is(Flags::GLOBAL);
+        let entries = self.table.entries(name).iter().filter(is_global_type);
+        let mut is_declared = false;
+        for entry in entries.clone() {
+            if entry.unit() == first || self.importers_of(entry)?.binary_search(&first).is_ok() {
+                if entry.is_definition() {
+                    return Ok(None);
+                }
+                is_declared = true;
+            }
+        }
+        let is_class =
+            |entry: &&Entry| entry.is_definition() && entry.tag() != gimli::DW_TAG_namespace;
+        Ok({ entries }.find(is_class).filter(|_| is_declared))
+    }
+}
+
+fn listings_of(sorted: &[Listing], unit: UnitId) -> &[Listing] {
+    let rest = &sorted[sorted.partition_point(|listing| listing.unit() < unit.0)..];
+    &rest[..rest.iter().take_while(|listing| listing.unit() == unit.0).count()]
+}
+
+/// Whether a search for the entry heeds a listing of this kind.
+fn suits(listing: Listing, entry: &Entry) -> bool {
+    match (listing.kind(), entry.kind()) {
+        (None, _) | (Some(Kind::Type | Kind::Other), Kind::Type | Kind::Other) => true,
+        (Some(listed), kind) => listed == kind,
+    }
+}

@@ -1,0 +1,120 @@
+//! What `verify` has to say: one finding for each thing that is wrong, however often it is.
+
+use std::fmt::{self, Display};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::dwarf::{Program, UnitId};
+use crate::error::Shown;
+use crate::inspect::{source, text};
+use crate::scan::UnitFacts;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// A debugger gives a wrong answer, or the index is of no use.
+    Fault,
+    Note,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    label: &'static str,
+    section: Option<&'static str>,
+    message: String,
+    /// The number of cases, or zero if it concerns the index as a whole.
+    count: usize,
+    examples: Vec<Example>,
+}
+
+#[derive(Serialize)]
+struct Example {
+    subject: String,
+    source: Option<String>,
+}
+
+impl Finding {
+    pub fn fault(label: &'static str, message: impl Display) -> Finding {
+        Finding {
+            severity: Severity::Fault,
+            label,
+            section: None,
+            message: message.to_string(),
+            count: 0,
+            examples: Vec::new(),
+        }
+    }
+
+    pub fn note(label: &'static str, message: impl Display) -> Finding {
+        Finding { severity: Severity::Note, ..Finding::fault(label, message) }
+    }
+
+    pub fn in_section(self, section: &'static str) -> Finding {
+        Finding { section: Some(section), ..self }
+    }
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.severity == Severity::Note {
+            f.write_str("note: ")?;
+        }
+        write!(f, "{}: ", self.label)?;
+        self.section.iter().try_for_each(|section| write!(f, "{section} "))?;
+        write!(f, "{}", Shown(self.message.as_bytes()))?;
+        if self.count != 0 {
+            write!(f, " ({})", self.count)?;
+        }
+        for Example { subject, source } in &self.examples {
+            f.write_str("\n    ")?;
+            source.iter().try_for_each(|source| write!(f, "{}: ", Shown(source.as_bytes())))?;
+            write!(f, "{}", Shown(subject.as_bytes()))?;
+        }
+        match self.count - self.examples.len() {
+            0 => Ok(()),
+            more => write!(f, "\n    and {more} more; -v lists all"),
+        }
+    }
+}
+
+/// Collects the findings on one section.
+pub struct Log<'a> {
+    pub program: &'a Program<'a>,
+    pub facts: &'a UnitFacts,
+    pub section: &'static str,
+    pub max_examples: usize,
+    pub findings: &'a mut Vec<Finding>,
+}
+
+impl Log<'_> {
+    pub fn add(&mut self, finding: Finding) {
+        self.findings.push(finding.in_section(self.section));
+    }
+
+    /// Adds `finding` if it has any cases. The examples are the least of each unit in turn.
+    pub fn add_cases<T: Ord + Send>(
+        &mut self,
+        finding: Finding,
+        mut cases: Vec<(Option<UnitId>, T)>,
+        describe: impl Fn(&T) -> String,
+    ) {
+        if cases.is_empty() {
+            return;
+        }
+        cases.par_sort_unstable();
+        let units = cases.chunk_by(|a, b| a.0 == b.0);
+        let mut chosen: Vec<_> =
+            units.flat_map(|cases| cases.iter().take(self.max_examples).enumerate()).collect();
+        chosen.sort_by_key(|&(turn, _)| turn);
+        chosen.truncate(self.max_examples);
+        chosen.sort_by_key(|&(_, case)| case.0);
+        let example = |(_, (unit, case)): (usize, &(Option<UnitId>, T))| Example {
+            subject: describe(case),
+            source: unit.map(|unit| text(&source(self.program, self.facts, unit))),
+        };
+        let examples = chosen.into_iter().map(example).collect();
+        self.add(Finding { count: cases.len(), examples, ..finding });
+    }
+}

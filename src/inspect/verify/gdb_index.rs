@@ -1,0 +1,127 @@
+//! Checks `.gdb_index`.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::findings::{Finding, Log};
+use super::spelled::Dictionary;
+
+use super::{GDB_INDEX, addresses, coverage, units};
+use crate::dwarf::Supplement;
+use crate::elf::Input;
+use crate::error::{Result, Shown};
+use crate::format::gdb_index::{self, GdbIndex, Listing, Qualifier, next_slot};
+use crate::inspect::text;
+use crate::table::Table;
+
+pub fn check(
+    log: &mut Log<'_>,
+    table: &Table<'_>,
+    index: &GdbIndex<'_>,
+    code: &[Range<u64>],
+) -> Result<()> {
+    let qualifier = Qualifier::new(table);
+    let numbering = units::of_gdb_index(log, index);
+    if let Some(supplement) = &log.program.supplement {
+        common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
+    }
+    let has_type_units = !log.program.type_units().is_empty();
+    if has_type_units && log.facts.has_cross_references {
+        let message = "makes gdb 13 to 16 crash, as any does where type units meet references between units; remove it";
+        log.add(Finding::fault("crash", message));
+    }
+
+    let names = Dictionary::new(table, &qualifier, index.symbols.par_iter().map(|s| s.name));
+    let listings = |number: usize| {
+        let renumber = |listing: Listing| Some(listing.with_unit(numbering.get(listing.unit())?));
+        index.symbols[number].listings().filter_map(renumber)
+    };
+    coverage::check(log, table, |name, listed| {
+        names.look_up(name, listings, listed);
+        listed.lacks_its_scope = !listed.listings.is_empty() && names.lacks_scope_of(name);
+        // A stub for a type unit is as good as a definition.
+        listed.order_matters = !has_type_units;
+    })?;
+    let finding = Finding::fault("misnumbered", "gives names to units past the end of its list");
+    report(log, finding, index, |number| {
+        index.symbols[number].listings().any(|own| own.unit() as usize >= numbering.0.len())
+    });
+    hash_table(log, index, &names)?;
+    addresses::check(log, &index.addresses, &numbering, code);
+
+    let version = match index.version {
+        6 => Some("has the old version 6, which gdb 18 ignores"),
+        7 => Some("has the old version 7, which gdb 10 to 18 still use"),
+        9 => Some("has version 9, which gdb 14 and older ignore"),
+        _ => None,
+    };
+    version.into_iter().for_each(|message| log.add(Finding::note("version", message)));
+    if index.version < 9
+        && let Some(main) = gdb_index::find_main(table, &qualifier, &log.facts.languages)
+        && main.name != b"main"
+    {
+        let message = format_args!(
+            "is too old to say that the program starts in {}, so gdb may start in another language",
+            Shown(&main.name)
+        );
+        log.add(Finding::note("version", message));
+    }
+    Ok(())
+}
+
+fn common_file(log: &mut Log<'_>, supplement: &Supplement) -> Result<()> {
+    let section = Input::open(&supplement.path)?.elf.contents_of(GDB_INDEX)?;
+    let units = supplement.units.iter().map(|unit| [unit.offset, unit.size.into()]);
+    let flaw = if section.is_empty() {
+        "is ignored by every gdb while there is no index in"
+    } else if !GdbIndex::read(&section)?.units.into_iter().eq(units) {
+        "leads gdb to wrong units while there is a stale index in"
+    } else {
+        return Ok(());
+    };
+    let path = Shown::path(&supplement.path);
+    log.add(Finding::fault("common", format_args!("{flaw} the dwz common file {path}")));
+    Ok(())
+}
+
+/// Reports the names of the index for which `is_flawed` holds.
+fn report(
+    log: &mut Log<'_>,
+    finding: Finding,
+    index: &GdbIndex<'_>,
+    is_flawed: impl Fn(usize) -> bool + Sync,
+) {
+    let flawed = (0..index.symbols.len()).into_par_iter().filter(|&number| is_flawed(number));
+    let cases = flawed.map(|number| (None, index.symbols[number].name)).collect();
+    log.add_cases(finding, cases, |name| text(name));
+}
+
+/// Only gdb 10 and older probe the table. Later ones read every slot.
+fn hash_table(log: &mut Log<'_>, index: &GdbIndex<'_>, names: &Dictionary<'_>) -> Result<()> {
+    if index.slot_count == 0 {
+        log.add(Finding::note("ignored", "has no hash table, so every gdb ignores it"));
+        return Ok(());
+    }
+    if !index.slot_count.is_power_of_two() || index.slot_count == index.symbols.len() {
+        let message = "has a hash table that is full, or whose size is no power of two, so gdb 10 will miss names or hang";
+        log.add(Finding::fault("hash", message));
+        return Ok(());
+    }
+    let mut is_filled = vec![false; index.slot_count];
+    index.symbols.iter().for_each(|symbol| is_filled[symbol.slot as usize] = true);
+    let mask = index.slot_count as u32 - 1;
+    let mut is_lost = vec![false; index.symbols.len()];
+    for (number, hash) in names.hashes() {
+        let (mut slot, mut probes) = (hash & mask, 0);
+        while slot != index.symbols[number].slot && is_filled[slot as usize] {
+            (slot, probes) = (next_slot(slot, hash, mask), probes + 1);
+        }
+        log.program.budget.spend(probes)?;
+        is_lost[number] = slot != index.symbols[number].slot;
+    }
+    let finding =
+        Finding::fault("hash", "has names in the wrong slots, where gdb 10 will not find them");
+    report(log, finding, index, |number| is_lost[number]);
+    Ok(())
+}

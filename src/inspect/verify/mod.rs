@@ -1,0 +1,136 @@
+//! Checks any producer's index against the DWARF, and says what a debugger would get wrong.
+//!
+//! The DWARF is scanned as for an index of our own, but with every entry kept: another producer
+//! may choose other units than we would, and be as right.
+
+mod addresses;
+mod coverage;
+mod debug_names;
+mod findings;
+mod gdb_index;
+mod spelled;
+mod standard;
+mod units;
+
+use std::path::Path;
+
+use object::elf;
+
+use self::findings::Log;
+pub use self::findings::{Finding, Severity};
+use super::EVERYWHERE;
+use crate::dwarf::{self, Origin, Program};
+use crate::elf::{Elf, Input};
+use crate::error::Result;
+use crate::format::debug_names::{NameIndex, Producer};
+use crate::format::gdb_index::GdbIndex;
+use crate::report::Measures;
+use crate::scan::{Audience, Facts};
+use crate::table::{Policy, Table};
+use crate::{Options, Outcome, Report, format, pipeline};
+
+const GDB_INDEX: &str = format::gdb_index::SECTION;
+const DEBUG_NAMES: &str = format::debug_names::SECTION;
+
+/// The findings on one file. Each has up to `max_examples`.
+pub fn verify(
+    path: &Path,
+    options: &Options,
+    max_examples: usize,
+) -> Result<(Report, Vec<Finding>)> {
+    let file = &Input::open_locked(path)?.elf;
+    let (gdb_index, debug_names) = (file.find(GDB_INDEX), file.find(DEBUG_NAMES));
+    if gdb_index.or(debug_names).is_none() {
+        return Ok(match pipeline::reason_to_pass_over(file, options) {
+            Some(outcome) => (Report::new(outcome), Vec::new()),
+            None => {
+                let finding = Finding::fault("absent", "there is no index; run dwindex add-index");
+                (Report::new(Outcome::Written), vec![finding])
+            }
+        });
+    }
+    if !dwarf::is_present(file) && !dwarf::is_supplement(file) {
+        return Ok((Report::new(Outcome::NoDwarf), Vec::new()));
+    }
+
+    let mut report = Report::new(Outcome::Written);
+    let mut verifier = Verifier {
+        file,
+        program: Program::load(file, Some(path), &options.search)?,
+        max_examples,
+        measures: &mut report.measures,
+        findings: Vec::new(),
+    };
+    verifier.measures.end_stage("load");
+    gdb_index.map(|at| verifier.gdb_index(at)).transpose()?;
+    debug_names.map(|at| verifier.debug_names(at)).transpose()?;
+    let mut findings = verifier.findings;
+    findings.sort_by_key(|finding| finding.severity == Severity::Note);
+    Ok((report, findings))
+}
+
+struct Verifier<'a> {
+    file: &'a Elf<'a>,
+    program: Program<'a>,
+    max_examples: usize,
+    measures: &'a mut Measures,
+    findings: Vec<Finding>,
+}
+
+impl Verifier<'_> {
+    fn gdb_index(&mut self, at: usize) -> Result<()> {
+        let (file, section) = (self.file, self.file.contents(at)?);
+        let index = GdbIndex::read(&section)?;
+        if file.sections[at].has(elf::SHF_COMPRESSED) {
+            let finding = Finding::fault("ignored", "is compressed, and so no gdb can read it");
+            self.findings.push(finding.in_section(GDB_INDEX));
+        }
+        self.check(GDB_INDEX, Audience::Gdb, |log, table| {
+            if dwarf::is_supplement(file) {
+                units::of_gdb_index(log, &index);
+                return Ok(());
+            }
+            gdb_index::check(log, table, &index, &file.code_ranges())
+        })
+    }
+
+    fn debug_names(&mut self, at: usize) -> Result<()> {
+        let (section, strings) = (self.file.contents(at)?, self.program.strings());
+        let endian = self.program.sections(Origin::Main).endian;
+        let tables = format::debug_names::read(&section, Some(&strings), endian)?;
+        // gdb keeps the last section of either name, and passes over an empty one.
+        let is_hidden_from_gdb = self.file.find_all(DEBUG_NAMES).last() != Some(at);
+        if let [index @ NameIndex { producer, .. }] = &tables[..]
+            && *producer != Producer::Standard
+        {
+            let code = self.file.code_ranges();
+            return self.check(DEBUG_NAMES, Audience::Gdb, |log, table| {
+                debug_names::check(log, table, index, &code)
+            });
+        }
+        self.program.load_locations(self.file)?;
+        self.check(DEBUG_NAMES, Audience::Lldb, |log, table| {
+            if !is_hidden_from_gdb {
+                standard::note_gdbs_view(log, &tables);
+            }
+            standard::check(log, table, &tables);
+            Ok(())
+        })
+    }
+
+    /// Scans the DWARF for the entries that `audience` looks for, and lets `work` judge by them.
+    fn check(
+        &mut self,
+        section: &'static str,
+        audience: Audience,
+        work: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Verifier { program, max_examples, measures, findings, .. } = self;
+        let facts = Facts { audience, definitions: audience == Audience::Gdb, ..EVERYWHERE };
+        pipeline::with_table(program, facts, Policy::Complete, measures, |facts, table| {
+            work(&mut Log { program, facts, section, max_examples: *max_examples, findings }, table)
+        })?;
+        measures.end_stage("verify");
+        Ok(())
+    }
+}

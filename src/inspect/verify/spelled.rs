@@ -1,0 +1,88 @@
+//! Finds the table's names among an index's qualified ones.
+
+use rayon::prelude::*;
+
+use super::coverage::Listed;
+use crate::format::gdb_index::{Digest, Listing, Qualified, Qualifier};
+use crate::lang::{Dialect, Style};
+use crate::table::{NameId, Table};
+
+pub struct Dictionary<'a> {
+    table: &'a Table<'a>,
+    qualifier: &'a Qualifier<'a>,
+    /// Each name's hash, text and number, sorted.
+    keys: Vec<(u32, &'a [u8], u32)>,
+}
+
+impl<'a> Dictionary<'a> {
+    pub fn new(
+        table: &'a Table<'a>,
+        qualifier: &'a Qualifier<'a>,
+        names: impl IndexedParallelIterator<Item = &'a [u8]>,
+    ) -> Dictionary<'a> {
+        let key = |(number, text)| (Digest::of(text).hash, text, number as u32);
+        let mut keys: Vec<_> = names.enumerate().map(key).collect();
+        keys.par_sort_unstable();
+        Dictionary { table, qualifier, keys }
+    }
+
+    /// Each name's number and hash.
+    pub fn hashes(&self) -> impl Iterator<Item = (usize, u32)> {
+        self.keys.iter().map(|&(hash, _, number)| (number as usize, hash))
+    }
+
+    /// Adds the `listings` of each of the index's names that spells `name`.
+    pub fn look_up<I: Iterator<Item = Listing>>(
+        &self,
+        name: NameId,
+        listings: impl Fn(usize) -> I,
+        out: &mut Listed,
+    ) {
+        let word = self.table.word(name);
+        // Ada's second spelling serves only `info types`.
+        let older = [Dialect::Gdb15, Dialect::Gdb10]
+            .into_iter()
+            .filter(|&dialect| word.style() == Style::Cpp && self.qualifier.differs(name, dialect));
+        for dialect in [Dialect::Gdb17].into_iter().chain(older) {
+            let mut found = self.find(&self.qualifier.whole(name, dialect)).peekable();
+            out.lacks_a_spelling |= found.peek().is_none();
+            out.listings.extend(found.flat_map(&listings));
+        }
+        // gdb knows `long unsigned int` whatever an index says.
+        if self.table.entries(name).iter().all(|entry| entry.tag() == gimli::DW_TAG_base_type) {
+            let written = word.written();
+            out.listings
+                .extend(self.find_text(Digest::of(written).hash, written).flat_map(&listings));
+            out.lacks_a_spelling = false;
+        }
+    }
+
+    /// Whether the name has a scope, of which the index knows nothing.
+    pub fn lacks_scope_of(&self, name: NameId) -> bool {
+        let parent = self.table.word(name).style().separator().and(self.table.name(name).parent());
+        let is_absent = |dialect| {
+            let scope = (self.qualifier.prefixes(name, dialect).last())
+                .or(parent.map(|parent| self.qualifier.whole(parent, dialect)));
+            scope.is_some_and(|scope| self.find(&scope).next().is_none())
+        };
+        // gdb splits an Ada name by itself.
+        !matches!(self.table.word(name).style(), Style::Ada | Style::AdaEncoded)
+            && [Dialect::Gdb17, Dialect::Gdb15, Dialect::Gdb10].into_iter().all(is_absent)
+    }
+
+    fn find(&self, name: &Qualified) -> impl Iterator<Item = usize> + use<'_> {
+        let first = self.keys.partition_point(|key| key.0 < name.hash);
+        // The text is spelled out only if the index has one that may equal it.
+        let is_likely = self.keys.get(first).is_some_and(|key| key.0 == name.hash);
+        is_likely
+            .then(|| self.find_text(name.hash, &self.qualifier.text(name)))
+            .into_iter()
+            .flatten()
+    }
+
+    fn find_text(&self, hash: u32, text: &[u8]) -> impl Iterator<Item = usize> + use<'_> {
+        let rest = &self.keys[self.keys.partition_point(|key| (key.0, key.1) < (hash, text))..];
+        let count = rest.iter().take_while(|key| (key.0, key.1) == (hash, text)).count();
+        rest[..count].iter().map(|key| key.2 as usize)
+    }
+}

@@ -1,0 +1,57 @@
+//! A name as a user may type it: qualified, spelled in any way, perhaps with parameters.
+
+use super::respell;
+use crate::lang::Dialect;
+
+/// What `query` may stand for. It is not known to be C++, so it is also taken as it is.
+pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
+    let query = query.trim_ascii();
+    let keywords = [&b"struct "[..], b"class ", b"union ", b"enum "];
+    let name = keywords.iter().find_map(|keyword| query.strip_prefix(*keyword)).unwrap_or(query);
+    let mut readings = vec![query.to_vec(), canonical(name)];
+    readings.extend(without_parameters(name).map(canonical));
+    readings.dedup();
+    readings.retain(|reading| !reading.is_empty());
+    readings
+}
+
+/// Respells each component by itself, as the table does.
+fn canonical(name: &[u8]) -> Vec<u8> {
+    let respelled = components(name).into_iter().map(<[u8]>::trim_ascii).map(|component| {
+        respell(component).map_or(component.into(), |all| all.get(Dialect::Gdb17, component).into())
+    });
+    respelled.collect::<Vec<Vec<u8>>>().join(&b"::"[..])
+}
+
+/// Splits at each `::` outside brackets. After an operator's name, brackets no longer pair up.
+fn components(name: &[u8]) -> Vec<&[u8]> {
+    let (mut components, mut start, mut depth) = (Vec::new(), 0, 0usize);
+    for (at, byte) in name.iter().enumerate() {
+        match byte {
+            b'<' | b'(' => depth += 1,
+            b'>' | b')' => depth = depth.saturating_sub(1),
+            b':' if depth == 0 && at >= start && name[at..].starts_with(b"::") => {
+                components.push(&name[start..at]);
+                start = at + 2;
+            }
+            b' ' if name[start..at].trim_ascii_start() == b"operator" => break,
+            _ => {}
+        }
+    }
+    components.push(&name[start..]);
+    components
+}
+
+/// `f` for `f(int (*)()) const`.
+fn without_parameters(name: &[u8]) -> Option<&[u8]> {
+    let close = memchr::memrchr(b')', name)?;
+    if !name[close + 1..].iter().all(|byte| byte.is_ascii_lowercase() || b" &".contains(byte)) {
+        return None;
+    }
+    let mut depth = 0;
+    let open = name[..=close].iter().rposition(|&byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth == 0
+    })?;
+    Some(&name[..open])
+}

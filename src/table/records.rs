@@ -1,0 +1,177 @@
+//! The records that the table holds by the million.
+//!
+//! Their fields are private even to the rest of the table, so that a build with the feature
+//! `field-profile` sees every access. In any other build the accessors compile to nothing.
+
+use gimli::DwTag;
+
+use super::{Kind, NameId, WordId};
+use crate::dwarf::UnitId;
+use crate::lang::{Dialect, Spellings, Style};
+use crate::scan::{DieRef, Flags};
+
+/// Counts an access to a field, against the caller's source line.
+macro_rules! count {
+    ($access:ident, $record:expr, $($field:ident),+) => {
+        #[cfg(feature = "field-profile")]
+        {
+            use super::profile::{Access, Profiled, count};
+            $(count(Access::$access, $record.population(), stringify!($field));)+
+        }
+    };
+}
+
+/// Defines a method that reads each field.
+macro_rules! readers {
+    ($($(#[$doc:meta])* $visibility:vis $field:ident: $type:ty;)+) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        #[cfg_attr(feature = "field-profile", track_caller)]
+        $visibility fn $field(&self) -> $type {
+            count!(Read, self, $field);
+            self.$field
+        }
+    )+};
+}
+
+/// A DIE that a name leads to. See [`scan::Entry`](crate::scan::Entry) for the fields.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    definition: u64,
+    name: NameId,
+    unit: UnitId,
+    die: DieRef,
+    tag: DwTag,
+    flags: Flags,
+}
+
+impl Entry {
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub(super) fn new(name: NameId, found: &crate::scan::Entry) -> Entry {
+        let crate::scan::Entry { definition, unit, die, tag, flags, .. } = *found;
+        let entry = Entry { definition, name, unit, die, tag, flags };
+        count!(Write, entry, definition, name, unit, die, tag, flags);
+        entry
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub(super) fn renamed(&self, name: NameId) -> Entry {
+        count!(Write, self, name);
+        Entry { name, ..*self }
+    }
+
+    readers! {
+        pub definition: u64;
+        pub(super) name: NameId;
+        pub unit: UnitId;
+        pub die: DieRef;
+        pub tag: DwTag;
+        pub flags: Flags;
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn kind(&self) -> Kind {
+        Kind::of(self.tag())
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn is(&self, flags: Flags) -> bool {
+        self.flags().intersects(flags)
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn is_definition(&self) -> bool {
+        !self.is(Flags::DECLARATION)
+    }
+
+    /// Of several copies of a definition, the one that is least by this is kept.
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn position(&self) -> (UnitId, DieRef) {
+        (self.unit(), self.die())
+    }
+}
+
+/// A word within a parent name.
+#[derive(Clone, Copy)]
+pub struct Name {
+    word: WordId,
+    parent: Option<NameId>,
+}
+
+impl Name {
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub(super) fn new(word: WordId, parent: Option<NameId>) -> Name {
+        let name = Name { word, parent };
+        count!(Write, name, word, parent);
+        name
+    }
+
+    readers! {
+        pub word: WordId;
+        /// Always an earlier name.
+        pub parent: Option<NameId>;
+    }
+}
+
+/// A local name.
+pub struct Word<'a> {
+    written: &'a [u8],
+    style: Style,
+    str_offset: Option<u64>,
+    spellings: Option<Box<Spellings>>,
+}
+
+impl<'a> Word<'a> {
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub(super) fn new(written: &'a [u8], style: Style) -> Word<'a> {
+        let spellings = style.respell(written).map(Box::new);
+        let word = Word { written, style, str_offset: None, spellings };
+        count!(Write, word, written, style, str_offset, spellings);
+        word
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub(super) fn set_str_offset(&mut self, offset: u64) {
+        count!(Write, self, str_offset);
+        self.str_offset = Some(offset);
+    }
+
+    readers! {
+        pub written: &'a [u8];
+        pub style: Style;
+        /// The first place where an entry found it in the program's `.debug_str`.
+        pub str_offset: Option<u64>;
+    }
+
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn spelled(&self, dialect: Dialect) -> &[u8] {
+        count!(Read, self, spellings);
+        let written = self.written();
+        let text = self.spellings.as_ref().map_or(written, |all| all.get(dialect, written));
+        if dialect == Dialect::Untemplated { self.style().untemplated(text) } else { text }
+    }
+}
+
+#[cfg(feature = "field-profile")]
+mod populations {
+    use super::super::profile::{Population, Profiled};
+    use super::{Entry, Kind, Name, Word};
+
+    impl Profiled for Entry {
+        fn population(&self) -> Population {
+            Population::Entries(Kind::of(self.tag))
+        }
+    }
+
+    impl Profiled for Name {
+        fn population(&self) -> Population {
+            Population::Names
+        }
+    }
+
+    impl Profiled for Word<'_> {
+        fn population(&self) -> Population {
+            Population::Words
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Finds names by their components, from the last one outwards. No qualified name is built.
+
+use rayon::prelude::*;
+
+use super::{NameId, Table, Word};
+use crate::lang::{Dialect, Style, cpp};
+
+impl Table<'_> {
+    /// The names that end in `query`, in no fixed order. With `::` before it, it must be all of one.
+    pub fn search(&self, query: &[u8]) -> Vec<NameId> {
+        let readings = cpp::readings(query);
+        let is_match = |&name: &NameId| readings.iter().any(|query| self.ends_in(name, query));
+        self.name_ids().filter(is_match).collect()
+    }
+
+    fn ends_in(&self, name: NameId, mut query: &[u8]) -> bool {
+        let own_separator = self.word(name).style().separator().unwrap_or(b"::");
+        for (depth, scope) in self.path(name).enumerate() {
+            let word = self.word(scope);
+            if spellings(word).any(|text| ends_with_components(word.style(), text, query)) {
+                return true;
+            }
+            let before = |text: &[u8]| {
+                let rest = query.strip_suffix(text)?;
+                [own_separator, b"::"].into_iter().find_map(|between| rest.strip_suffix(between))
+            };
+            match spellings(word).find_map(before) {
+                Some(rest) => query = rest,
+                None if depth != 0 && word.written() == cpp::ANONYMOUS_NAMESPACE => {}
+                None => return false,
+            }
+        }
+        query.is_empty()
+    }
+
+    /// The name with its scopes, as the newest gdb shows it.
+    pub fn qualified(&self, name: NameId) -> Vec<u8> {
+        let (dialect, separator) = match self.word(name).style() {
+            Style::Ada | Style::AdaEncoded => (Dialect::Gdb15, &b"."[..]),
+            style => (Dialect::Gdb17, style.separator().unwrap_or(b"::")),
+        };
+        let mut words: Vec<&[u8]> =
+            self.path(name).map(|scope| self.word(scope).spelled(dialect)).collect();
+        words.reverse();
+        words.join(separator)
+    }
+}
+
+fn spellings<'w>(word: &'w Word<'_>) -> impl Iterator<Item = &'w [u8]> {
+    Dialect::ALL.into_iter().map(|dialect| word.spelled(dialect)).chain([word.written()])
+}
+
+/// Whether `query` is the word, or follows a scope that it spells out, as Go's `main.run` does.
+fn ends_with_components(style: Style, word: &[u8], query: &[u8]) -> bool {
+    word.strip_suffix(query).is_some_and(|before| {
+        before.is_empty()
+            || matches!(style, Style::Dots | Style::AdaEncoded) && before.ends_with(b".")
+    })
+}

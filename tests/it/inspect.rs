@@ -1,0 +1,212 @@
+//! `lookup`, `dump` and `stats`.
+
+use serde_json::{Value, json};
+
+use crate::programs::{cpp, rust};
+use crate::support::dwarf::{elf, named, unit};
+use crate::support::{Scratch, require};
+
+fn parse(scratch: &Scratch, command: &str) -> Value {
+    serde_json::from_str(&scratch.sh(command)).unwrap()
+}
+
+/// The distinct names that the library finds.
+fn names(scratch: &Scratch, query: &str) -> Vec<String> {
+    let matches = dwindex::lookup(scratch.path("prog"), query, &dwindex::Options::new()).unwrap();
+    let mut names: Vec<_> =
+        matches.iter().map(|found| String::from_utf8_lossy(found.name()).into_owned()).collect();
+    names.dedup();
+    names
+}
+
+fn symbol(scratch: &Scratch, pattern: &str) -> (u64, String) {
+    let line = scratch.sh(&format!("nm prog | grep -m1 '{pattern}'"));
+    let fields: Vec<&str> = line.split_whitespace().collect();
+    (u64::from_str_radix(fields[0], 16).unwrap(), fields[2].into())
+}
+
+#[test]
+fn lookup_takes_any_spelling() {
+    let scratch = Scratch::with(&cpp("g++ -g"));
+    let (address, mangled) = symbol(&scratch, "Canvas5paintEi");
+    for (query, expected) in [
+        ("paint", "geo::Canvas::paint"),
+        ("Canvas::paint", "geo::Canvas::paint"),
+        (" ::geo :: Canvas::paint(const char *) const", "geo::Canvas::paint"),
+        (&mangled, "geo::Canvas::paint"),
+        (&format!("{:#x}", address + 5), "geo::Canvas::paint"),
+        ("_ZN3geo6CanvasD1Ev", "geo::Canvas::~Canvas"),
+        ("_ZN3geo6Canvas9instancesE", "geo::Canvas::instances"),
+        (&format!("{:#x}", symbol(&scratch, " side$").0), "side"),
+        ("Holder<const char *>::size", "Holder<char const*>::size"),
+        ("Holder< long unsigned int >", "Holder<unsigned long>"),
+        ("Holder<Holder<short>>", "Holder<Holder<short> >"),
+        ("Letter<'a'>", "Letter<(char)97>"),
+        ("Box::get", "geo::Box<int>::get"),
+        ("Point::operator <", "geo::Point::operator<"),
+        ("struct geo::Point", "geo::Point"),
+        ("::unshared", "(anonymous namespace)::unshared"),
+        ("long int", "long"),
+    ] {
+        assert_eq!(names(&scratch, query), [expected], "{query}");
+    }
+    for query in
+        ["aint", "::paint", "geo::paint", "Paint", "", "::", "0x0", "_Z7nothingv", "paint("]
+    {
+        assert_eq!(names(&scratch, query), [""; 0], "{query}");
+    }
+    assert_eq!(scratch.sh(&format!("dwindex lookup prog {mangled}")).lines().count(), 1);
+    assert_eq!(scratch.sh("dwindex lookup prog paint").lines().count(), 2);
+    scratch.refused("dwindex lookup prog nothing", "prog", &["nothing matches nothing"]);
+}
+
+#[test]
+fn lookup_takes_rust_symbols() {
+    let scratch = Scratch::with(&rust(""));
+    let (_, mangled) = symbol(&scratch, " _.*4main4main");
+    assert_eq!(names(&scratch, &mangled), ["main::main"]);
+}
+
+#[test]
+fn lookup_gives_the_offset_that_readelf_does() {
+    for (flags, file, holder) in [("", "prog", "main"), ("-gsplit-dwarf", "canvas.dwo", "split")] {
+        let scratch = Scratch::with(&cpp(&format!("g++ -g {flags}")));
+        let found = &parse(&scratch, "dwindex lookup --json prog versioned")["matches"][0];
+        let offset = found["die_offset"].as_u64().unwrap();
+        let expected = json!({
+            "name": "geo::v2::versioned", "kind": "function", "tag": "DW_TAG_subprogram", "declaration": false,
+            "source": crate::support::testdata().join("cpp/canvas.cc"),
+            "die_offset": offset, "section": ".debug_info", "file": holder,
+        });
+        assert_eq!(found, &expected);
+        let die = scratch.sh(&format!("readelf -wi {file} 2>&1 | grep -A3 '^ <1><{offset:x}>'"));
+        assert!(die.contains("DW_TAG_subprogram") && die.contains("DW_AT_specification"), "{die}");
+    }
+}
+
+#[test]
+fn dump_agrees_with_the_tests_own_reader() {
+    let scratch = Scratch::with(&cpp("g++ -gdwarf-4 -fdebug-types-section"));
+    scratch.refused("dwindex dump prog", "prog", &["no index"]);
+    scratch.silently("dwindex save prog .; dwindex add-index prog");
+    let (index, dump) = (scratch.index("prog"), parse(&scratch, "dwindex dump --json prog"));
+    let dump = &dump["gdb_index"];
+    let count = |field: &str| dump[field].as_array().unwrap().len();
+    let counts = ["compile_units", "type_units", "addresses", "names"].map(count);
+    assert_eq!(counts, [index.units, index.type_units, index.addresses.len(), index.names.len()]);
+    for (dumped, (name, listings)) in dump["names"].as_array().unwrap().iter().zip(&index.names) {
+        let kinds = ["", "type", "variable", "function", "other"];
+        let entries = listings.iter().map(|own| json!({ "unit": own.unit, "kind": kinds[own.kind as usize], "static": own.is_static }));
+        assert_eq!((&dumped["name"], &dumped["entries"]), (&json!(name), &entries.collect()));
+    }
+    let text = scratch.sh("dwindex dump prog");
+    assert!(text.contains("\n  geo::v2::versioned: global function in 0\n"), "{text}");
+    assert_eq!(scratch.sh("dwindex dump prog.gdb-index"), text);
+}
+
+#[test]
+fn dump_reads_a_saved_table() {
+    let scratch = Scratch::with_program();
+    scratch.silently("dwindex save -dwarf-5 prog .; dwindex add-index -dwarf-5 prog -o indexed");
+    let text = scratch.sh("dwindex dump indexed");
+    assert!(
+        text.contains("augmentation \"GDB3\"") && text.contains("\n  leaf_function\n"),
+        "{text}"
+    );
+    assert_eq!(scratch.sh("dwindex dump prog.debug_names"), text);
+    assert!(scratch.sh("rm prog; dwindex dump prog.debug_names").contains("(.debug_str at 0x"));
+    scratch.refused("dwindex dump $SRC/c/main.c", "indexed", &["not an ELF file"]);
+}
+
+#[test]
+fn stats_count_what_readelf_does() {
+    let scratch = Scratch::with(&cpp("g++ -g -O2 -gz"));
+    let stats = parse(&scratch, "dwindex stats --json prog");
+    let dies = scratch.sh("readelf -wi prog");
+    let list = |field: &str| stats[field].as_array().unwrap().iter();
+    let mut tags = 0;
+    for tag in list("tags").filter(|tag| !tag["tag"].as_str().unwrap().contains("template")) {
+        let name = format!("({})\n", tag["tag"].as_str().unwrap());
+        assert_eq!(tag["dies"], dies.matches(&name).count(), "{name}");
+        tags += 1;
+    }
+    assert!(tags > 20);
+    let sum = |items: &mut dyn Iterator<Item = &Value>, field: &str| -> u64 {
+        items.map(|item| item[field].as_u64().unwrap()).sum()
+    };
+    let mut links = list("tags")
+        .flat_map(|tag| tag["attributes"].as_array().unwrap())
+        .filter(|own| own["attribute"] == "DW_AT_sibling");
+    assert_eq!(sum(&mut links, "dies"), dies.matches("DW_AT_sibling").count() as u64);
+    let total = dies
+        .lines()
+        .filter(|line| line.contains(": Abbrev Number") && line.contains("(DW_TAG_"))
+        .count() as u64;
+    assert_eq!(sum(&mut list("units"), "dies"), total);
+    assert_eq!(sum(&mut stats["scan"].as_object().unwrap().values(), "dies"), total);
+    assert!(stats["scan"]["jumped_over"]["dies"].as_u64() > Some(0));
+
+    let info = &stats["sections"][0];
+    assert_eq!(
+        (&info["name"], &info["uncompressed_bytes"]),
+        (&json!(".debug_info"), &json!(sum(&mut list("units"), "bytes")))
+    );
+    assert_eq!(info["bytes"], scratch.section("prog", ".debug_info").unwrap().len());
+    let point = list("repeated_types").find(|own| own["name"] == "geo::Point").unwrap();
+    assert_eq!((&point["copies"], &point["definitions"]), (&json!(2), &json!(1)));
+
+    scratch.silently("dwindex add-index prog");
+    let after = parse(&scratch, "dwindex stats --json prog");
+    for (stats, in_file) in [(&stats, false), (&after, true)] {
+        let index = &stats["indexes"][0];
+        assert_eq!(
+            (&index["in_file"], &index["names"]),
+            (&json!(in_file), &json!(scratch.index("prog").names.len()))
+        );
+    }
+}
+
+#[test]
+fn names_stay_text() {
+    let name = "<script>alert(\"&\")</script>\x1b[2J\u{202e}";
+    let scratch = Scratch::new();
+    let root = unit(gimli::DW_LANG_C, [named(gimli::DW_TAG_variable, name)]);
+    scratch.write("prog", elf(&[root]));
+    scratch.silently("dwindex add-index prog; dwindex stats prog --html page");
+    let page = String::from_utf8(scratch.read("page")).unwrap();
+    assert!(page.contains("&lt;script&gt;alert(&quot;&amp;&quot;)") && !page.contains("<script"));
+    for text in [page, scratch.sh("dwindex stats prog"), scratch.sh("dwindex dump prog")] {
+        assert!(
+            text.contains(r"\u{1b}[2J\u{202e}") && !text.contains(['\x1b', '\u{202e}']),
+            "{text}"
+        );
+    }
+    assert_eq!(parse(&scratch, "dwindex dump --json prog")["gdb_index"]["names"][0]["name"], name);
+    scratch.refused("dwindex stats prog --html ./prog", "prog", &["overwrite"]);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    require!("mkfifo");
+    let scratch = Scratch::with_program();
+    scratch.silently("dwindex add-index --index-version 9 prog; mkfifo pipe");
+    for command in ["verify prog", "dump prog", "lookup prog main", "stats prog"] {
+        for flag in ["", "--json"] {
+            scratch.silently(&format!("exec 3<>pipe 4>pipe 3<&-; dwindex {command} {flag} >&4"));
+        }
+    }
+}
+
+#[cfg(feature = "field-profile")]
+#[test]
+fn the_profile_leads_from_fields_to_source_lines() {
+    let scratch = Scratch::with(&cpp("g++ -g"));
+    let text = scratch.sh("dwindex profile prog");
+    assert!(
+        text.contains("function entries: ")
+            && text.contains("flags, Read, src/format/gdb_index/listing.rs:"),
+        "{text}"
+    );
+    let page = scratch.sh("dwindex profile prog --html page; cat page");
+    assert!(page.contains("href=\"#0-flags-Read\"") && page.contains("id=\"0-flags-Read\""));
+}
