@@ -4,6 +4,9 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 cache=${DWINDEX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dwindex}
 export DEBUGINFOD_URLS=
+# The suffix of the LLVM packages that judge .debug_names. Debian 12's plain lldb predates most of it.
+# shellcheck disable=SC2034
+llvm=${DWINDEX_LLVM--22}
 
 have() { command -v "$1" >/dev/null; }
 

@@ -1,0 +1,98 @@
+"""Times commands side by side."""
+
+import ctypes
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inputs import output
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
+
+
+def run(command: Command) -> Cost:
+    """The wall time, and the peak of resident memory in the largest process."""
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as process:
+        assert process.stderr is not None
+        complaints = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    if status != 0:
+        sys.exit(f"{command} failed:\n{complaints.decode(errors='replace')}")
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+
+
+def compare(
+    commands: Sequence[Command], runs: int, prepare: Callable[[], None] = lambda: None
+) -> list[Cost]:
+    """The median cost of each. They take turns, so that a busy spell hits them all."""
+    costs: list[list[Cost]] = [[] for _ in commands]
+    for _ in range(runs):
+        for command, own in zip(commands, costs):
+            prepare()
+            own.append(run(command))
+    median = statistics.median
+    return [
+        Cost(median(cost.seconds for cost in own), median(cost.megabytes for cost in own))
+        for own in costs
+    ]
+
+
+def fresh_copy(source: Path, copy: Path) -> None:
+    """Leaves the copy in the page cache, with nothing waiting to be written."""
+    if source.is_dir():
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(source, copy, symlinks=True)
+    else:
+        copy.unlink(missing_ok=True)
+        shutil.copy(source, copy)
+    os.sync()
+
+
+def stages(dwindex: Path, path: Path, threads: int) -> dict[str, float]:
+    """The milliseconds of each stage, as -v gives them."""
+    command: Command = [dwindex, "add-index", "-v", f"-j{threads}", path]
+    said = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True).stderr
+    return {stage: float(time) for stage, time in re.findall(r"(\w+) ([\d.]+) ms", said)}
+
+
+def inflating(path: Path, runs: int) -> float:
+    """The seconds that libdeflate needs for the sections that indexing reads, on one thread and
+    into memory that is ready. The file must be 64-bit and little-endian."""
+    library = ctypes.CDLL("libdeflate.so.0")
+    library.libdeflate_alloc_decompressor.restype = ctypes.c_void_p
+    decompressor = ctypes.c_void_p(library.libdeflate_alloc_decompressor())
+    inflate, size = library.libdeflate_zlib_decompress, ctypes.c_size_t
+    names = "info|abbrev|str|line|line_str|aranges|ranges|rnglists"
+    header = rf"\.debug_(?:{names}) +PROGBITS +\w+ (\w+) (\w+) \w+ +\w*C"
+    seconds, contents = 0.0, path.read_bytes()
+    for offset, length in re.findall(header, output("readelf", "-SW", path)):
+        section = contents[int(offset, 16) :][: int(length, 16)]
+        stream = section[24:]
+        out = ctypes.create_string_buffer(int.from_bytes(section[8:16], "little"))
+        times = []
+        for _ in range(runs + 1):
+            start = time.perf_counter()
+            if inflate(decompressor, stream, size(len(stream)), out, size(len(out)), None) != 0:
+                sys.exit(f"libdeflate cannot inflate {path}")
+            times.append(time.perf_counter() - start)
+        seconds += statistics.median(times[1:])
+    return seconds
