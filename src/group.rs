@@ -1,4 +1,4 @@
-//! Finds the equal items of a list, in parallel and without locks.
+//! Divides a list: into groups of equal items, in parallel and without locks, or into pieces.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -17,7 +17,7 @@ pub struct Groups {
 
 const EMPTY: u64 = u64::MAX;
 
-/// Groups the items `0..count`, of which there must be fewer than `u32::MAX`.
+/// Groups the items `0..count`, of which there must be fewer than 2^31.
 pub fn group(
     count: usize,
     hash: impl Fn(usize) -> u64 + Sync,
@@ -26,7 +26,7 @@ pub fn group(
     // A slot holds half of a hash above an item's number. Equal items meet in one slot, where
     // `fetch_min` leaves the first of them.
     let size = (count + count / 2 + 1).next_power_of_two();
-    let slots: Vec<AtomicU64> = (0..size).map(|_| AtomicU64::new(EMPTY)).collect();
+    let slots: Vec<AtomicU64> = (0..size).into_par_iter().map(|_| AtomicU64::new(EMPTY)).collect();
     let claim = |item: usize| {
         let hash = hash(item);
         let mine = (hash & !0xffff_ffff) | item as u64;
@@ -38,11 +38,10 @@ pub fn group(
             }
             at = (at + 1) & (size - 1);
         }
-        at
+        at as u32
     };
-    let homes: Vec<usize> = (0..count).into_par_iter().map(claim).collect();
-    let mut group_of: Vec<u32> =
-        homes.par_iter().map(|&at| slots[at].load(Relaxed) as u32).collect();
+    let mut group_of: Vec<u32> = (0..count).into_par_iter().map(claim).collect();
+    group_of.par_iter_mut().for_each(|home| *home = slots[*home as usize].load(Relaxed) as u32);
 
     let mut firsts = Vec::new();
     for item in 0..count {
@@ -55,6 +54,11 @@ pub fn group(
         }
     }
     Groups { group_of, firsts }
+}
+
+/// Cuts `items` into pieces of these lengths, which threads can then fill side by side.
+pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.map_while(|length| items.split_off_mut(..length)).collect()
 }
 
 #[cfg(test)]

@@ -18,6 +18,8 @@ pub const MAX_NESTING: usize = 256;
 pub const MAX_REFERENCES: usize = 64;
 /// The length of one name.
 pub const MAX_NAME: usize = 16 << 20;
+/// The entries of the name table, and the names of an index.
+pub const MAX_ENTRIES: usize = 1 << 29;
 /// The attributes of an entry of `.debug_names`. Producers write seven at most.
 pub const MAX_INDEX_ATTRIBUTES: usize = 32;
 /// A `.gdb_index` entry has 24 bits for its unit.

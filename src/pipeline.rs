@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::dwarf::{self, Program, Supplement};
 use crate::elf::{Bytes, Elf};
 use crate::embed::NewSection;
@@ -128,9 +130,15 @@ pub fn with_table<T>(
     let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
     let scanned = scan::scan(program, facts, || Shard::new(policy))?;
     let parts: Vec<Part> = scanned.sinks.into_iter().map(Shard::finish).collect();
+    program.set_units_aside();
     measures.end_stage("scan");
 
     let table = Table::merge(program, &parts, policy)?;
+    if !facts.checks_names && table.words.par_iter().any(|word| word.written().is_empty()) {
+        drop(table);
+        drop(parts);
+        return with_table(program, Facts { checks_names: true, ..facts }, policy, measures, work);
+    }
     measures.count("names", table.names.len());
     measures.count("entries", table.entry_count());
     measures.end_stage("merge");

@@ -34,6 +34,12 @@ def output(*command: str | Path, cwd: Path | None = None) -> str:
     return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def sections(path: Path, option: str) -> str:
+    """What readelf says of the sections. It complains of a debug file's empty segments."""
+    command = ["readelf", option, "--wide", str(path)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
 def unpack(package: str, directory: Path) -> None:
     if package.startswith("linux-image"):
         package = output("apt-cache", "depends", package).split("Depends:")[1].split()[0]
@@ -60,7 +66,7 @@ def fetch(name: str) -> Path:
 def variants(name: str) -> list[Input]:
     """The input uncompressed, and then as Debian ships it if that is compressed."""
     path = fetch(name)
-    if "ZLIB" not in output("readelf", "--section-details", "--wide", path):
+    if "ZLIB" not in sections(path, "--section-details"):
         return [Input(name, path, False)]
     plain = CACHE / f"{name}.plain"
     if not plain.exists():

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from inputs import output
+from inputs import sections
 
 Command = Sequence[str | Path]
 
@@ -28,16 +28,15 @@ class Cost:
 
 def run(command: Command) -> Cost:
     """The wall time, and the peak of resident memory in the largest process."""
-    start = time.perf_counter()
+    # A child of ours would start with our own peak. One of time's does not.
+    timed: Command = ["time", "--format=\n%M", *command]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as process:
-        assert process.stderr is not None
-        complaints = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    start = time.perf_counter()
+    done = subprocess.run(timed, check=False, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE)
     seconds = time.perf_counter() - start
-    if status != 0:
-        sys.exit(f"{command} failed:\n{complaints.decode(errors='replace')}")
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+    if done.returncode != 0:
+        sys.exit(f"{command} failed:\n{done.stderr.decode(errors='replace')}")
+    return Cost(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
 
 
 def compare(
@@ -84,7 +83,7 @@ def inflating(path: Path, runs: int) -> float:
     names = "info|abbrev|str|line|line_str|aranges|ranges|rnglists"
     header = rf"\.debug_(?:{names}) +PROGBITS +\w+ (\w+) (\w+) \w+ +\w*C"
     seconds, contents = 0.0, path.read_bytes()
-    for offset, length in re.findall(header, output("readelf", "-SW", path)):
+    for offset, length in re.findall(header, sections(path, "--section-headers")):
         section = contents[int(offset, 16) :][: int(length, 16)]
         stream = section[24:]
         out = ctypes.create_string_buffer(int.from_bytes(section[8:16], "little"))

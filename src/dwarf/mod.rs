@@ -98,6 +98,11 @@ impl<'a> Program<'a> {
         self.main.add_locations(file).map(|size| self.budget.earn(size))
     }
 
+    /// Says that the DIEs have been read, and that their memory may serve something else.
+    pub fn set_units_aside(&self) {
+        self.main.set_units_aside();
+    }
+
     pub fn unit(&self, id: UnitId) -> &Unit {
         &self.units[id.index()]
     }

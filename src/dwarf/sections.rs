@@ -127,6 +127,11 @@ impl<'a> Loaded<'a> {
         self.bytes[3].clone()
     }
 
+    /// See [`Bytes::set_aside`].
+    pub fn set_units_aside(&self) {
+        self.bytes[..2].iter().for_each(Bytes::set_aside);
+    }
+
     pub fn size(&self) -> usize {
         self.bytes.iter().map(|bytes| bytes.len()).sum()
     }

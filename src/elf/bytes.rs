@@ -2,19 +2,56 @@
 
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 
 use crate::error::{Error, Result};
+
+/// From this size on, it pays to tell the kernel what we will do with memory.
+const LARGE: usize = 16 << 20;
 
 /// Part of a caller's slice, of a mapped file or of a [`Buffer`].
 #[derive(Clone)]
 pub enum Bytes<'a> {
     Borrowed(&'a [u8]),
-    Mapped(Arc<Mmap>, Range<usize>),
+    Mapped(Arc<Mapping>, Range<usize>),
+}
+
+pub struct Mapping {
+    map: Mmap,
+    is_of_file: bool,
 }
 
 impl<'a> Bytes<'a> {
+    /// `map` must be shared and read-only.
+    pub fn of_file(map: Mmap) -> Bytes<'static> {
+        Bytes::mapped(map, true)
+    }
+
+    fn mapped(map: Mmap, is_of_file: bool) -> Bytes<'static> {
+        let whole = 0..map.len();
+        Bytes::Mapped(Arc::new(Mapping { map, is_of_file }), whole)
+    }
+
+    /// Says that the bytes will not be read soon. A file's then stop counting against our memory.
+    pub fn set_aside(&self) {
+        if let Bytes::Mapped(mapping, range) = self
+            && mapping.is_of_file
+            && range.len() >= LARGE
+        {
+            // SAFETY: in a shared mapping of a file, the next read brings the same bytes back.
+            #[allow(unsafe_code)]
+            let _ = unsafe {
+                mapping.map.unchecked_advise_range(
+                    UncheckedAdvice::DontNeed,
+                    range.start,
+                    range.len(),
+                )
+            };
+        }
+    }
+
     pub fn concat(parts: &[&[u8]]) -> Result<Bytes<'static>> {
         let mut buffer = Buffer::zeroed(parts.iter().map(|part| part.len() as u64).sum())?;
         let mut at = 0;
@@ -42,20 +79,13 @@ impl Default for Bytes<'_> {
     }
 }
 
-impl From<Mmap> for Bytes<'_> {
-    fn from(map: Mmap) -> Self {
-        let whole = 0..map.len();
-        Bytes::Mapped(Arc::new(map), whole)
-    }
-}
-
 impl Deref for Bytes<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
         match self {
             Bytes::Borrowed(bytes) => bytes,
-            Bytes::Mapped(map, range) => &map[range.clone()],
+            Bytes::Mapped(mapping, range) => &mapping.map[range.clone()],
         }
     }
 }
@@ -74,8 +104,39 @@ impl Buffer {
         Ok(Buffer(map))
     }
 
+    /// Lets `fill` write from start to end, while another thread takes the page faults ahead of it.
+    /// They can cost as much as inflating does.
+    pub fn fill_in_order<T>(&mut self, fill: impl FnOnce(&mut [u8]) -> T) -> T {
+        const STEP: usize = 2 << 20;
+        let (start, length) = (self.as_ptr() as usize, self.len());
+        let is_done = AtomicBool::new(false);
+        let populate = || {
+            for at in (0..length).step_by(STEP).take_while(|_| !is_done.load(Relaxed)) {
+                // SAFETY: the range lies in our mapping, and this advice changes no byte of it.
+                #[allow(unsafe_code)]
+                unsafe {
+                    libc::madvise(
+                        (start + at) as _,
+                        STEP.min(length - at),
+                        libc::MADV_POPULATE_WRITE,
+                    )
+                };
+            }
+        };
+        // Not rayon's thread: a caller may hold a lock that rayon's other tasks want.
+        std::thread::scope(|scope| {
+            if length >= LARGE && rayon::current_num_threads() > 1 {
+                let _ = std::thread::Builder::new().spawn_scoped(scope, populate);
+            }
+            let result = fill(self);
+            is_done.store(true, Relaxed);
+            result
+        })
+    }
+
     pub fn freeze(self) -> Result<Bytes<'static>> {
-        Ok(self.0.make_read_only().map_err(|error| Error::io("protect memory", error))?.into())
+        let map = self.0.make_read_only().map_err(|error| Error::io("protect memory", error))?;
+        Ok(Bytes::mapped(map, false))
     }
 }
 

@@ -32,12 +32,16 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
     }
 
     let mut buffer = Buffer::zeroed(declared_size)?;
-    let inflated = if method == elf::ELFCOMPRESS_ZLIB {
-        let mut decompressor = libdeflater::Decompressor::new();
-        decompressor.zlib_decompress(stream, &mut buffer).map_err(|error| error.to_string())
-    } else {
-        zstd::bulk::decompress_to_buffer(stream, &mut buffer).map_err(|error| error.to_string())
-    };
+    let inflated = buffer.fill_in_order(|out| {
+        if method == elf::ELFCOMPRESS_ZLIB {
+            libdeflater::Decompressor::new()
+                .zlib_decompress(stream, out)
+                .map_err(|error| error.to_string())
+        } else {
+            zstd::bulk::decompress_to_buffer(stream, out).map_err(|error| error.to_string())
+        }
+    });
+    file.data.slice(file_range(section)).set_aside();
     match inflated {
         Ok(size) if size == buffer.len() => buffer.freeze(),
         Ok(size) => refuse!("the section decompresses to {size} bytes, not {declared_size}"),

@@ -98,5 +98,5 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
     let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;
-    Ok((metadata, map.into()))
+    Ok((metadata, Bytes::of_file(map)))
 }

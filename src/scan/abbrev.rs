@@ -8,7 +8,7 @@ use gimli::{DwAt, DwForm, DwTag, Encoding};
 
 use super::attrs::{Attrs, Slot, Slots};
 use super::cursor::{Cursor, truncated};
-use super::form::{self, Class, Layout};
+use super::form::{self, Class, Forms, Layout};
 use crate::error::{Result, refuse};
 
 /// What the walk does with a DIE.
@@ -29,6 +29,7 @@ struct Step {
     layout: Layout,
     class: Class,
     slot: Slot,
+    /// The value of a form that has no bytes, and otherwise zero.
     implicit: u64,
 }
 
@@ -69,7 +70,7 @@ pub struct Abbrevs {
     /// Sorted by code. Compilers count from 1 without gaps, which makes the code an index.
     by_code: Vec<Abbrev>,
     steps: Vec<Step>,
-    encoding: Encoding,
+    forms: Forms,
     /// Whether a DIE can refer to one in another unit by its offset.
     pub has_cross_references: bool,
     pub has_imports: bool,
@@ -81,7 +82,7 @@ impl Abbrevs {
         let mut table = Abbrevs {
             by_code: Vec::with_capacity(256),
             steps: Vec::with_capacity(1024),
-            encoding,
+            forms: Forms::new(encoding),
             has_cross_references: false,
             has_imports: false,
         };
@@ -95,7 +96,7 @@ impl Abbrevs {
             let tag = DwTag(narrow(cursor.uleb128()?));
             let has_children = cursor.byte()? != 0;
             let attributes_at = cursor.at;
-            read_attributes(cursor, encoding, &mut attributes)?;
+            read_attributes(cursor, &table.forms, &mut attributes)?;
             table.add(code, attributes_at, tag, has_children, &attributes, wanted);
         }
         if !table.by_code.is_sorted_by(|a, b| a.code < b.code) {
@@ -124,14 +125,13 @@ impl Abbrevs {
             |step: &Step| step.slot == Slot::Sibling && step.class == Class::UnitReference;
         let link = attributes.iter().position(is_link).filter(|_| has_children);
         let (skipped, sibling_width) = match link.map(|at| (at, attributes[at].layout)) {
-            Some((at, Layout::Fixed(width))) => (&attributes[..at], width),
+            Some((at, Layout::Fixed(width @ 1..))) => (&attributes[..at], width),
             _ => (attributes, 0),
         };
         let (skip, _) = self.plan(skipped, Slots::NONE);
         let (read, present) = self.plan(attributes, if is_root(tag) { Slots::ALL } else { wanted });
-        let always_declaration = attributes.iter().any(|step| {
-            step.slot == Slot::Declaration && step.layout == Layout::Implicit && step.implicit != 0
-        });
+        let always_declaration =
+            attributes.iter().any(|step| step.slot == Slot::Declaration && step.implicit != 0);
         let role = role(tag, has_children, present, always_declaration);
         self.by_code.push(Abbrev {
             code,
@@ -154,7 +154,6 @@ impl Abbrevs {
         for attribute in attributes {
             let take = wanted.without(present).has(attribute.slot);
             match attribute.layout {
-                Layout::Implicit if !take => {}
                 Layout::Fixed(width) if !take => gap = gap.saturating_add(width.into()),
                 _ => {
                     let slot = if take { attribute.slot } else { Slot::Unwanted };
@@ -214,9 +213,21 @@ impl Abbrevs {
     #[inline(always)]
     fn take(&self, step: &Step, cursor: &mut Cursor<'_>) -> Result<(Class, u64)> {
         cursor.at += step.gap as usize;
+        // This test is well predicted, where a jump by the layout would not be.
+        if let Layout::Fixed(width) = step.layout {
+            return Ok((step.class, cursor.fixed(width)? | step.implicit));
+        }
+        let (class, raw);
+        (class, raw, cursor.at) = self.take_variable(step, *cursor)?;
+        Ok((class, raw))
+    }
+
+    /// Takes the cursor by value, so that callers can keep theirs in registers.
+    #[inline(never)]
+    fn take_variable(&self, step: &Step, mut cursor: Cursor<'_>) -> Result<(Class, u64, usize)> {
+        let cursor = &mut cursor;
         let raw = match step.layout {
-            Layout::Fixed(width) => cursor.fixed(width)?,
-            Layout::Implicit => step.implicit,
+            Layout::Fixed(width) => cursor.fixed(width)? | step.implicit,
             Layout::Uleb128 => cursor.uleb128()?,
             Layout::Sleb128 => cursor.sleb128()?,
             Layout::String => {
@@ -229,25 +240,16 @@ impl Abbrevs {
             Layout::Block(width) => cursor.fixed(width).and_then(|length| block(cursor, length))?,
             Layout::Data16 => block(cursor, 16)?,
             Layout::Indirect => {
-                let (class, raw, end) = self.take_indirect(*cursor)?;
-                cursor.at = end;
-                return Ok((class, raw));
+                let form = DwForm(narrow(cursor.uleb128()?));
+                if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
+                    refuse!("{form} cannot follow DW_FORM_indirect");
+                }
+                let (layout, class) = self.forms.get(form)?;
+                let implicit = (form == gimli::DW_FORM_flag_present).into();
+                return self.take_variable(&Step { layout, class, implicit, ..*step }, *cursor);
             }
         };
-        Ok((step.class, raw))
-    }
-
-    /// Takes the cursor by value, so that callers can keep theirs in registers.
-    #[cold]
-    fn take_indirect(&self, mut cursor: Cursor<'_>) -> Result<(Class, u64, usize)> {
-        let form = DwForm(narrow(cursor.uleb128()?));
-        if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
-            refuse!("{form} cannot follow DW_FORM_indirect");
-        }
-        let (layout, class) = form::describe(form, self.encoding)?;
-        let step = Step { gap: 0, layout, class, slot: Slot::Unwanted, implicit: 1 };
-        let (class, raw) = self.take(&step, &mut cursor)?;
-        Ok((class, raw, cursor.at))
+        Ok((step.class, raw, cursor.at))
     }
 }
 
@@ -261,14 +263,10 @@ fn block(cursor: &mut Cursor<'_>, length: u64) -> Result<u64> {
     Ok(form::span(start, length as usize))
 }
 
-fn read_attributes(
-    cursor: &mut Cursor<'_>,
-    encoding: Encoding,
-    steps: &mut Vec<Step>,
-) -> Result<()> {
+fn read_attributes(cursor: &mut Cursor<'_>, forms: &Forms, steps: &mut Vec<Step>) -> Result<()> {
     steps.clear();
     while let Some((name, form, implicit)) = next_attribute(cursor)? {
-        let (layout, class) = form::describe(form, encoding)?;
+        let (layout, class) = forms.get(form)?;
         steps.push(Step { gap: 0, layout, class, slot: Slot::of(name), implicit });
     }
     Ok(())
@@ -278,7 +276,11 @@ fn read_attributes(
 #[inline(always)]
 fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
     let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
-    let implicit = if form == gimli::DW_FORM_implicit_const { cursor.sleb128()? } else { 1 };
+    let implicit = if form == gimli::DW_FORM_implicit_const {
+        cursor.sleb128()?
+    } else {
+        (form == gimli::DW_FORM_flag_present).into()
+    };
     Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
 }
 

@@ -44,8 +44,21 @@ pub enum Slot {
 }
 
 impl Slot {
-    #[inline]
+    #[inline(always)]
     pub fn of(attribute: DwAt) -> Slot {
+        // A table mispredicts no branch.
+        const STANDARD: [Slot; 256] = {
+            let (mut slots, mut at) = ([Slot::Unwanted; 256], 0);
+            while at < slots.len() {
+                slots[at] = Slot::matching(DwAt(at as u16));
+                at += 1;
+            }
+            slots
+        };
+        STANDARD.get(usize::from(attribute.0)).copied().unwrap_or_else(|| Slot::matching(attribute))
+    }
+
+    const fn matching(attribute: DwAt) -> Slot {
         use gimli::constants::*;
         #[allow(non_upper_case_globals)]
         match attribute {

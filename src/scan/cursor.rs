@@ -24,7 +24,7 @@ impl Cursor<'_> {
         Ok(byte)
     }
 
-    /// An integer of 1 to 8 bytes. One load and a shift serve every width.
+    /// An integer of up to 8 bytes. One load and a shift serve every width.
     #[inline(always)]
     pub fn fixed(&mut self, width: u8) -> Result<u64> {
         let word = match self.data.get(self.at..).and_then(<[u8]>::first_chunk) {
@@ -32,11 +32,12 @@ impl Cursor<'_> {
             None => last_word(self.data, self.at, width)?,
         };
         self.at += usize::from(width);
-        let unused = 64 - 8 * u32::from(width);
+        // In halves, since one shift cannot go all 64 places.
+        let half = 4 * u32::from(width);
         Ok(if self.big_endian {
-            u64::from_be_bytes(word) >> unused
+            u64::from_be_bytes(word) >> (32 - half) >> (32 - half)
         } else {
-            u64::from_le_bytes(word) << unused >> unused
+            u64::from_le_bytes(word) & !(u64::MAX << half << half)
         })
     }
 

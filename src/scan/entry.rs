@@ -5,6 +5,7 @@ use std::ops::Range;
 use gimli::DwTag;
 
 use super::reader::{Reader, Str};
+use super::schedule::Turn;
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::lang::Style;
@@ -98,6 +99,7 @@ pub struct Scope {
 /// One unit's entries. They borrow nothing from the unit.
 #[derive(Default)]
 pub struct Findings {
+    pub turn: Turn,
     pub entries: Vec<Entry>,
     pub copied: Vec<u8>,
     /// This many entries come from gdb's walk itself, in the order of their DIEs.

@@ -7,10 +7,8 @@ use crate::error::{Result, refuse};
 /// How to get over an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// An integer of up to eight bytes.
+    /// An integer of up to eight bytes. With none, the value is in the abbreviation.
     Fixed(u8),
-    /// No bytes: the value is in the abbreviation.
-    Implicit,
     Uleb128,
     Sleb128,
     /// Bytes up to a NUL.
@@ -54,15 +52,38 @@ pub fn unspan(raw: u64) -> std::ops::Range<usize> {
     start..start + (raw >> 32) as usize
 }
 
-#[inline]
-pub fn describe(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
+/// The layout and class of each form, in one unit's encoding. A table mispredicts no branch.
+pub struct Forms {
+    standard: [Option<(Layout, Class)>; gimli::DW_FORM_addrx4.0 as usize + 1],
+    encoding: Encoding,
+}
+
+impl Forms {
+    pub fn new(encoding: Encoding) -> Forms {
+        Forms {
+            standard: std::array::from_fn(|form| describe(DwForm(form as u16), encoding)),
+            encoding,
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, form: DwForm) -> Result<(Layout, Class)> {
+        let listed = self.standard.get(usize::from(form.0)).copied();
+        match listed.unwrap_or_else(|| describe(form, self.encoding)) {
+            Some(known) => Ok(known),
+            None => refuse!("unknown attribute form {:#x}", form.0),
+        }
+    }
+}
+
+fn describe(form: DwForm, encoding: Encoding) -> Option<(Layout, Class)> {
     use Layout::{Block, Fixed, Uleb128};
     use gimli::constants::*;
 
     let offset = Fixed(encoding.format.word_size());
     let address = Fixed(encoding.address_size);
     #[allow(non_upper_case_globals)]
-    Ok(match form {
+    Some(match form {
         DW_FORM_data1 | DW_FORM_flag => (Fixed(1), Class::Constant),
         DW_FORM_data2 => (Fixed(2), Class::Constant),
         DW_FORM_data4 => (Fixed(4), Class::Constant),
@@ -70,7 +91,7 @@ pub fn describe(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
         DW_FORM_udata => (Uleb128, Class::Constant),
         DW_FORM_sdata => (Layout::Sleb128, Class::Constant),
         DW_FORM_sec_offset => (offset, Class::Constant),
-        DW_FORM_flag_present | DW_FORM_implicit_const => (Layout::Implicit, Class::Constant),
+        DW_FORM_flag_present | DW_FORM_implicit_const => (Fixed(0), Class::Constant),
 
         DW_FORM_addr => (address, Class::Address),
         DW_FORM_addrx | DW_FORM_GNU_addr_index => (Uleb128, Class::AddressIndex),
@@ -109,6 +130,6 @@ pub fn describe(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
 
         DW_FORM_loclistx | DW_FORM_rnglistx => (Uleb128, Class::ListIndex),
         DW_FORM_indirect => (Layout::Indirect, Class::Constant),
-        _ => refuse!("unknown attribute form {:#x}", form.0),
+        _ => return None,
     })
 }

@@ -35,6 +35,7 @@ pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
 pub use self::foreign::ForeignUnit;
 pub use self::imports::Imports;
+pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
 use self::worker::{Report, Worker};
@@ -51,6 +52,9 @@ pub struct Facts {
     pub foreign_units: bool,
     /// What to mark with [`Flags::SOUGHT`].
     pub sought: Option<Sought>,
+    /// Whether to look at each name, and take an empty one for none as gdb does. That is a cache
+    /// miss for each DIE, and compilers leave empty names out.
+    pub checks_names: bool,
     /// [`UnitFacts::census`]
     pub census: bool,
 }
@@ -66,7 +70,14 @@ pub enum Sought {
 impl Facts {
     /// No more than the entries.
     pub const fn for_audience(audience: Audience) -> Facts {
-        Facts { audience, definitions: false, foreign_units: false, sought: None, census: false }
+        Facts {
+            audience,
+            definitions: false,
+            foreign_units: false,
+            sought: None,
+            checks_names: false,
+            census: false,
+        }
     }
 }
 
@@ -139,7 +150,8 @@ pub fn scan<S: Sink>(
     let mut workers: Vec<Worker<S>> = (0..threads).map(|_| Worker::new(new_sink())).collect();
 
     let all: Vec<UnitId> = program.unit_ids().collect();
-    for_each_unit(program, &all, &mut workers, |worker, id| {
+    for_each_unit(program, 0, &all, &mut workers, |worker, turn, id| {
+        worker.findings.turn = turn;
         worker.survey(&units, &units.open(id)?, !aranges.covers[id.index()])
     })?;
     let mut reports: Vec<Report> = workers.iter_mut().flat_map(|w| w.reports.drain(..)).collect();
@@ -150,7 +162,8 @@ pub fn scan<S: Sink>(
     let imports: Vec<_> = reports.iter_mut().map(|r| std::mem::take(&mut r.imports)).collect();
     let imports = Imports::new(&is_partial, &imports);
     let imported: Vec<UnitId> = all.into_iter().filter(|&id| imports.owner(id).is_some()).collect();
-    for_each_unit(program, &imported, &mut workers, |worker, id| {
+    for_each_unit(program, 1, &imported, &mut workers, |worker, turn, id| {
+        worker.findings.turn = turn;
         worker.partial_unit(&units, id, &imports, &languages)
     })?;
 

@@ -26,6 +26,8 @@ pub struct Reader<'d> {
     pub sections: Sections<'d>,
     supplement_str: &'d [u8],
     data: &'d [u8],
+    /// See [`Facts::checks_names`](super::Facts::checks_names).
+    checks_names: bool,
     pub abbrevs: Arc<Abbrevs>,
     /// A unit with no DIE at all has the tag zero.
     pub tag: DwTag,
@@ -57,6 +59,7 @@ impl<'d> Reader<'d> {
         unit: Unit,
         sections: Sections<'d>,
         abbrevs: Arc<Abbrevs>,
+        checks_names: bool,
     ) -> Result<Reader<'d>> {
         let data = unit.bytes(&sections);
         let mut reader = Reader {
@@ -66,6 +69,7 @@ impl<'d> Reader<'d> {
             sections,
             supplement_str: program.sections(Origin::Supplement).str,
             data,
+            checks_names,
             abbrevs,
             tag: DwTag(0),
             root: Attrs::new(),
@@ -211,7 +215,12 @@ impl<'d> Reader<'d> {
     /// A string attribute. An empty string is no name.
     #[inline(always)]
     pub fn name(&self, attrs: &Attrs, slot: Slot) -> Result<Option<Str<'d>>> {
-        attrs.get(slot).map_or(Ok(None), |value| self.string(value))
+        let Some(value) = attrs.get(slot) else { return Ok(None) };
+        let is_plain = value.class == Class::StrOffset && self.unit.origin == Origin::Main;
+        if is_plain && !self.checks_names && value.raw < self.sections.str.len() as u64 {
+            return Ok(Some(Str::Main(value.raw)));
+        }
+        self.string(value)
     }
 
     #[inline]
@@ -230,7 +239,9 @@ impl<'d> Reader<'d> {
         };
         Ok(match (usize::try_from(offset).ok().and_then(|at| pool.get(at)), origin) {
             (None, _) => return Err(bad_string(offset)),
-            (Some(0), _) => None,
+            (Some(first), _) if (self.checks_names || origin == Origin::Split) && *first == 0 => {
+                None
+            }
             (_, Origin::Main) => Some(Str::Main(offset)),
             (_, Origin::Supplement) => Some(Str::Supplement(offset)),
             (_, Origin::Split) => Some(Str::Bytes(self.text_in(pool, offset)?)),

@@ -10,23 +10,33 @@ use crate::error::Result;
 /// Small units are taken in runs of about this many bytes.
 const BATCH: u64 = 128 << 10;
 
+/// A place in the order in which units are handed out. That is the same for any number of threads.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn {
+    pass: u8,
+    batch: u32,
+}
+
 /// Calls `work` for each of `units`, on one thread per worker.
 ///
 /// If several fail, the error is the first one's, whichever thread met it.
 pub fn for_each_unit<W: Send>(
     program: &Program<'_>,
+    pass: u8,
     units: &[UnitId],
     workers: &mut [W],
-    work: impl Fn(&mut W, UnitId) -> Result<()> + Sync,
+    work: impl Fn(&mut W, Turn, UnitId) -> Result<()> + Sync,
 ) -> Result<()> {
-    let batches = batches(program, units, workers.len());
+    let batches = batches(program, units);
     let next = AtomicUsize::new(0);
     let first_failure = AtomicU32::new(u32::MAX);
     let run = |worker: &mut W| {
         let mut failure = None;
-        while let Some(batch) = batches.get(next.fetch_add(1, Relaxed)) {
+        while let number = next.fetch_add(1, Relaxed)
+            && let Some(batch) = batches.get(number)
+        {
             for &unit in batch.iter().take_while(|unit| unit.0 < first_failure.load(Relaxed)) {
-                if let Err(error) = work(worker, unit) {
+                if let Err(error) = work(worker, Turn { pass, batch: number as u32 }, unit) {
                     first_failure.fetch_min(unit.0, Relaxed);
                     failure = Some((unit, error));
                 }
@@ -40,14 +50,10 @@ pub fn for_each_unit<W: Send>(
 
 /// Units that could keep one thread busy after the others have finished come first. The rest
 /// keep their order, in which the first copy of a definition is the one to keep.
-fn batches<'u>(
-    program: &Program<'_>,
-    mut units: &'u [UnitId],
-    threads: usize,
-) -> Vec<&'u [UnitId]> {
+fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitId]> {
     let size =
         |batch: &[UnitId]| batch.iter().map(|&id| u64::from(program.unit(id).size)).sum::<u64>();
-    let large = size(units) / (16 * threads as u64);
+    let large = size(units) / 256;
     let mut batches = Vec::new();
     while !units.is_empty() {
         let mut bytes = 0;
@@ -59,6 +65,6 @@ fn batches<'u>(
         (batch, units) = units.split_at(full.map_or(units.len(), |last| last + 1));
         batches.push(batch);
     }
-    batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / large.max(1)));
+    batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / (2 * large).max(1)));
     batches
 }

@@ -84,7 +84,7 @@ impl<'p> Units<'p> {
             Some(shared) => shared.get_or_init(compile).clone(),
             None => compile(),
         };
-        Reader::open(self.program, id, unit, sections, abbrevs?)
+        Reader::open(self.program, id, unit, sections, abbrevs?, self.facts.checks_names)
     }
 
     pub fn packaged_type_names(&self) -> Result<&TypeNames> {

@@ -34,7 +34,7 @@ pub struct Worker<S> {
     pub sink: S,
     pub reports: Vec<Report>,
     pub census: Census,
-    findings: Findings,
+    pub findings: Findings,
 }
 
 impl<S: Sink> Worker<S> {

@@ -1,6 +1,10 @@
 //! Joins the shards into one table: first equal words, then equal names, then equal entries.
+//!
+//! Nodes are put in the order of the scan's turns. Whichever thread meets a name first in that
+//! order has a node for it there, so names are numbered as one thread would number them.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
@@ -9,35 +13,64 @@ use super::shard::{Part, Pool};
 use super::{Entry, Name, NameId, Policy, Table, Word, WordId};
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{Groups, group};
+use crate::group::{group, split_by};
 use crate::lang::Style;
-use crate::limits::MAX_NAME;
+use crate::limits::{MAX_ENTRIES, MAX_NAME};
 
 /// A shard's node, with its text found and its parent counted among all shards' nodes.
+#[derive(Clone)]
 struct Node<'a> {
     text: &'a [u8],
-    text_hash: u64,
+    text_hash: u32,
     parent: Option<u32>,
     style: Style,
 }
 
+/// Where the shards' nodes stand among all.
+struct Order {
+    /// A part's number and some of its nodes, in the order of the turns that added them.
+    runs: Vec<(usize, Range<usize>)>,
+    /// For each part, the place of each node.
+    places: Vec<Vec<u32>>,
+}
+
+impl Order {
+    fn new(parts: &[Part]) -> Order {
+        let mut runs = Vec::new();
+        for (number, part) in parts.iter().enumerate() {
+            let mut start = 0;
+            for &(turn, end) in &part.turns {
+                // One unit may hold most of a program's names.
+                let nodes = std::mem::replace(&mut start, end as usize)..end as usize;
+                let pieces = nodes.clone().step_by(4096).map(|at| at..nodes.end.min(at + 4096));
+                runs.extend(pieces.map(|piece| (turn, (number, piece))));
+            }
+        }
+        runs.sort_by_key(|&(turn, _)| turn);
+        let (mut places, mut next) = (vec![Vec::new(); parts.len()], 0);
+        for (_, (number, nodes)) in &runs {
+            places[*number].extend(next..next + nodes.len() as u32);
+            next += nodes.len() as u32;
+        }
+        Order { runs: runs.into_iter().map(|(_, run)| run).collect(), places }
+    }
+}
+
 impl<'a> Table<'a> {
     pub fn merge(program: &'a Program<'_>, parts: &'a [Part], policy: Policy) -> Result<Table<'a>> {
-        if parts.iter().map(|part| part.entries.len()).sum::<usize>() >= u32::MAX as usize {
-            refuse!("there are more names than an index can hold");
+        if parts.iter().map(|part| part.entries.len().max(part.nodes.len())).sum::<usize>()
+            > MAX_ENTRIES
+        {
+            refuse!("there are more names than the limit of {MAX_ENTRIES}");
         }
-        let firsts = parts
-            .iter()
-            .scan(0, |next, part| Some(std::mem::replace(next, *next + part.nodes.len() as u32)));
-        let parts: Vec<(&Part, u32)> = parts.iter().zip(firsts).collect();
-        let hasher = RandomState::default();
-        let nodes = read_nodes(program, &parts, &hasher)?;
+        let (order, hasher) = (Order::new(parts), RandomState::default());
+        let nodes = read_nodes(program, parts, &order, &hasher)?;
 
         let same_word = |a: usize, b: usize| {
             let (a, b) = (&nodes[a], &nodes[b]);
             a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
         };
-        let words = group(nodes.len(), |at| nodes[at].text_hash, same_word);
+        let words = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
 
         // A node's words, from its own to its outermost scope's.
         let path = |at: usize| {
@@ -45,7 +78,9 @@ impl<'a> Table<'a> {
                 .map(|at| words.group_of[at])
         };
         let path_hash = |at| path(at).fold(0, |hash: u64, word| hasher.hash_one((hash, word)));
-        let names = group(nodes.len(), path_hash, |a, b| path(a).eq(path(b)));
+        let is_flat = nodes.par_iter().all(|node| node.parent.is_none());
+        let nested = (!is_flat).then(|| group(nodes.len(), path_hash, |a, b| path(a).eq(path(b))));
+        let names = nested.as_ref().unwrap_or(&words);
 
         let name = |&first: &u32| {
             let parent = nodes[first as usize].parent;
@@ -54,20 +89,19 @@ impl<'a> Table<'a> {
         };
         let word =
             |&first: &u32| Word::new(nodes[first as usize].text, nodes[first as usize].style);
-        let (entries, starts) = merge_entries(&parts, &names, policy);
-        let mut table = Table {
-            words: words.firsts.par_iter().map(word).collect(),
-            names: names.firsts.par_iter().map(name).collect(),
-            entries,
-            starts,
-        };
-        for (node, &word) in parts.iter().flat_map(|(part, _)| &part.nodes).zip(&words.group_of) {
-            let word = &mut table.words[word as usize];
-            if node.pool == Pool::Main && word.str_offset().is_none_or(|known| node.offset < known)
-            {
-                word.set_str_offset(node.offset);
-            }
-        }
+        let mut name_of = order.places;
+        name_of.par_iter_mut().flatten().for_each(|place| *place = names.group_of[*place as usize]);
+        let (entries, (words, names)) = rayon::join(
+            || merge_entries(parts, &name_of, names.firsts.len(), policy),
+            || {
+                (
+                    words.firsts.par_iter().map(word).collect(),
+                    names.firsts.par_iter().map(name).collect(),
+                )
+            },
+        );
+        let Entries { entries, starts, definitions } = entries;
+        let table = Table { words, names, entries, starts, definitions };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
         Ok(table)
@@ -76,14 +110,18 @@ impl<'a> Table<'a> {
 
 fn read_nodes<'a>(
     program: &'a Program<'_>,
-    parts: &[(&'a Part, u32)],
+    parts: &'a [Part],
+    order: &Order,
     hasher: &RandomState,
 ) -> Result<Vec<Node<'a>>> {
     let [main, supplement] =
         [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str);
-    let read = |&(part, first): &(&'a Part, u32)| {
-        let mut nodes = Vec::with_capacity(part.nodes.len());
-        for node in &part.nodes {
+    let blank = Node { text: &[], text_hash: 0, parent: None, style: Style::Verbatim };
+    let mut nodes: Vec<_> =
+        rayon::iter::repeat_n(blank, order.places.iter().map(Vec::len).sum()).collect();
+    let read = |(&(number, ref own), out): (&(usize, Range<usize>), &mut [Node<'a>])| {
+        let (part, mut bytes) = (&parts[number], 0);
+        for (node, out) in part.nodes[own.clone()].iter().zip(out) {
             let pool = match node.pool {
                 Pool::Main => main,
                 Pool::Supplement => supplement,
@@ -91,43 +129,109 @@ fn read_nodes<'a>(
             };
             // The scan has checked the offset.
             let text = string_at(pool, node.offset).unwrap_or_default();
+            bytes += text.len();
             if text.len() > MAX_NAME {
                 refuse!("a name of {} bytes is past the limit of {MAX_NAME}", text.len());
+            } else if bytes > MAX_NAME {
+                program.budget.spend(std::mem::take(&mut bytes))?;
             }
-            program.budget.spend(text.len())?;
-            let parent = node.parent.map(|parent| first + parent.0);
-            nodes.push(Node { text, text_hash: hasher.hash_one(text), parent, style: node.style });
+            let parent = node.parent.map(|parent| order.places[number][parent.0 as usize]);
+            *out =
+                Node { text, text_hash: hasher.hash_one(text) as u32, parent, style: node.style };
         }
-        Ok(nodes)
+        program.budget.spend(bytes)
     };
-    let each = parts.par_iter().map(read).collect::<Result<Vec<_>>>()?;
-    Ok(each.into_iter().flatten().collect())
+    let pieces = split_by(&mut nodes, order.runs.iter().map(|(_, nodes)| nodes.len()));
+    order.runs.par_iter().zip(pieces).try_for_each(read)?;
+    Ok(nodes)
 }
 
-/// The entries that the policy keeps, and where each name's entries start.
-fn merge_entries(parts: &[(&Part, u32)], names: &Groups, policy: Policy) -> (Vec<Entry>, Vec<u32>) {
+/// See [`Table`].
+struct Entries {
+    entries: Vec<Entry>,
+    starts: Vec<u32>,
+    definitions: Vec<u64>,
+}
+
+/// Sorts the entries that the policy keeps by name. `name_of` has the name of each part's nodes.
+fn merge_entries(parts: &[Part], name_of: &[Vec<u32>], names: usize, policy: Policy) -> Entries {
+    let repeats = repeats(parts, name_of, policy);
+    let kept = || {
+        parts.iter().zip(name_of).zip(&repeats).flat_map(|((part, name_of), repeats)| {
+            let entries = part.entries.iter().zip(repeats).filter(|(_, is_repeat)| !**is_repeat);
+            entries.map(|((entry, node), _)| (entry, name_of[node.0 as usize] as usize))
+        })
+    };
+    // Each name's end, which becomes its start as its entries are placed from the last.
+    let mut starts = vec![0u32; names + 1];
+    kept().for_each(|(_, name)| starts[name] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
     let mut entries: Vec<Entry> =
-        Vec::with_capacity(parts.iter().map(|(part, _)| part.entries.len()).sum());
-    for &(part, first) in parts {
-        let rename = |entry: &Entry| {
-            entry.renamed(NameId(names.group_of[(first + entry.name().0) as usize]))
-        };
-        entries.par_extend(part.entries.par_iter().map(rename));
-    }
-    let identity = |entry: &Entry| (entry.name(), entry.definition(), entry.tag(), entry.flags());
-    entries.par_sort_unstable_by_key(|entry| (identity(entry), entry.position()));
-    entries
-        .dedup_by(|later, first| identity(later) == identity(first) && policy.thins(first.flags()));
-    entries.par_chunk_by_mut(|a, b| a.name() == b.name()).for_each(|same_name| {
-        same_name.sort_unstable_by_key(|entry| (entry.position(), entry.flags()));
+        rayon::iter::repeat_n(Entry::BLANK, starts[names] as usize).collect();
+    kept().rev().for_each(|(entry, name)| {
+        starts[name] -= 1;
+        entries[starts[name] as usize] = *entry;
     });
 
-    let mut starts = vec![0; names.firsts.len() + 1];
-    for entry in &entries {
-        starts[entry.name().0 as usize + 1] += 1;
+    let runs = || (0..names).step_by(1024).map(|first| &starts[first..=names.min(first + 1024)]);
+    let pieces = split_by(&mut entries, runs().map(|run| (run[run.len() - 1] - run[0]) as usize));
+    pieces.into_par_iter().zip(Vec::from_iter(runs())).for_each(|(piece, run)| {
+        for [start, end] in
+            run.array_windows().map(|bounds| bounds.map(|at| (at - run[0]) as usize))
+        {
+            piece[start..end].sort_by_key(Entry::order);
+        }
+    });
+
+    let mut definitions = Vec::new();
+    if policy == Policy::Complete && parts.iter().any(|part| !part.definitions.is_empty()) {
+        definitions.resize(entries.len(), 0);
+        let find = |(part, name_of): (&'_ Part, &'_ Vec<u32>)| -> Vec<(usize, u64)> {
+            let place = |&(at, definition): &(u32, u64)| {
+                let (entry, node) = &part.entries[at as usize];
+                let [start, end] =
+                    [0, 1].map(|next| starts[name_of[node.0 as usize] as usize + next] as usize);
+                (
+                    start + entries[start..end].partition_point(|own| own.order() < entry.order()),
+                    definition,
+                )
+            };
+            part.definitions.iter().map(place).collect()
+        };
+        let found: Vec<_> = parts.par_iter().zip(name_of).map(find).collect();
+        found.into_iter().flatten().for_each(|(at, definition)| definitions[at] = definition);
     }
-    for at in 1..starts.len() {
-        starts[at] += starts[at - 1];
+    Entries { entries, starts, definitions }
+}
+
+/// For each part's entries, whether an earlier copy of the same definition stands for it.
+fn repeats(parts: &[Part], name_of: &[Vec<u32>], policy: Policy) -> Vec<Vec<bool>> {
+    let mut repeats: Vec<_> = parts.iter().map(|part| vec![false; part.entries.len()]).collect();
+    if policy == Policy::Complete {
+        return repeats;
     }
-    (entries, starts)
+    let numbered = parts.iter().zip(0u32..);
+    let all: Vec<_> = numbered
+        .flat_map(|(part, number)| part.definitions.iter().map(move |&(at, own)| (number, at, own)))
+        .collect();
+    let entry = |item: usize| &parts[all[item].0 as usize].entries[all[item].1 as usize];
+    let identity = |item: usize| {
+        let ((number, _, definition), (entry, node)) = (all[item], entry(item));
+        (name_of[number as usize][node.0 as usize], definition, entry.tag(), entry.flags())
+    };
+    let hasher = RandomState::default();
+    let copies =
+        group(all.len(), |item| hasher.hash_one(identity(item)), |a, b| identity(a) == identity(b));
+    let mut earliest = copies.firsts;
+    for (item, &copy) in copies.group_of.iter().enumerate() {
+        let (kept, mut repeat) = (&mut earliest[copy as usize], item as u32);
+        if *kept != repeat {
+            if entry(item).0.position() < entry(*kept as usize).0.position() {
+                std::mem::swap(kept, &mut repeat);
+            }
+            let (number, at, _) = all[repeat as usize];
+            repeats[number as usize][at as usize] = true;
+        }
+    }
+    repeats
 }

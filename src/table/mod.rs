@@ -35,16 +35,15 @@ impl Policy {
     }
 }
 
-/// A name's place in [`Table::names`]. It may differ from run to run, so it must not order
-/// anything that is written.
+/// A name's place in [`Table::names`], which the number of threads has no say in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameId(pub u32);
 
-/// A word's place in [`Table::words`], with the same caveat.
+/// A word's place in [`Table::words`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WordId(pub u32);
 
-/// An entry's place among all of the table's, with the same caveat.
+/// An entry's place among all of the table's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EntryNumber(u32);
 
@@ -92,6 +91,8 @@ pub struct Table<'a> {
     entries: Vec<Entry>,
     /// Where each name's entries start, and where the last one's end.
     starts: Vec<u32>,
+    /// Beside `entries`, but only in a complete table for which the scan found definitions.
+    definitions: Vec<u64>,
 }
 
 impl<'a> Table<'a> {
@@ -136,7 +137,7 @@ impl<'a> Table<'a> {
 
     /// The digest that tells the entry's definition from others of its name.
     pub fn definition(&self, number: EntryNumber) -> u64 {
-        self.entry(number).definition()
+        self.definitions.get(number.index()).copied().unwrap_or(0)
     }
 
     pub fn entry_count(&self) -> usize {

@@ -37,8 +37,6 @@ macro_rules! readers {
 /// A DIE that a name leads to. See [`scan::Entry`](crate::scan::Entry) for the fields.
 #[derive(Clone, Copy)]
 pub struct Entry {
-    definition: u64,
-    name: NameId,
     unit: UnitId,
     die: DieRef,
     tag: DwTag,
@@ -46,23 +44,27 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub(super) const BLANK: Entry = Entry {
+        unit: UnitId(0),
+        die: DieRef { unit: UnitId(0), offset: 0 },
+        tag: gimli::DW_TAG_null,
+        flags: Flags::empty(),
+    };
+
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn new(name: NameId, found: &crate::scan::Entry) -> Entry {
-        let crate::scan::Entry { definition, unit, die, tag, flags, .. } = *found;
-        let entry = Entry { definition, name, unit, die, tag, flags };
-        count!(Write, entry, definition, name, unit, die, tag, flags);
+    pub(super) fn new(found: &crate::scan::Entry) -> Entry {
+        let entry = Entry { unit: found.unit, die: found.die, tag: found.tag, flags: found.flags };
+        count!(Write, entry, unit, die, tag, flags);
         entry
     }
 
+    /// Its place among the entries of its name.
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn renamed(&self, name: NameId) -> Entry {
-        count!(Write, self, name);
-        Entry { name, ..*self }
+    pub(super) fn order(&self) -> ((UnitId, DieRef), Flags) {
+        (self.position(), self.flags())
     }
 
     readers! {
-        pub definition: u64;
-        pub(super) name: NameId;
         pub unit: UnitId;
         pub die: DieRef;
         pub tag: DwTag;
@@ -117,7 +119,6 @@ impl Name {
 pub struct Word<'a> {
     written: &'a [u8],
     style: Style,
-    str_offset: Option<u64>,
     spellings: Option<Box<Spellings>>,
 }
 
@@ -125,22 +126,14 @@ impl<'a> Word<'a> {
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub(super) fn new(written: &'a [u8], style: Style) -> Word<'a> {
         let spellings = style.respell(written).map(Box::new);
-        let word = Word { written, style, str_offset: None, spellings };
-        count!(Write, word, written, style, str_offset, spellings);
+        let word = Word { written, style, spellings };
+        count!(Write, word, written, style, spellings);
         word
-    }
-
-    #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn set_str_offset(&mut self, offset: u64) {
-        count!(Write, self, str_offset);
-        self.str_offset = Some(offset);
     }
 
     readers! {
         pub written: &'a [u8];
         pub style: Style;
-        /// The first place where an entry found it in the program's `.debug_str`.
-        pub str_offset: Option<u64>;
     }
 
     #[cfg_attr(feature = "field-profile", track_caller)]

@@ -42,12 +42,14 @@ impl<'t> NameList<'t> {
 
         let mut end = 0;
         let row = |same: &[(u32, NameId)]| {
-            let offsets = same.iter().filter_map(|&(_, id)| table.word(id).str_offset());
+            let offsets = same
+                .iter()
+                .filter_map(|&(_, id)| strings.element_offset(table.word(id).written().first()?));
             end += same.len() as u32;
             Row {
                 text: table.word(same[0].1).written(),
                 hash: 0,
-                str_offset: offsets.min().unwrap_or(NOWHERE),
+                str_offset: offsets.min().map_or(NOWHERE, |offset| offset as u64),
                 ids: end - same.len() as u32..end,
             }
         };

@@ -16,6 +16,7 @@
 mod hash;
 mod listing;
 mod main_function;
+mod pool;
 mod qualified;
 mod read;
 mod symbols;

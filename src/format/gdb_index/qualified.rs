@@ -20,27 +20,37 @@ pub struct Qualified {
 
 pub struct Qualifier<'t> {
     table: &'t Table<'t>,
-    words: Vec<WordDigests>,
+    words: Vec<Spelled<'t>>,
 }
 
-struct WordDigests {
-    /// For each dialect, the digest and the length.
-    spelled: [(Digest, u32); Dialect::ALL.len()],
-    /// Whether each dialect spells it unlike the newest.
-    differs: [bool; Dialect::ALL.len()],
+#[derive(Clone, Copy)]
+struct Spelling<'t> {
+    text: &'t [u8],
+    digest: Digest,
+}
+
+struct Spelled<'t> {
+    newest: Spelling<'t>,
+    /// For each dialect, how it spells the word if not as the newest does. Most words have none.
+    older: Option<Box<[Option<Spelling<'t>>; Dialect::ALL.len()]>>,
 }
 
 impl<'t> Qualifier<'t> {
     pub fn new(table: &'t Table<'t>) -> Qualifier<'t> {
+        let spelling = |text| Spelling { text, digest: Digest::of(text) };
         let words = table.words.par_iter().map(|word| {
-            let newest = word.spelled(Dialect::Gdb17);
-            let digest = |text: &[u8]| (Digest::of(text), text.len() as u32);
-            let differs = Dialect::ALL.map(|dialect| !std::ptr::eq(word.spelled(dialect), newest));
-            let mut spelled = [digest(newest); Dialect::ALL.len()];
-            for dialect in Dialect::ALL.into_iter().filter(|&dialect| differs[dialect as usize]) {
-                spelled[dialect as usize] = digest(word.spelled(dialect));
+            let texts = Dialect::ALL.map(|dialect| word.spelled(dialect));
+            let is_own = |text: &&[u8]| !std::ptr::eq(*text, texts[0]);
+            let mut older = [None::<Spelling<'_>>; Dialect::ALL.len()];
+            for (at, text) in texts.into_iter().enumerate().filter(|(_, text)| is_own(text)) {
+                older[at] = older[at - 1]
+                    .filter(|same| std::ptr::eq(same.text, text))
+                    .or_else(|| Some(spelling(text)));
             }
-            WordDigests { spelled, differs }
+            Spelled {
+                newest: spelling(texts[0]),
+                older: texts.iter().any(is_own).then(|| Box::new(older)),
+            }
         });
         Qualifier { table, words: words.collect() }
     }
@@ -52,24 +62,47 @@ impl<'t> Qualifier<'t> {
         (std::iter::successors(Some(name), parent), separator.unwrap_or_default())
     }
 
-    fn digests(&self, name: NameId) -> &WordDigests {
+    fn spelled(&self, name: NameId) -> &Spelled<'t> {
         &self.words[self.table.name(name).word().0 as usize]
     }
 
-    /// Whether this dialect spells the name unlike the newest.
-    pub fn differs(&self, name: NameId, dialect: Dialect) -> bool {
-        self.path(name).0.any(|name| self.digests(name).differs[dialect as usize])
+    fn spelling(&self, name: NameId, dialect: Dialect) -> Spelling<'t> {
+        let word = self.spelled(name);
+        let older = word.older.as_ref().filter(|_| dialect != Dialect::Gdb17);
+        older.and_then(|older| older[dialect as usize]).unwrap_or(word.newest)
+    }
+
+    /// The dialects that spell the name unlike the newest.
+    pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
+        let mut differs = [false; Dialect::ALL.len()];
+        for older in self.path(name).0.filter_map(|name| self.spelled(name).older.as_deref()) {
+            differs.iter_mut().zip(older).for_each(|(differs, own)| *differs |= own.is_some());
+        }
+        Dialect::ALL.into_iter().filter(move |&dialect| differs[dialect as usize])
+    }
+
+    /// Whether two names of one length are equal word by word. Others may still be equal as texts.
+    pub fn same_words(&self, a: &Qualified, b: &Qualified) -> bool {
+        let words = |name: &Qualified| {
+            let ((path, separator), dialect) = (self.path(name.name), name.dialect);
+            path.map(move |scope| (self.spelling(scope, dialect).text, separator))
+        };
+        let same = |a: &[u8], b: &[u8]| std::ptr::eq(a, b) || a == b;
+        let (mut theirs, is_whole) = (words(b), !a.is_prefix && !b.is_prefix);
+        is_whole
+            && words(a).all(|own| {
+                theirs.next().is_some_and(|other| same(own.0, other.0) && same(own.1, other.1))
+            })
     }
 
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
-        let (digest, length) = self.digests(name).spelled[dialect as usize];
-        self.qualify(name, dialect, digest, length)
+        let Spelling { text, digest } = self.spelling(name, dialect);
+        self.qualify(name, dialect, digest, text.len() as u32)
     }
 
     /// The starts of the name that end at each scope which its last word spells out.
     pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
-        let word = self.table.word(name);
-        let text = word.spelled(dialect);
+        let (word, text) = (self.table.word(name), self.spelling(name, dialect).text);
         let (mut digest, mut done) = (Digest::of(&[]), 0);
         word.style().prefix_lengths(text).into_iter().map(move |length| {
             digest = digest.then(Digest::of(&text[std::mem::replace(&mut done, length)..length]));
@@ -88,9 +121,9 @@ impl<'t> Qualifier<'t> {
         let (path, separator) = self.path(name);
         let between = Digest::of(separator);
         for scope in path.skip(1) {
-            let (scope_digest, scope_length) = self.digests(scope).spelled[dialect as usize];
-            digest = scope_digest.then(between).then(digest);
-            length = length.saturating_add(scope_length + separator.len() as u32);
+            let scope = self.spelling(scope, dialect);
+            digest = scope.digest.then(between).then(digest);
+            length = length.saturating_add((scope.text.len() + separator.len()) as u32);
         }
         Qualified { hash: digest.hash, length, name, dialect, is_prefix: false }
     }
@@ -98,7 +131,7 @@ impl<'t> Qualifier<'t> {
     /// Writes the text into `out`, which has its length.
     pub fn render(&self, qualified: &Qualified, mut out: &mut [u8]) {
         let (path, separator) = self.path(qualified.name);
-        let text = |name| self.table.word(name).spelled(qualified.dialect);
+        let text = |name| self.spelling(name, qualified.dialect).text;
         let mut prepend = |text: &[u8]| {
             let rest = std::mem::take(&mut out);
             let (before, place) = rest.split_at_mut(rest.len() - text.len());

@@ -1,73 +1,109 @@
 //! Decides which names the index lists, and with which units.
 //!
 //! Several names of the table can come to one text: `long int` and `long`, or a C and a C++
-//! function. They are found by sorting on the hash, which the format needs anyway.
+//! function. They are found by the hash, which the format needs anyway.
+
+use std::hash::BuildHasher;
 
 use rayon::prelude::*;
 
 use super::listing::{self, Listing};
 use super::qualified::{Qualified, Qualifier};
 use crate::error::{Result, refuse};
+use crate::group::group;
 use crate::lang::{Dialect, Style};
-use crate::limits::Budget;
-use crate::table::{Entry, Kind, Table};
+use crate::limits::{Budget, MAX_ENTRIES};
+use crate::table::{Entry, Kind, NameId, Table};
 
-pub struct Symbol {
+/// The number of names that a thread takes at a time.
+const RUN: usize = 2048;
+
+#[derive(Clone, Copy)]
+pub struct Symbol<'l> {
     pub name: Qualified,
-    /// Its part of [`Symbols::listings`].
-    start: u32,
-    count: u32,
+    pub listings: &'l [Listing],
 }
 
-/// Symbols in an order that depends on nothing but their texts.
+/// Some symbols, which own their listings.
 #[derive(Default)]
-pub struct Symbols {
-    pub all: Vec<Symbol>,
+pub struct Run {
+    /// With where each one's listings end.
+    names: Vec<(Qualified, usize)>,
     listings: Vec<Listing>,
 }
 
-impl Symbols {
-    /// With `exact`, lists just what gdb 18.1 would, in its order.
-    pub fn collect(
-        table: &Table<'_>,
-        qualifier: &Qualifier<'_>,
-        exact: bool,
-        budget: &Budget,
-    ) -> Result<Symbols> {
-        let mut names = spellings(table, qualifier, exact);
-        let size: u64 = names.iter().map(|name| u64::from(name.length)).sum();
-        budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
-        if names.len() >= u32::MAX as usize / 8 || names.iter().any(|name| name.length == u32::MAX)
-        {
-            refuse!("the names are past the limit of 4 GiB that .gdb_index can hold");
-        }
-        names.par_sort_unstable_by_key(|name| u64::from(name.hash) << 32 | u64::from(name.length));
+/// The symbols in the order of the table, whose memory is thus read from start to end. With
+/// `exact`, just those that gdb 18.1 would list.
+pub fn collect(
+    table: &Table<'_>,
+    qualifier: &Qualifier<'_>,
+    exact: bool,
+    budget: &Budget,
+) -> Result<Vec<Run>> {
+    let names = spellings(table, qualifier, exact);
+    let size: u64 = names.par_iter().map(|name| u64::from(name.length)).sum();
+    budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
+    if names.len() > MAX_ENTRIES || names.par_iter().any(|name| name.length == u32::MAX) {
+        refuse!("the names are past the limit of 4 GiB that .gdb_index can hold");
+    }
+    let (key, hasher) =
+        (|at: usize| (names[at].hash, names[at].length), foldhash::fast::RandomState::default());
+    let alike = group(names.len(), |at| hasher.hash_one(key(at)), |a, b| key(a) == key(b));
+    // For each group, the names after its first.
+    let later = alike
+        .group_of
+        .par_iter()
+        .enumerate()
+        .filter(|&(at, &group)| alike.firsts[group as usize] != at as u32);
+    let mut later: Vec<(u32, u32)> = later.map(|(at, &group)| (group, at as u32)).collect();
+    later.par_sort_unstable();
 
-        let alike = names.par_chunk_by(|a, b| a.hash == b.hash && a.length == b.length);
-        let pieces = alike.fold(Symbols::default, |mut symbols, alike| {
-            if alike.len() == 1 {
-                symbols.add(table, alike.iter(), exact);
+    let runs = alike.firsts.par_chunks(RUN).enumerate().map(|(number, firsts)| {
+        let first_group = (number * RUN) as u32;
+        let mut later = &later[later.partition_point(|&(group, _)| group < first_group)..];
+        let mut run = Run {
+            names: Vec::with_capacity(firsts.len()),
+            listings: Vec::with_capacity(firsts.len()),
+        };
+        for (group, &first) in (first_group..).zip(firsts) {
+            let others;
+            (others, later) =
+                later.split_at(later.iter().take_while(|later| later.0 == group).count());
+            let alike = [first]
+                .into_iter()
+                .chain(others.iter().map(|&(_, at)| at))
+                .map(|at| &names[at as usize]);
+            if others
+                .iter()
+                .all(|&(_, at)| qualifier.same_words(&names[first as usize], &names[at as usize]))
+            {
+                run.add(table, alike, exact);
             } else {
-                let mut texts: Vec<_> =
-                    alike.iter().map(|name| (qualifier.text(name), name)).collect();
+                let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
                 for same in texts.chunk_by(|a, b| a.0 == b.0) {
-                    symbols.add(table, same.iter().map(|&(_, name)| name), exact);
+                    run.add(table, same.iter().map(|&(_, name)| name), exact);
                 }
             }
-            symbols
-        });
-        let mut symbols = Symbols::concat(pieces.collect())?;
-        if exact {
-            symbols.all.par_sort_by_cached_key(|symbol| qualifier.text(&symbol.name));
         }
-        Ok(symbols)
-    }
+        run
+    });
+    Ok(runs.collect())
+}
 
-    pub fn listings(&self, symbol: &Symbol) -> &[Listing] {
-        &self.listings[symbol.start as usize..][..symbol.count as usize]
+pub fn flatten(runs: &[Run]) -> Vec<Symbol<'_>> {
+    let mut symbols = Vec::with_capacity(runs.iter().map(|run| run.names.len()).sum());
+    for run in runs {
+        let mut start = 0;
+        symbols.extend(run.names.iter().map(|&(name, end)| Symbol {
+            name,
+            listings: &run.listings[std::mem::replace(&mut start, end)..end],
+        }));
     }
+    symbols
+}
 
+impl Run {
     /// Adds the symbol for names that all have one text.
     fn add<'n>(
         &mut self,
@@ -104,39 +140,24 @@ impl Symbols {
         }
         self.listings.truncate(start + count);
         if count != 0 {
-            self.all.push(Symbol { name, start: start as u32, count: count as u32 });
+            self.names.push((name, start + count));
         }
-    }
-
-    fn concat(pieces: Vec<Symbols>) -> Result<Symbols> {
-        let listings: usize = pieces.iter().map(|piece| piece.listings.len()).sum();
-        if u32::try_from(listings).is_err() {
-            refuse!("the lists of units are past the limit of 4 GiB that .gdb_index can hold");
-        }
-        let symbols = pieces.iter().map(|piece| piece.all.len()).sum();
-        let mut whole =
-            Symbols { all: Vec::with_capacity(symbols), listings: Vec::with_capacity(listings) };
-        for piece in pieces {
-            let base = whole.listings.len() as u32;
-            whole.all.extend(
-                piece.all.into_iter().map(|symbol| Symbol { start: base + symbol.start, ..symbol }),
-            );
-            whole.listings.extend(piece.listings);
-        }
-        Ok(whole)
     }
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
 fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Qualified> {
-    let pieces = table.name_ids().fold(Vec::new, |mut names, id| {
+    let pieces = table.name_ids().fold_chunks(RUN, Vec::new, |mut names, id: NameId| {
         names.push(qualifier.whole(id, Dialect::Gdb17));
         if !exact {
-            let has_functions = table.entries(id).iter().any(is_function);
-            let older =
-                Dialect::ALL.into_iter().filter(|&d| d != Dialect::Untemplated || has_functions);
+            let is_wanted = |&dialect: &Dialect| {
+                dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
+            };
             names.extend(
-                older.filter(|&d| qualifier.differs(id, d)).map(|d| qualifier.whole(id, d)),
+                qualifier
+                    .differing(id)
+                    .filter(is_wanted)
+                    .map(|dialect| qualifier.whole(id, dialect)),
             );
         }
         if !exact || table.word(id).style() == Style::AdaEncoded {

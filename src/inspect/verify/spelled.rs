@@ -40,9 +40,8 @@ impl<'a> Dictionary<'a> {
     ) {
         let word = self.table.word(name);
         // Ada's second spelling serves only `info types`.
-        let older = [Dialect::Gdb15, Dialect::Gdb10]
-            .into_iter()
-            .filter(|&dialect| word.style() == Style::Cpp && self.qualifier.differs(name, dialect));
+        let older = (self.qualifier.differing(name))
+            .filter(|&dialect| word.style() == Style::Cpp && dialect != Dialect::Untemplated);
         for dialect in [Dialect::Gdb17].into_iter().chain(older) {
             let mut found = self.find(&self.qualifier.whole(name, dialect)).peekable();
             out.lacks_a_spelling |= found.peek().is_none();
