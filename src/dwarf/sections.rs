@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use gimli::{EndianSlice, RunTimeEndian};
-
 use rayon::prelude::*;
 
 use crate::elf::{Bytes, Elf};

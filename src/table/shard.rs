@@ -147,7 +147,7 @@ impl Shard {
             match self.kept.entry(identity, |kept| kept.identity == identity, |kept| kept.identity)
             {
                 hash_table::Entry::Vacant(slot) => {
-                    drop(slot.insert(Kept { identity, unit: found.unit, at }))
+                    slot.insert(Kept { identity, unit: found.unit, at });
                 }
                 hash_table::Entry::Occupied(mut kept) => {
                     let (entry, _) = &mut self.part.entries[kept.get().at as usize];

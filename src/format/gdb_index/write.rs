@@ -10,7 +10,6 @@ use crate::dwarf::{Program, Unit, UnitKind};
 use crate::elf::Buffer;
 use crate::error::{Result, refuse};
 use crate::format::output::take;
-
 use crate::scan::UnitFacts;
 use crate::table::Table;
 use crate::table::addresses::{self, Claim};
