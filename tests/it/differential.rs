@@ -37,6 +37,7 @@ impl<'a> Case<'a> {
         let before: Vec<_> =
             gdbs.map(|gdb| (gdb, gdb.answers(scratch, "prog", &queries))).collect();
         for (gdb, answers) in &before {
+            assert_eq!(answers.len(), queries.len(), "gdb {} died without an index", gdb.major);
             let is_none =
                 |answer: &&String| answer.starts_with("No ") || answer.contains("not defined");
             let unanswered = answers.iter().filter(is_none).count();
@@ -60,12 +61,16 @@ impl<'a> Case<'a> {
             scratch.silently(&command);
             scratch.silently("dwindex verify -q prog");
             for (gdb, before) in &before {
-                self.check_use(gdb, format, complete.as_ref());
+                let is_used = self.check_use(gdb, format, complete.as_ref());
                 // For lldb, gdb gets the same `.gdb_index` as by default.
                 if format == "lldb" {
                     continue;
                 }
-                for (query, answers) in gdb.changes(scratch, "prog", &queries, before) {
+                // A gdb that ignores the index scans as before, so a part of the queries will do.
+                let asked = queries.iter().cloned().zip(before.iter().cloned());
+                let (queries, before): (Vec<_>, Vec<_>) =
+                    asked.step_by(if is_used { 1 } else { 5 }).unzip();
+                for (query, answers) in gdb.changes(scratch, "prog", &queries, &before) {
                     // Without an index, gdb misses the types in a package's type units.
                     let was_missed = has_type_units
                         && scratch.path("prog.dwp").exists()
@@ -84,7 +89,8 @@ impl<'a> Case<'a> {
     }
 
     /// Checks that gdb uses the index that it should, and that this has all of gdb's names.
-    fn check_use(&self, gdb: &Gdb, format: &str, complete: Option<&Index>) {
+    /// Returns whether it should use any.
+    fn check_use(&self, gdb: &Gdb, format: &str, complete: Option<&Index>) -> bool {
         let in_use = gdb.index_in_use(self.scratch, "prog");
         if format == "debug-names" {
             // gdb 17 cannot read a table that lists foreign type units.
@@ -97,7 +103,7 @@ impl<'a> Case<'a> {
                 "gdb {}: {in_use:?}",
                 gdb.major
             );
-            return;
+            return expected.is_some();
         }
         let index = self.scratch.index("prog");
         let expected = (index.version == 8 || gdb.major >= 15).then_some(".gdb_index");
@@ -105,6 +111,7 @@ impl<'a> Case<'a> {
         let names = complete.unwrap().names.keys();
         let lost: Vec<_> = names.filter(|name| !index.names.contains_key(*name)).collect();
         assert!(lost.is_empty(), "gdb's index has names that ours lacks: {lost:?}");
+        expected.is_some()
     }
 
     /// What `--exact-gdb` writes, checked against gdb's own.

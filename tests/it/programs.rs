@@ -48,8 +48,9 @@ programs! {
     cpp_gcc_optimized: ["g++"] ["cpp"] => cpp("g++ -g -O2");
     cpp_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4");
     cpp_clang_optimized: ["clang++"] ["cpp"] => cpp("clang++ -g -O2");
-    rust_plain: ["rustc"] ["rust"] => rust("");
-    rust_optimized: ["rustc"] ["rust"] => rust("-O");
+    // gdb reads the standard library's DWARF again for each query, so only one case links it in.
+    rust_with_standard_library: ["rustc"] ["rust"] => rust("");
+    rust_optimized: ["rustc"] ["rust"] => rust("-O -C prefer-dynamic");
 
     dwarf_2: ["g++"] ["cpp"] => cpp("g++ -gdwarf-2");
     dwarf_3: ["gcc"] ["c"] => c("gcc -gdwarf-3 -O2");
@@ -102,8 +103,8 @@ programs! {
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
     packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX } =>
         cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section") + "; dwp -e prog; rm *.dwo";
-    rust_split_packed: ["rustc"] ["rust"] => rust("-C split-debuginfo=packed");
-    rust_split_unpacked: ["rustc"] ["rust"] => rust("-C split-debuginfo=unpacked");
+    rust_split_packed: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=packed");
+    rust_split_unpacked: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=unpacked");
 
     dwz_one_file: ["g++", "dwz"] ["cpp"] { oracle: false } => cpp("g++ -g -O2") + "; dwz prog";
     dwz_common_file: ["g++", "dwz"] ["cpp"] { oracle: false, refused: TABLES } => dwz_pair("-g", "-m $PWD/common");
