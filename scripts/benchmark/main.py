@@ -79,15 +79,30 @@ class Benchmark:
         yield [str(count), str(peer), str(ours), ratio(peer.seconds, ours.seconds)]
 
     def threads(self) -> Table:
-        """By Amdahl's law, a speed-up of s on two threads means a serial share of 2/s - 1."""
-        yield ["Input", "One thread", "Two", "Speed-up", "Serial", "16 cores", "64 cores"]
+        """Two virtual cores may share a real one. The ceiling is the speed-up that two separate
+        processes get. With it as c, Amdahl's law makes a speed-up of s a serial share of
+        (1/s - 1/c) / (1 - 1/c)."""
+        header = ["Input", "One thread", "Two", "Speed-up", "Ceiling", "Serial"]
+        yield [*header, "16 cores, predicted", "64 cores, predicted"]
+        twin = self.copy.with_name("twin")
         for file in self.large():
-            commands: list[Command] = [[DWINDEX, "add-index", f"-j{n}"] for n in (1, 2)]
-            one, two = (c.seconds for c in self.on_copies(file.path, *commands, runs=3 * self.runs))
-            serial = max(2 * two / one - 1, 0)
+
+            def prepare(source: Path = file.path) -> None:
+                fresh_copy(source, self.copy)
+                fresh_copy(source, twin)
+
+            both = '"$0" add-index -j1 "$1" & "$0" add-index -j1 "$2" && wait $!'
+            commands: list[Command] = [
+                [DWINDEX, "add-index", "-j1", self.copy],
+                [DWINDEX, "add-index", "-j2", self.copy],
+                ["sh", "-c", both, DWINDEX, self.copy, twin],
+            ]
+            one, two, pair = (cost.seconds for cost in compare(commands, self.runs + 2, prepare))
+            serial = min(max((two - pair / 2) / (one - pair / 2), 0), 1)
             predicted = [f"{one * (serial + (1 - serial) / n):.2g} s" for n in (16, 64)]
             times = [f"{one:.3g} s", f"{two:.3g} s"]
-            yield [file.name, *times, ratio(one, two), f"{serial:.0%}", *predicted]
+            ratios = [ratio(one, two), ratio(2 * one, pair)]
+            yield [file.name, *times, *ratios, f"{serial:.0%}", *predicted]
 
     def stages(self) -> Table:
         names = ["load", "scan", "merge", "write", "embed"]

@@ -45,6 +45,22 @@ fn cpp_scopes_references_and_spellings() {
 }
 
 #[test]
+fn an_empty_name_is_no_name() {
+    let declared = named(DW_TAG_subprogram, "f").flag(DW_AT_declaration).labelled("f");
+    let dies = [
+        named(DW_TAG_namespace, "").holding([named(DW_TAG_variable, "hidden")]),
+        named(DW_TAG_typedef, ""),
+        declared,
+        named(DW_TAG_subprogram, "").with(DW_AT_specification, Value::Ref("f")),
+    ];
+    let index = index_of(&[unit(DW_LANG_C_plus_plus, dies)]);
+    assert_eq!(
+        Vec::from_iter(index.names.keys()),
+        ["(anonymous namespace)", "(anonymous namespace)::hidden", "f"]
+    );
+}
+
+#[test]
 fn other_languages() {
     let function = |name| named(DW_TAG_subprogram, name);
     let ada = [
