@@ -50,6 +50,8 @@ pub struct Abbrev {
     pub role: Role,
     /// Whether a DIE of it may belong in a standard `.debug_names`.
     pub may_be_standard: bool,
+    /// Whether it states addresses, wanted or not.
+    pub has_addresses: bool,
     /// If not zero, `skip` ends at a sibling link of this width, and not at the DIE's end.
     pub sibling_width: u8,
     present: Slots,
@@ -133,13 +135,16 @@ impl Abbrevs {
         let always_declaration =
             attributes.iter().any(|step| step.slot == Slot::Declaration && step.implicit != 0);
         let role = role(tag, has_children, present, always_declaration);
+        let has_addresses =
+            attributes.iter().any(|step| matches!(step.slot, Slot::LowPc | Slot::Ranges));
         self.by_code.push(Abbrev {
             code,
             attributes_at,
             tag,
             has_children,
             role,
-            may_be_standard: may_be_standard(tag, attributes, present, always_declaration),
+            may_be_standard: may_be_standard(tag, has_addresses, present, always_declaration),
+            has_addresses,
             sibling_width,
             present,
             skip,
@@ -333,18 +338,19 @@ fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool
 /// LLVM's verifier demands an entry for whatever has a name, but for the tags that it knows better.
 fn may_be_standard(
     tag: DwTag,
-    attributes: &[Step],
+    has_addresses: bool,
     present: Slots,
     always_declaration: bool,
 ) -> bool {
     use gimli::constants::*;
-    let has_code = || attributes.iter().any(|step| matches!(step.slot, Slot::LowPc | Slot::Ranges));
 
     #[allow(non_upper_case_globals)]
     match tag {
         DW_TAG_namespace => true,
         DW_TAG_variable => present.has(Slot::Location) || present.has(Slot::ConstValue),
-        DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label => has_code(),
+        DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label => {
+            has_addresses || present.has(Slot::Origin)
+        }
         DW_TAG_member
         | DW_TAG_enumerator
         | DW_TAG_module

@@ -140,7 +140,7 @@ impl<'a> Description<'a> {
                 origins.push(target);
             }
             (reader, die) = (units.follow(reader, target.unit)?, target);
-            let tag = reader.read_at(die.offset, &mut attrs)?;
+            let tag = reader.read_at(die.offset, &mut attrs)?.tag;
             self.absorb(units, reader, &attrs, subject.wants_definition)
                 .map_err(|error| reader.locate(error, die.offset as usize))?;
             match self.next(tag, &attrs, wants_parent) {

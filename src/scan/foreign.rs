@@ -56,7 +56,7 @@ pub fn type_names(units: &Units<'_>, types: &[SplitUnit<'_>]) -> Result<TypeName
         // No reference leaves the unit, so any id will do.
         let reader = &units.open_in(UnitId(0), unit, sections)?;
         let offset = type_offset as u32;
-        let tag = reader.read_at(offset, &mut attrs)?;
+        let tag = reader.read_at(offset, &mut attrs)?.tag;
         let subject = Subject {
             reader,
             offset,

@@ -151,13 +151,13 @@ impl<'d> Reader<'d> {
     }
 
     /// Reads the DIE that a reference names.
-    pub fn read_at(&self, offset: u32, attrs: &mut Attrs) -> Result<DwTag> {
+    pub fn read_at(&self, offset: u32, attrs: &mut Attrs) -> Result<&Abbrev> {
         let mut cursor = self.cursor(offset as usize);
         let mut read = || {
             let abbrev = self.abbrevs.get(cursor.uleb128()?)?;
             self.abbrevs.read(abbrev, &mut cursor, attrs)?;
             self.program.budget.spend(cursor.at - offset as usize)?;
-            Ok(abbrev.tag)
+            Ok(abbrev)
         };
         read().map_err(|error| self.locate(error, offset as usize))
     }

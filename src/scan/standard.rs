@@ -18,7 +18,7 @@ use super::units::Units;
 use super::{Audience, form::Class};
 use crate::error::Result;
 use crate::lang::{Style, cpp, objc};
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NESTING, MAX_REFERENCES};
 
 /// Adds the unit's standard entries to `out`. Where gdb's walk has left an entry for the same DIE,
 /// that one is marked [`Flags::STANDARD`] instead.
@@ -44,9 +44,9 @@ pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Resul
             }
             let abbrev = reader.abbrevs.get(code)?;
             let mut entry = None;
-            if abbrev.may_be_standard && walker.cares_for(abbrev.tag, place) {
+            if abbrev.may_be_standard && walker.cares_for(abbrev, place) {
                 reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
-                entry = walker.visit(die as u32, abbrev.tag, &attrs, place)?;
+                entry = walker.visit(die as u32, abbrev, &attrs, place)?;
             } else if abbrev.has_children && !holds_nothing(abbrev) {
                 reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
             } else if !reader.skip_die(abbrev, &mut cursor)? {
@@ -97,23 +97,48 @@ struct Walker<'a, 'p> {
 }
 
 impl Walker<'_, '_> {
-    /// Only LLVM's verifier wants labels and static locals, and older lldbs trip over the latter.
-    fn cares_for(&self, tag: DwTag, place: Place) -> bool {
-        self.for_lldb_alone || tag != DW_TAG_label && !(tag == DW_TAG_variable && place.in_function)
+    /// Only LLVM's verifier wants labels, code without addresses, and static locals. Older lldbs
+    /// trip over the last.
+    fn cares_for(&self, abbrev: &Abbrev, place: Place) -> bool {
+        self.for_lldb_alone
+            || match abbrev.tag {
+                DW_TAG_label => false,
+                DW_TAG_variable => !place.in_function,
+                _ => !lacks_addresses(abbrev),
+            }
+    }
+
+    /// LLVM's verifier takes an origin's addresses for the DIE's own, and gcc leaves some on the
+    /// labels of abstract instances.
+    fn origin_has_addresses(&self, attrs: &Attrs) -> Result<bool> {
+        let (mut reader, mut origin) = (self.reader, attrs.get(Slot::Origin));
+        let mut attrs = Attrs::new();
+        for _ in 0..MAX_REFERENCES {
+            let Some(reference) = origin else { break };
+            let target = reader.target(reference)?;
+            reader = self.units.follow(reader, target.unit)?;
+            if reader.read_at(target.offset, &mut attrs)?.has_addresses {
+                return Ok(true);
+            }
+            origin = attrs.get(Slot::Origin);
+        }
+        Ok(false)
     }
 
     /// Adds the DIE's entries, if it gets any, and returns the one under its plain name.
     fn visit(
         &mut self,
         die: u32,
-        tag: DwTag,
+        abbrev: &Abbrev,
         attrs: &Attrs,
         place: Place,
     ) -> Result<Option<EntryId>> {
+        let tag = abbrev.tag;
         let is_wanted = match tag {
             DW_TAG_variable if place.in_function => self.reader.mentions_an_address(attrs)?,
             DW_TAG_variable => attrs.has(Slot::Location) || attrs.has(Slot::ConstValue),
-            _ => !attrs.flag(Slot::Declaration),
+            _ if attrs.flag(Slot::Declaration) => false,
+            _ => !lacks_addresses(abbrev) || self.origin_has_addresses(attrs)?,
         };
         if !is_wanted {
             return Ok(None);
@@ -127,12 +152,13 @@ impl Walker<'_, '_> {
         let is_optional = match tag {
             DW_TAG_label | DW_TAG_imported_declaration => true,
             DW_TAG_variable => place.in_function || !attrs.has(Slot::Location),
-            _ => false,
+            _ => lacks_addresses(abbrev),
         };
         let optional = |is_optional| {
             if is_optional && self.for_lldb_alone { Flags::OPTIONAL } else { Flags::empty() }
         };
-        let (flags, linkage_flags) = (optional(is_optional), optional(tag == DW_TAG_variable));
+        let (flags, linkage_flags) =
+            (optional(is_optional), optional(is_optional || tag == DW_TAG_variable));
 
         let id = name.map(|name| self.add(name, die, tag, parent, flags));
         if let Some(linkage_name) = linkage_name.filter(|_| is_code(tag) || tag == DW_TAG_variable)
@@ -226,6 +252,12 @@ impl Walker<'_, '_> {
 
 fn is_code(tag: DwTag) -> bool {
     matches!(tag, DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_entry_point)
+}
+
+/// Whether it is a function or a label that does not say where it lies.
+fn lacks_addresses(abbrev: &Abbrev) -> bool {
+    matches!(abbrev.tag, DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label)
+        && !abbrev.has_addresses
 }
 
 /// Whether the DIE's children are only parameters and the like, and so can be jumped over.

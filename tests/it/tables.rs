@@ -1,5 +1,8 @@
 //! What `.debug_names` needs of other sections, and going from one format to another.
 
+use gimli::constants::*;
+
+use crate::support::dwarf::{Value, die, elf, named, unit};
 use crate::support::{Scratch, gdb, lldb, require};
 
 const FORMATS: [&str; 3] = ["gdb-index", "debug-names", "lldb"];
@@ -129,4 +132,28 @@ fn an_object_file_still_links() {
     assert_eq!(scratch.section("prog", ".debug_names"), None);
     assert!(gdb::newest().answers(&scratch, "prog", &["ptype box_t".into()])[0].contains("origin"));
     scratch.refused("dwindex add-index --relocatable -dwarf-5 bare", "bare", &["-gdwarf-aranges"]);
+}
+
+/// gcc does this to labels in the Linux kernel.
+#[test]
+fn a_die_is_listed_if_its_origin_has_an_address() {
+    let address = || Value::Raw(DW_FORM_addr, 0x100u64.to_le_bytes().into());
+    let copy = |tag, origin| die(tag).with(DW_AT_abstract_origin, Value::Ref(origin));
+    let dies = [
+        named(DW_TAG_subprogram, "f").with(DW_AT_low_pc, address()).labelled("f").holding([
+            named(DW_TAG_label, "placed").with(DW_AT_low_pc, address()).labelled("placed"),
+            named(DW_TAG_label, "unplaced").labelled("unplaced"),
+        ]),
+        copy(DW_TAG_subprogram, "f").holding([
+            copy(DW_TAG_label, "placed").labelled("copy"),
+            copy(DW_TAG_label, "copy"),
+            copy(DW_TAG_label, "unplaced"),
+        ]),
+    ];
+    let scratch = Scratch::new();
+    scratch.write("prog", elf(&[unit(DW_LANG_C99, dies)]));
+    scratch.silently("dwindex add-index --relocatable --format lldb prog");
+    for llvm in lldb::all() {
+        llvm.verify(&scratch, "prog");
+    }
 }
