@@ -10,6 +10,7 @@
 
 #[doc(hidden)]
 pub mod cli;
+mod contents;
 mod dwarf;
 mod elf;
 mod embed;
@@ -61,8 +62,9 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let options = &Options { format: Format::GdbIndex, ..options.clone() };
-    let index = pipeline::build(&file, None, options, &mut report::Measures::start())?;
-    Ok(index.sections.first().map(|section| section.data.to_vec()))
+    pipeline::build(&file, None, options, &mut report::Measures::start(), |index, _| {
+        index.sections.first().map(|section| Ok(section.data.gather()?.to_vec())).transpose()
+    })
 }
 
 /// Searches the DWARF of the file at `path`, which needs no index. Matches are sorted by name.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use crate::contents::Contents;
 use crate::dwarf::{self, Program, Supplement};
 use crate::elf::{Bytes, Elf};
 use crate::embed::NewSection;
@@ -18,7 +19,7 @@ use crate::{Format, Options};
 
 #[derive(Default)]
 pub struct Index<'a> {
-    pub sections: Vec<NewSection>,
+    pub sections: Vec<NewSection<'a>>,
     /// For `.debug_names`: what `.debug_str` holds, and what must follow that.
     pub strings: Option<(Bytes<'a>, Vec<u8>)>,
     /// All of `.debug_aranges`, if the index needs more than the file has.
@@ -38,12 +39,14 @@ pub fn reason_to_pass_over(file: &Elf<'_>, options: &Options) -> Option<Outcome>
     }
 }
 
-pub fn build<'a>(
-    file: &Elf<'a>,
+/// Lends `work` the index, which is made from the name table as it is written.
+pub fn build<T>(
+    file: &Elf<'_>,
     path: Option<&Path>,
     options: &Options,
     measures: &mut Measures,
-) -> Result<Index<'a>> {
+    work: impl FnOnce(Index<'_>, &mut Measures) -> Result<T>,
+) -> Result<T> {
     if options.format != Format::GdbIndex && dwarf::names_supplement(file)? {
         refuse!(
             "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
@@ -62,13 +65,11 @@ pub fn build<'a>(
     measures.end_stage("load");
     let mut index = Index::default();
     if dwarf::is_supplement(file) {
-        index.sections.push(stub(program.own_units())?);
-        return Ok(index);
+        index.sections.push(stub(program.own_units()));
+        return work(index, measures);
     }
 
-    if options.format != Format::DebugNames {
-        index.sections.push(build_gdb_index(&program, options, measures)?);
-    }
+    index.supplement = program.supplement.clone();
     if options.format != Format::GdbIndex {
         let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
         let (written, aranges) = build_debug_names(&program, flavor, measures)?;
@@ -81,23 +82,31 @@ pub fn build<'a>(
         index.strings = Some((program.strings(), written.strings));
         index.aranges = aranges;
     }
-    Ok(Index { supplement: program.supplement.clone(), ..index })
+    if options.format == Format::DebugNames {
+        return work(index, measures);
+    }
+    with_gdb_index(&program, options, measures, |layout, measures| {
+        let mut sections = vec![NewSection::plain(gdb_index::SECTION, layout)];
+        sections.extend(index.sections);
+        work(Index { sections, ..index }, measures)
+    })
 }
 
-pub fn build_gdb_index(
+pub fn with_gdb_index<T>(
     program: &Program<'_>,
     options: &Options,
     measures: &mut Measures,
-) -> Result<NewSection> {
+    work: impl FnOnce(gdb_index::Layout<'_>, &mut Measures) -> Result<T>,
+) -> Result<T> {
     let policy = if options.exact_gdb { Policy::Complete } else { Policy::Precise };
     let facts = Facts::for_audience(Audience::Gdb);
     let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
-    let section = with_table(program, facts, policy, measures, |units, table| {
-        gdb_index::write(program, units, table, request)
-    })?;
-    measures.count("bytes", section.len());
-    measures.end_stage("write");
-    Ok(NewSection::plain(gdb_index::SECTION, section.freeze()?))
+    with_table(program, facts, policy, measures, |units, table, measures| {
+        let layout = gdb_index::lay_out(program, units, table, request)?;
+        measures.count("bytes", layout.size() as usize);
+        measures.end_stage("write");
+        work(layout, measures)
+    })
 }
 
 fn build_debug_names(
@@ -110,7 +119,7 @@ fn build_debug_names(
         Flavor::Standard => (Audience::Lldb, Policy::Complete),
     };
     let facts = Facts { foreign_units: true, ..Facts::for_audience(audience) };
-    let (written, aranges) = with_table(program, facts, policy, measures, |units, table| {
+    let (written, aranges) = with_table(program, facts, policy, measures, |units, table, _| {
         let aranges = (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units));
         Ok((debug_names::write(program, units, table, flavor)?, aranges.flatten()))
     })?;
@@ -125,7 +134,7 @@ pub fn with_table<T>(
     facts: Facts,
     policy: Policy,
     measures: &mut Measures,
-    work: impl FnOnce(&UnitFacts, &Table<'_>) -> Result<T>,
+    work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
     let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
     let scanned = scan::scan(program, facts, || Shard::new(policy))?;
@@ -142,10 +151,10 @@ pub fn with_table<T>(
     measures.count("names", table.names.len());
     measures.count("entries", table.entry_count());
     measures.end_stage("merge");
-    work(&scanned.units, &table)
+    work(&scanned.units, &table, measures)
 }
 
 /// The index of a dwz common file with these units.
-pub fn stub(units: &[dwarf::Unit]) -> Result<NewSection> {
-    Ok(NewSection::plain(gdb_index::SECTION, Bytes::concat(&[&gdb_index::stub(units)])?))
+pub fn stub(units: &[dwarf::Unit]) -> NewSection<'static> {
+    NewSection::plain(gdb_index::SECTION, gdb_index::stub(units))
 }

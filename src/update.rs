@@ -30,18 +30,20 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     }
 
     let mut report = Report::new(Outcome::Unchanged);
-    let index = pipeline::build(original, Some(path), options, &mut report.measures)?;
-    if let Some(supplement) = &index.supplement {
-        // A file that is going to be refused must not cause another to change.
-        if live.find(gdb_index::SECTION).is_none() {
-            target.check()?;
+    pipeline::build(original, Some(path), options, &mut report.measures, |index, _| {
+        if let Some(supplement) = &index.supplement {
+            // A file that is going to be refused must not cause another to change.
+            if live.find(gdb_index::SECTION).is_none() {
+                target.check()?;
+            }
+            let warning = index_supplement(supplement, output.is_none(), options);
+            report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
         }
-        let warning = index_supplement(supplement, output.is_none(), options);
-        report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
-    }
-    if target.apply(&edit_for(original, index, options.format)?, output, options.manner)? {
-        report.outcome = Outcome::Written;
-    }
+        if target.apply(&edit_for(original, index, options.format)?, output, options.manner)? {
+            report.outcome = Outcome::Written;
+        }
+        Ok(())
+    })?;
     report.measures.end_stage("embed");
     Ok(report)
 }
@@ -61,7 +63,7 @@ fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {
 }
 
 /// Replaces whatever index the file has, except for a table that serves lldb where we bring none.
-fn edit_for(file: &Elf<'_>, index: Index<'_>, format: Format) -> Result<Edit> {
+fn edit_for<'a>(file: &Elf<'_>, index: Index<'a>, format: Format) -> Result<Edit<'a>> {
     let mut edit = Edit { remove: index_sections(file).collect(), add: index.sections };
     let marker = NewSection::plain(debug_names::MARKER, Bytes::default());
     if format == Format::Lldb {
@@ -83,33 +85,33 @@ fn edit_for(file: &Elf<'_>, index: Index<'_>, format: Format) -> Result<Edit> {
     if let Some((strings, addition)) = index.strings.filter(|(_, added)| !added.is_empty()) {
         let flags = elf::SHF_MERGE.0 | elf::SHF_STRINGS.0;
         let data = Bytes::concat(&[&strings, &addition])?;
-        let section = NewSection { name: ".debug_str", flags, entry_size: 1, data };
-        replace(file, section, ".zdebug_str", &mut edit)?;
+        replace(file, [".debug_str", ".zdebug_str"], (flags, 1), data, &mut edit)?;
     }
     if let Some(aranges) = index.aranges {
-        let section = NewSection::plain(aranges::SECTION, Bytes::concat(&[&aranges])?);
-        replace(file, section, ".zdebug_aranges", &mut edit)?;
+        let data = Bytes::concat(&[&aranges])?;
+        replace(file, [aranges::SECTION, ".zdebug_aranges"], (0, 0), data, &mut edit)?;
     }
     Ok(edit)
 }
 
-/// Adds `new`, stored as the section whose place it takes, which may have the older name.
+/// Adds a section. If it takes another's place, it is named and stored as that one is.
 fn replace(
     file: &Elf<'_>,
-    mut new: NewSection,
-    older_name: &'static str,
-    edit: &mut Edit,
+    [mut name, older_name]: [&'static str; 2],
+    (mut flags, mut entry_size): (u64, u64),
+    mut data: Bytes<'static>,
+    edit: &mut Edit<'_>,
 ) -> Result<()> {
-    if let Some(at) = file.find(new.name).or(file.find_all(new.name).next()) {
+    if let Some(at) = file.find(name).or(file.find_all(name).next()) {
         let old = &file.sections[at];
         edit.remove.push(at);
         if old.has_contents() {
-            let name = if file.is_named(old, older_name) { older_name } else { new.name };
-            let data = file.packed_like(old, new.data)?;
-            new = NewSection { name, flags: old.sh_flags, entry_size: old.sh_entsize, data };
+            name = if file.is_named(old, older_name) { older_name } else { name };
+            (flags, entry_size) = (old.sh_flags, old.sh_entsize);
+            data = file.packed_like(old, data)?;
         }
     }
-    edit.add.push(new);
+    edit.add.push(NewSection { name, flags, entry_size, data: Box::new(data) });
     Ok(())
 }
 
@@ -143,7 +145,7 @@ fn add_stub(
         return target.keep(output, options.manner).map(|()| Outcome::Unchanged);
     }
     let remove = index_sections(&target.original).collect();
-    let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)?] };
+    let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)] };
     target.apply(&edit, output, options.manner).map(|_| Outcome::Written)
 }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::contents::Contents;
 use crate::dwarf::Supplement;
 use crate::embed::{Target, write_new_file};
 use crate::error::{Error, Result, refuse};
@@ -22,8 +23,10 @@ pub fn save(path: &Path, directory: &Path, options: &Options) -> Result<Report> 
             .sections
             .iter()
             .map(|section| (section.name, &*section.data))
-            .chain(index.strings.iter().map(|(_, addition)| (".debug_str", &addition[..])))
-            .chain(index.aranges.iter().map(|whole| (aranges::SECTION, &whole[..])));
+            .chain(
+                index.strings.iter().map(|(_, addition)| (".debug_str", addition as &dyn Contents)),
+            )
+            .chain(index.aranges.iter().map(|whole| (aranges::SECTION, whole as &dyn Contents)));
         for (name, data) in sections {
             write_new_file(&named_after(path, name), data)?;
         }
@@ -49,7 +52,7 @@ pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result
         fs::create_dir_all(&directory)
             .map_err(|e| Error::io("create the cache", e).in_file(&directory))?;
         write_stub(index, |supplement| entry_for(supplement.build_id.as_deref()))?;
-        index.sections.iter().try_for_each(|section| write_new_file(&entry, &section.data))
+        index.sections.iter().try_for_each(|section| write_new_file(&entry, &*section.data))
     })
 }
 
@@ -62,12 +65,9 @@ fn with_index(
         return Ok(Report::new(outcome));
     }
     let mut report = Report::new(Outcome::Written);
-    write(&pipeline::build(
-        &target.original,
-        Some(&target.input.path),
-        options,
-        &mut report.measures,
-    )?)?;
+    let Target { input, original, .. } = target;
+    let write = |index: Index<'_>, _: &mut _| write(&index);
+    pipeline::build(original, Some(&input.path), options, &mut report.measures, write)?;
     report.measures.end_stage("save");
     Ok(report)
 }

@@ -93,8 +93,8 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
         return Ok((metadata, Bytes::default()));
     }
     // SAFETY: the bytes must not change while they are borrowed. Other runs wait for our lock, and
-    // we write only when we have done reading. As with any linker or debugger, nothing protects us
-    // from a program that rewrites the file meanwhile.
+    // we change only the file header and the tail, once we have done reading those. As with any
+    // linker or debugger, nothing protects us from a program that rewrites the file meanwhile.
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
     let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;

@@ -10,14 +10,14 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use super::metadata::Privileges;
 use super::plan::{Plan, file_header};
 use super::{Manner, Target, copy, metadata};
+use crate::contents::Contents;
 use crate::elf::{Buffer, FileId, Input};
 use crate::error::{Error, Result, refuse};
 
 pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> {
     let Target { input, original, .. } = target;
-    let pieces = plan.pieces(original);
     let length = original.data.len() as u64;
-    check_size_limit(length + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>())?;
+    check_size_limit(length + plan.size())?;
     let privileges = Privileges::of(input)?;
     let file = match open_for_writing(input) {
         Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => {
@@ -42,8 +42,9 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
         sync: manner.sync,
     };
 
-    let written = base.set_tail(&pieces, &plan.file_header(original));
-    let undone = if written.is_err() { base.set_tail(&[&old_tail], &old_header) } else { Ok(()) };
+    let written = base.set_tail(|| append(&file, plan), &plan.file_header(original));
+    let append_old = || file.write_all_at(&old_tail, length);
+    let undone = if written.is_err() { base.set_tail(append_old, &old_header) } else { Ok(()) };
     let restored = privileges.restore(&file);
     if written.is_err() {
         // Only the owner may set the time, and the failure to report is the first one.
@@ -70,14 +71,14 @@ struct Base<'f> {
 }
 
 impl Base<'_> {
-    fn set_tail(&self, pieces: &[&[u8]], header: &[u8]) -> io::Result<()> {
+    fn set_tail(&self, append: impl Fn() -> io::Result<()>, header: &[u8]) -> io::Result<()> {
         let flush = || if self.sync { self.file.sync_data() } else { Ok(()) };
         if self.file.metadata()?.len() != self.length {
             self.file.write_all_at(&self.header, 0)?;
             flush()?;
             self.file.set_len(self.length)?;
         }
-        if let Err(error) = append(self.file, self.length, pieces).and_then(|()| flush()) {
+        if let Err(error) = append().and_then(|()| flush()) {
             return self.file.set_len(self.length).and(Err(error));
         }
         self.file.write_all_at(header, 0)?;
@@ -85,12 +86,9 @@ impl Base<'_> {
     }
 }
 
-pub fn append(file: &File, mut offset: u64, pieces: &[&[u8]]) -> io::Result<()> {
-    for piece in pieces {
-        file.write_all_at(piece, offset)?;
-        offset += piece.len() as u64;
-    }
-    Ok(())
+pub fn append(file: &File, tail: &Plan<'_>) -> io::Result<()> {
+    let write = |offset: u64, piece: &[u8]| file.write_all_at(piece, tail.start + offset);
+    tail.balance.as_ref().map_or_else(|| tail.pour(&write), |balance| balance.pour(tail, &write))
 }
 
 /// A write past `ulimit -f` would kill us with `SIGXFSZ`, so it is never tried.

@@ -11,6 +11,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use super::commit::{append, check_size_limit};
 use super::plan::Plan;
 use super::{Manner, Target, metadata};
+use crate::contents::Contents;
 use crate::error::{Error, Kind, Result};
 
 /// Writes the edited file, or without a plan the file as it is, to `output`.
@@ -31,9 +32,10 @@ pub fn over_running_program(target: &Target, plan: &Plan<'_>, manner: Manner) ->
     write_copy(target, Some(plan), &target.input.path, 0o600, manner, finish)
 }
 
-pub fn write_new_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    check_size_limit(bytes.len() as u64)
-        .and_then(|()| create(path, 0o666, |file| file.write_all_at(bytes, 0)))
+pub fn write_new_file(path: &Path, contents: &dyn Contents) -> Result<()> {
+    let fill = |file: &File| contents.pour(&|offset, piece| file.write_all_at(piece, offset));
+    check_size_limit(contents.size())
+        .and_then(|()| create(path, 0o666, fill))
         .map_err(|error| error.in_file(path))
 }
 
@@ -47,16 +49,17 @@ fn write_copy(
 ) -> Result<()> {
     let Target { input, original, .. } = target;
     let kept = if plan.is_some() { original.data.len() as u64 } else { input.metadata.len() };
-    let pieces = plan.map_or(Vec::new(), |plan| plan.pieces(original));
-    check_size_limit(kept + pieces.iter().map(|piece| piece.len() as u64).sum::<u64>())?;
+    check_size_limit(kept + plan.map_or(0, Plan::size))?;
     create(path, mode, |mut copy| {
         (&input.file).rewind()?;
         // This shares the blocks, where the file system can.
         if io::copy(&mut (&input.file).take(kept), &mut copy)? != kept {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        append(copy, kept, &pieces)?;
-        plan.map_or(Ok(()), |plan| copy.write_all_at(&plan.file_header(original), 0))?;
+        if let Some(plan) = plan {
+            append(copy, plan)?;
+            copy.write_all_at(&plan.file_header(original), 0)?;
+        }
         finish(copy)?;
         if manner.preserve_dates {
             metadata::copy_dates(&input.metadata, copy)?;

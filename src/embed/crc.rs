@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::sync::{Mutex, PoisonError};
 
 use crc32fast::Hasher;
 use rayon::prelude::*;
@@ -14,39 +15,62 @@ use rayon::prelude::*;
 use super::Target;
 use super::plan::{Plan, file_header};
 use super::tail::{SPARE, Trailer};
+use crate::contents::{Contents, Drain};
 use crate::error::{Error, Result};
 
-/// Sets the plan's spare bytes so that the new file has the CRC of the old one.
+/// What a tail must make up for.
+pub struct Balance {
+    wanted: u32,
+    /// Of the new file, up to its tail.
+    before_tail: Hasher,
+}
+
+/// Has the plan give the new file the CRC of the old one.
 pub fn keep(target: &Target, plan: &mut Plan<'_>) -> Result<()> {
     let Target { input, original, .. } = target;
     let read = |range| of_range(&input.file, range).map_err(|error| Error::io("read", error));
     let old_header = file_header(&input.elf, input.elf.table);
     let length = original.data.len() as u64;
     let body = read(old_header.len() as u64..length)?;
-    let with = |header: &[u8], tail: &Hasher| {
-        let mut crc = of_pieces(&[header]);
+    let before_tail = |header: &[u8]| {
+        let mut crc = of_piece(header);
         crc.combine(&body);
-        crc.combine(tail);
-        crc.finalize()
+        crc
     };
     // What a killed run left behind was never part of the file that the link describes.
     let old_end = if target.trailer == Trailer::Tail { input.metadata.len() } else { length };
-    let wanted = with(&old_header, &read(length..old_end)?);
-    if !plan.has_tail && with(&plan.file_header(original), &Hasher::new()) == wanted {
-        return Ok(());
+    let mut old = before_tail(&old_header);
+    old.combine(&read(length..old_end)?);
+    let wanted = old.finalize();
+    if plan.has_tail || before_tail(&plan.file_header(original)).finalize() != wanted {
+        plan.has_tail = true;
+        plan.balance =
+            Some(Balance { wanted, before_tail: before_tail(&plan.file_header(original)) });
     }
-
-    plan.has_tail = true;
-    let pieces = plan.pieces(original);
-    let difference = wanted ^ with(&plan.file_header(original), &of_pieces(&pieces));
-    let to_end = pieces.iter().map(|piece| piece.len()).sum::<usize>() - SPARE.start;
-    plan.head[SPARE].copy_from_slice(&unshift(difference, to_end as u64).to_le_bytes());
     Ok(())
 }
 
-fn of_pieces(pieces: &[&[u8]]) -> Hasher {
+impl Balance {
+    /// Pours the tail, and then sets its spare bytes.
+    pub fn pour(&self, tail: &Plan<'_>, drain: Drain<'_>) -> io::Result<()> {
+        let pieces = Mutex::new(Vec::new());
+        tail.pour(&|offset, piece| {
+            let crc = of_piece(piece);
+            pieces.lock().unwrap_or_else(PoisonError::into_inner).push((offset, crc));
+            drain(offset, piece)
+        })?;
+        let mut pieces = pieces.into_inner().unwrap_or_else(PoisonError::into_inner);
+        pieces.sort_by_key(|&(offset, _)| offset);
+        let mut crc = self.before_tail.clone();
+        pieces.iter().for_each(|(_, piece)| crc.combine(piece));
+        let at = SPARE.start as u64;
+        drain(at, &unshift(self.wanted ^ crc.finalize(), tail.size() - at).to_le_bytes())
+    }
+}
+
+fn of_piece(piece: &[u8]) -> Hasher {
     let mut crc = Hasher::new();
-    pieces.iter().for_each(|piece| crc.update(piece));
+    crc.update(piece);
     crc
 }
 
@@ -59,7 +83,7 @@ fn of_range(file: &File, range: Range<u64>) -> io::Result<Hasher> {
         |buffer, number| {
             let start = range.start + number as u64 * CHUNK;
             let chunk = &mut buffer[..CHUNK.min(range.end - start) as usize];
-            file.read_exact_at(chunk, start).map(|()| of_pieces(&[chunk]))
+            file.read_exact_at(chunk, start).map(|()| of_piece(chunk))
         },
     );
     each.try_reduce(Hasher::new, |mut first, second| {

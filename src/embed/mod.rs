@@ -16,7 +16,8 @@ use std::path::Path;
 pub use self::copy::write_new_file;
 use self::plan::Plan;
 use self::tail::Trailer;
-use crate::elf::{Bytes, Elf, FileId, Input, Section};
+use crate::contents::Contents;
+use crate::elf::{Elf, FileId, Input, Section};
 use crate::error::Result;
 
 /// A file that is locked against other runs.
@@ -31,22 +32,22 @@ pub struct Target {
 
 /// How a file is to differ from [`Target::original`].
 #[derive(Default)]
-pub struct Edit {
+pub struct Edit<'a> {
     /// Their headers become null, or serve a new section of the same name.
     pub remove: Vec<usize>,
-    pub add: Vec<NewSection>,
+    pub add: Vec<NewSection<'a>>,
 }
 
-pub struct NewSection {
+pub struct NewSection<'a> {
     pub name: &'static str,
     pub flags: u64,
     pub entry_size: u64,
-    pub data: Bytes<'static>,
+    pub data: Box<dyn Contents + 'a>,
 }
 
-impl NewSection {
-    pub fn plain(name: &'static str, data: Bytes<'static>) -> NewSection {
-        NewSection { name, flags: 0, entry_size: 0, data }
+impl<'a> NewSection<'a> {
+    pub fn plain(name: &'static str, data: impl Contents + 'a) -> NewSection<'a> {
+        NewSection { name, flags: 0, entry_size: 0, data: Box::new(data) }
     }
 }
 
@@ -82,7 +83,7 @@ impl Target {
 
     /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
     /// section.
-    pub fn apply(&self, edit: &Edit, output: Option<&Path>, manner: Manner) -> Result<bool> {
+    pub fn apply(&self, edit: &Edit<'_>, output: Option<&Path>, manner: Manner) -> Result<bool> {
         let output = output.filter(|&path| FileId::at(path) != Some(self.input.id()));
         let mut plan = Plan::new(self, edit)?;
         if plan.is_in_place_already(self) {

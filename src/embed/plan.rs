@@ -1,9 +1,13 @@
 //! Works out every byte of an edit, before anything is written.
 
+use std::io;
+
 use object::{Endian, elf};
 
+use super::crc::Balance;
 use super::tail::{self, HEADER_SIZE};
 use super::{Edit, NewSection, Target};
+use crate::contents::{Contents, Drain};
 use crate::elf::{Elf, Section, SectionTable};
 use crate::error::{Result, refuse};
 
@@ -14,18 +18,22 @@ pub struct Plan<'e> {
     /// The original's sections, and then the new ones.
     sections: Vec<Section>,
     /// The number of each section of [`Edit::add`].
-    placed: Vec<(usize, &'e NewSection)>,
+    placed: Vec<(usize, &'e NewSection<'e>)>,
     /// False if the edit leaves just the original file.
     pub has_tail: bool,
+    /// Set if the file is to keep its CRC.
+    pub balance: Option<Balance>,
+    /// The original's length.
+    pub start: u64,
     /// The tail's header and the section name table.
-    pub head: Vec<u8>,
+    head: Vec<u8>,
     /// The section header table.
     foot: Vec<u8>,
     table: SectionTable,
 }
 
 impl<'e> Plan<'e> {
-    pub fn new(target: &Target, edit: &'e Edit) -> Result<Plan<'e>> {
+    pub fn new(target: &Target, edit: &'e Edit<'e>) -> Result<Plan<'e>> {
         let original = &target.original;
         let old_names = original.sections.get(original.names_index).filter(|names| {
             names.has_contents() && !names.has(elf::SHF_ALLOC) && !names.has(elf::SHF_COMPRESSED)
@@ -58,7 +66,7 @@ impl<'e> Plan<'e> {
         let mut end = start + head.len() as u64;
         for &(index, new) in &placed {
             sections[index].sh_offset = end.next_multiple_of(ALIGNMENT);
-            end = sections[index].sh_offset + new.data.len() as u64;
+            end = sections[index].sh_offset + new.data.size();
         }
 
         let mut table = SectionTable { e_shoff: end.next_multiple_of(ALIGNMENT), ..original.table };
@@ -78,7 +86,7 @@ impl<'e> Plan<'e> {
             original_table: original.table,
         };
         head[..HEADER_SIZE].copy_from_slice(&header.encode());
-        Ok(Plan { sections, placed, has_tail, head, foot, table })
+        Ok(Plan { sections, placed, has_tail, balance: None, start, head, foot, table })
     }
 
     /// Whether the file has just these sections already, wherever they lie and whoever wrote them.
@@ -89,7 +97,9 @@ impl<'e> Plan<'e> {
             .iter()
             .find(|&&(placed, _)| placed == index)
         {
-            Some((_, new)) => live.is_named(present, new.name) && *live.raw(present) == *new.data,
+            Some((_, new)) => {
+                live.is_named(present, new.name) && new.data.equals(live.raw(present))
+            }
             None => planned == present || index == live.names_index,
         };
         let needless_tail = !self.has_tail && target.trailer == tail::Trailer::UnfinishedTail;
@@ -98,23 +108,31 @@ impl<'e> Plan<'e> {
             && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
     }
 
-    /// The tail's bytes, to be written one after another.
-    pub fn pieces(&self, original: &Elf<'_>) -> Vec<&[u8]> {
-        if !self.has_tail {
-            return Vec::new();
-        }
-        let mut pieces = vec![&self.head[..]];
-        let mut end = (original.data.len() + self.head.len()) as u64;
-        for piece in self.placed.iter().map(|(_, new)| &*new.data).chain([&self.foot[..]]) {
-            let padding = end.next_multiple_of(ALIGNMENT) - end;
-            pieces.extend([&[0; ALIGNMENT as usize][..padding as usize], piece]);
-            end += padding + piece.len() as u64;
-        }
-        pieces
-    }
-
     pub fn file_header(&self, original: &Elf<'_>) -> Vec<u8> {
         file_header(original, if self.has_tail { self.table } else { original.table })
+    }
+}
+
+/// The tail. Its header comes first, so that a later run knows one that was never finished.
+impl Contents for Plan<'_> {
+    fn size(&self) -> u64 {
+        if self.has_tail { self.table.e_shoff + self.foot.size() - self.start } else { 0 }
+    }
+
+    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+        if !self.has_tail {
+            return Ok(());
+        }
+        drain(0, &self.head)?;
+        let mut end = self.head.size();
+        let sections = self.placed.iter().map(|(_, new)| &*new.data);
+        for contents in sections.chain([&self.foot as &dyn Contents]) {
+            let start = (self.start + end).next_multiple_of(ALIGNMENT) - self.start;
+            drain(end, &[0; ALIGNMENT as usize][..(start - end) as usize])?;
+            contents.pour(&|offset, piece| drain(start + offset, piece))?;
+            end = start + contents.size();
+        }
+        Ok(())
     }
 }
 
@@ -134,7 +152,7 @@ fn is_variant(file: &Elf<'_>, section: &Section, name: &str) -> bool {
     file.is_named(section, name) || file.is_named(section, &name.replace(".debug_", ".zdebug_"))
 }
 
-fn header_for(file: &Elf<'_>, new: &NewSection, name_offset: usize) -> Result<Section> {
+fn header_for(file: &Elf<'_>, new: &NewSection<'_>, name_offset: usize) -> Result<Section> {
     let Ok(sh_name) = name_offset.try_into() else { refuse!("the section name table is full") };
 
     let is_compressed = new.flags & elf::SHF_COMPRESSED.0 != 0;
@@ -142,7 +160,7 @@ fn header_for(file: &Elf<'_>, new: &NewSection, name_offset: usize) -> Result<Se
         sh_name,
         sh_type: elf::SHT_PROGBITS,
         sh_flags: new.flags,
-        sh_size: new.data.len() as u64,
+        sh_size: new.data.size(),
         sh_addralign: if is_compressed { word(file, 0).len() as u64 } else { 1 },
         sh_entsize: new.entry_size,
         ..Section::NULL

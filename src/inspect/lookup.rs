@@ -77,7 +77,7 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
         facts,
         Policy::Complete,
         &mut Measures::start(),
-        |facts, table| {
+        |facts, table, _| {
             let search = Search { program, facts, table };
             let mut matches = match (address, demangled) {
                 (Some(address), _) => search.at(address),

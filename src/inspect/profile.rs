@@ -15,7 +15,10 @@ pub fn document(paths: &[PathBuf], options: &Options) -> Result<Document> {
     let mut parts = Vec::new();
     for (number, path) in paths.iter().enumerate() {
         let index = || {
-            pipeline::build(&Input::open(path)?.elf, Some(path), options, &mut Measures::start())
+            let (input, measures) = (Input::open(path)?, &mut Measures::start());
+            pipeline::build(&input.elf, Some(path), options, measures, |index, _| {
+                index.sections.iter().try_for_each(|section| section.data.gather().map(drop))
+            })
         };
         index().map_err(|error| error.in_file(path))?;
         let report = Report { name: &path.to_string_lossy(), number, profile: profile::take() };

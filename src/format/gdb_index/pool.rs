@@ -1,22 +1,23 @@
 //! The hash table, and the pool of vectors and names that it points into.
 
 use std::hash::BuildHasher;
+use std::io;
 
 use byteorder::{ByteOrder, LittleEndian};
 use rayon::prelude::*;
 
 use super::hash::next_slot;
 use super::qualified::Qualifier;
-use super::symbols::Symbol;
-use crate::format::output::take;
-use crate::group::{Groups, group, split_by};
+use super::symbols::{Symbol, Symbols};
+use crate::contents::{Drain, Spool};
+use crate::group::{Groups, group};
 
 const EMPTY: u32 = u32::MAX;
-/// The number of names or vectors that a thread writes at a time.
-const RUN: usize = 1024;
+/// The number of names, vectors or slots that a thread writes at a time.
+const RUN: usize = 4096;
 
 /// The number of the symbol in each slot.
-fn fill_slots(symbols: &[Symbol<'_>]) -> Vec<u32> {
+fn fill_slots(symbols: &[Symbol]) -> Vec<u32> {
     let size = (4 * symbols.len() / 3 + 1).next_power_of_two().max(1024);
     let mask = size as u32 - 1;
     let mut slots = vec![EMPTY; size];
@@ -34,8 +35,8 @@ fn fill_slots(symbols: &[Symbol<'_>]) -> Vec<u32> {
 }
 
 /// Vectors come first and then names, both in the order of the symbols.
-pub struct Pool<'s> {
-    symbols: Vec<Symbol<'s>>,
+pub struct Pool {
+    symbols: Symbols,
     slots: Vec<u32>,
     /// Equal vectors are stored once.
     vectors: Groups,
@@ -45,21 +46,21 @@ pub struct Pool<'s> {
     name_starts: Vec<u64>,
 }
 
-impl<'s> Pool<'s> {
-    pub fn plan(symbols: Vec<Symbol<'s>>) -> Pool<'s> {
+impl Pool {
+    pub fn plan(symbols: Symbols) -> Pool {
         let (slots, (vectors, vector_starts, name_starts)) =
-            rayon::join(|| fill_slots(&symbols), || place(&symbols));
+            rayon::join(|| fill_slots(&symbols.all), || place(&symbols));
         Pool { symbols, slots, vectors, vector_starts, name_starts }
     }
 
     /// gdb fills the slots in the order of the names' texts, and the pool in that of the slots.
-    pub fn plan_as_gdb_does(mut symbols: Vec<Symbol<'s>>, qualifier: &Qualifier<'_>) -> Pool<'s> {
-        symbols.par_sort_by_cached_key(|symbol| qualifier.text(&symbol.name));
+    pub fn plan_as_gdb_does(mut symbols: Symbols, qualifier: &Qualifier<'_>) -> Pool {
+        symbols.all.par_sort_by_cached_key(|symbol| qualifier.text(&symbol.name));
         // It then ignores an index without slots, so only it writes one.
-        let mut slots = if symbols.is_empty() { Vec::new() } else { fill_slots(&symbols) };
+        let mut slots = if symbols.all.is_empty() { Vec::new() } else { fill_slots(&symbols.all) };
         let filled = slots.iter_mut().filter(|number| **number != EMPTY).zip(0..);
-        let symbols: Vec<_> =
-            filled.map(|(number, new)| symbols[std::mem::replace(number, new) as usize]).collect();
+        let renumber = |(number, new)| symbols.all[std::mem::replace(number, new) as usize].clone();
+        symbols.all = filled.map(renumber).collect();
         let (vectors, vector_starts, name_starts) = place(&symbols);
         Pool { symbols, slots, vectors, vector_starts, name_starts }
     }
@@ -73,48 +74,67 @@ impl<'s> Pool<'s> {
     }
 
     pub fn size(&self) -> u64 {
-        self.vectors_size() + self.name_starts[self.symbols.len()]
+        self.vectors_size() + self.name_starts[self.symbols.all.len()]
     }
 
-    pub fn write_slots(&self, out: &mut [u8]) {
-        let slots = self.slots.par_iter().zip(out.as_chunks_mut::<8>().0).with_min_len(RUN);
-        slots.filter(|(number, _)| **number != EMPTY).for_each(|(&number, out)| {
-            let name = self.vectors_size() + self.name_starts[number as usize];
-            let vector = self.vector_starts[self.vectors.group_of[number as usize] as usize];
-            LittleEndian::write_u32_into(&[name as u32, vector as u32], out);
-        });
-    }
-
-    pub fn write(&self, qualifier: &Qualifier<'_>, mut out: &mut [u8]) {
-        let vectors = runs(take(&mut out, self.vectors_size() as usize), &self.vector_starts);
-        self.vectors.firsts.par_chunks(RUN).zip(vectors).for_each(|(firsts, mut out)| {
-            for listings in firsts.iter().map(|&first| self.symbols[first as usize].listings) {
-                for word in
-                    [listings.len() as u32].into_iter().chain(listings.iter().map(|own| own.0))
-                {
-                    LittleEndian::write_u32(take(&mut out, 4), word);
-                }
+    pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
+        let start = |at| offset + 8 * at as u64;
+        write_each(&self.slots, drain, start, |&number, out| {
+            let out = out.next(8)?;
+            if number != EMPTY {
+                let name = self.vectors_size() + self.name_starts[number as usize];
+                let vector = self.vector_starts[self.vectors.group_of[number as usize] as usize];
+                LittleEndian::write_u32_into(&[name as u32, vector as u32], out);
             }
-        });
-        self.symbols.par_chunks(RUN).zip(runs(out, &self.name_starts)).for_each(
-            |(symbols, mut out)| {
-                for Symbol { name, .. } in symbols {
-                    let length = name.length as usize;
-                    qualifier.render(name, &mut take(&mut out, length + 1)[..length]);
-                }
-            },
-        );
+            Ok(())
+        })
+    }
+
+    pub fn write(
+        &self,
+        qualifier: &Qualifier<'_>,
+        drain: Drain<'_>,
+        offset: u64,
+    ) -> io::Result<()> {
+        let start = |at: usize| offset + self.vector_starts[at];
+        write_each(&self.vectors.firsts, drain, start, |&first, out| {
+            let listings = self.symbols.listings(first as usize);
+            let words = [listings.len() as u32].into_iter().chain(listings.iter().map(|own| own.0));
+            let (places, _) = out.next(4 + 4 * listings.len())?.as_chunks_mut();
+            places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
+            Ok(())
+        })?;
+        let start = |at: usize| offset + self.vectors_size() + self.name_starts[at];
+        write_each(&self.symbols.all, drain, start, |Symbol { name, .. }, out| {
+            let length = name.length as usize;
+            qualifier.render(name, &mut out.next(length + 1)?[..length]);
+            Ok(())
+        })
     }
 }
 
-fn place(symbols: &[Symbol<'_>]) -> (Groups, Vec<u64>, Vec<u64>) {
-    let (listings, hasher) =
-        (|at: usize| symbols[at].listings, foldhash::fast::RandomState::default());
-    let vectors =
-        group(symbols.len(), |at| hasher.hash_one(listings(at)), |a, b| listings(a) == listings(b));
+/// Writes runs of `items` side by side. `start` gives the offset of an item by its number.
+fn write_each<T: Sync>(
+    items: &[T],
+    drain: Drain<'_>,
+    start: impl Fn(usize) -> u64 + Sync,
+    write: impl Fn(&T, &mut Spool<'_>) -> io::Result<()> + Sync,
+) -> io::Result<()> {
+    items.par_chunks(RUN).enumerate().try_for_each(|(number, run)| {
+        Spool::run(drain, start(number * RUN), |out| {
+            run.iter().try_for_each(|item| write(item, out))
+        })
+    })
+}
+
+fn place(symbols: &Symbols) -> (Groups, Vec<u64>, Vec<u64>) {
+    let (listings, hasher) = (|at| symbols.listings(at), foldhash::fast::RandomState::default());
+    let hash = |at| hasher.hash_one(listings(at));
+    let vectors = group(symbols.all.len(), hash, |a, b| listings(a) == listings(b));
     let vector_starts =
         starts(vectors.firsts.iter().map(|&at| 4 + 4 * listings(at as usize).len() as u64));
-    (vectors, vector_starts, starts(symbols.iter().map(|symbol| u64::from(symbol.name.length) + 1)))
+    let name_starts = starts(symbols.all.iter().map(|symbol| u64::from(symbol.name.length) + 1));
+    (vectors, vector_starts, name_starts)
 }
 
 fn starts(sizes: impl Iterator<Item = u64>) -> Vec<u64> {
@@ -124,13 +144,4 @@ fn starts(sizes: impl Iterator<Item = u64>) -> Vec<u64> {
         end
     });
     [0].into_iter().chain(ends).collect()
-}
-
-/// Divides `out` among runs of the things that have these `starts`.
-fn runs<'o>(out: &'o mut [u8], starts: &[u64]) -> Vec<&'o mut [u8]> {
-    let last = starts.len() - 1;
-    split_by(
-        out,
-        (0..last).step_by(RUN).map(|at| (starts[last.min(at + RUN)] - starts[at]) as usize),
-    )
 }

@@ -4,6 +4,7 @@
 //! function. They are found by the hash, which the format needs anyway.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -18,17 +19,16 @@ use crate::table::{Entry, Kind, NameId, Table};
 /// The number of names that a thread takes at a time.
 const RUN: usize = 2048;
 
-#[derive(Clone, Copy)]
-pub struct Symbol<'l> {
+#[derive(Clone)]
+pub struct Symbol {
     pub name: Qualified,
-    pub listings: &'l [Listing],
+    /// In [`Symbols::listings`].
+    listings: Range<usize>,
 }
 
-/// Some symbols, which own their listings.
 #[derive(Default)]
-pub struct Run {
-    /// With where each one's listings end.
-    names: Vec<(Qualified, usize)>,
+pub struct Symbols {
+    pub all: Vec<Symbol>,
     listings: Vec<Listing>,
 }
 
@@ -39,7 +39,7 @@ pub fn collect(
     qualifier: &Qualifier<'_>,
     exact: bool,
     budget: &Budget,
-) -> Result<Vec<Run>> {
+) -> Result<Symbols> {
     let names = spellings(table, qualifier, exact);
     let size: u64 = names.par_iter().map(|name| u64::from(name.length)).sum();
     budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
@@ -61,8 +61,8 @@ pub fn collect(
     let runs = alike.firsts.par_chunks(RUN).enumerate().map(|(number, firsts)| {
         let first_group = (number * RUN) as u32;
         let mut later = &later[later.partition_point(|&(group, _)| group < first_group)..];
-        let mut run = Run {
-            names: Vec::with_capacity(firsts.len()),
+        let mut run = Symbols {
+            all: Vec::with_capacity(firsts.len()),
             listings: Vec::with_capacity(firsts.len()),
         };
         for (group, &first) in (first_group..).zip(firsts) {
@@ -88,22 +88,30 @@ pub fn collect(
         }
         run
     });
-    Ok(runs.collect())
+    Ok(Symbols::concat(runs.collect()))
 }
 
-pub fn flatten(runs: &[Run]) -> Vec<Symbol<'_>> {
-    let mut symbols = Vec::with_capacity(runs.iter().map(|run| run.names.len()).sum());
-    for run in runs {
-        let mut start = 0;
-        symbols.extend(run.names.iter().map(|&(name, end)| Symbol {
-            name,
-            listings: &run.listings[std::mem::replace(&mut start, end)..end],
-        }));
+impl Symbols {
+    pub fn listings(&self, number: usize) -> &[Listing] {
+        &self.listings[self.all[number].listings.clone()]
     }
-    symbols
-}
 
-impl Run {
+    fn concat(runs: Vec<Symbols>) -> Symbols {
+        let mut whole = Symbols {
+            all: Vec::with_capacity(runs.iter().map(|run| run.all.len()).sum()),
+            listings: Vec::with_capacity(runs.iter().map(|run| run.listings.len()).sum()),
+        };
+        for run in runs {
+            let base = whole.listings.len();
+            whole.all.extend(run.all.into_iter().map(|Symbol { name, listings }| Symbol {
+                name,
+                listings: base + listings.start..base + listings.end,
+            }));
+            whole.listings.extend(run.listings);
+        }
+        whole
+    }
+
     /// Adds the symbol for names that all have one text.
     fn add<'n>(
         &mut self,
@@ -140,7 +148,7 @@ impl Run {
         }
         self.listings.truncate(start + count);
         if count != 0 {
-            self.names.push((name, start + count));
+            self.all.push(Symbol { name, listings: start..start + count });
         }
     }
 }

@@ -1,15 +1,14 @@
 //! Lays the section out, and fills it.
 
-use byteorder::{ByteOrder, LittleEndian};
+use std::io;
 
 use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
 use super::{IndexVersion, symbols};
+use crate::contents::{Contents, Drain};
 use crate::dwarf::{Program, Unit, UnitKind};
-use crate::elf::Buffer;
 use crate::error::{Result, refuse};
-use crate::format::output::take;
 use crate::scan::UnitFacts;
 use crate::table::Table;
 use crate::table::addresses::{self, Claim};
@@ -22,12 +21,40 @@ pub struct Request {
     pub exact: bool,
 }
 
-pub fn write(
+/// The section's areas, in their order. The slots and the names are made as they are poured.
+pub struct Layout<'t> {
+    qualifier: Qualifier<'t>,
+    head: Vec<u8>,
+    shortcut: Vec<u8>,
+    pool: Pool,
+    /// What the shortcut points at.
+    main_name: Vec<u8>,
+}
+
+impl Contents for Layout<'_> {
+    fn size(&self) -> u64 {
+        let Layout { head, shortcut, pool, main_name, .. } = self;
+        pool.size() + (head.len() + pool.slots_size() + shortcut.len() + main_name.len()) as u64
+    }
+
+    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+        let Layout { qualifier, head, shortcut, pool, main_name } = self;
+        let slots_end = head.size() + pool.slots_size() as u64;
+        let pool_start = slots_end + shortcut.size();
+        drain(0, head)?;
+        pool.write_slots(drain, head.size())?;
+        drain(slots_end, shortcut)?;
+        pool.write(qualifier, drain, pool_start)?;
+        drain(pool_start + pool.size(), main_name)
+    }
+}
+
+pub fn lay_out<'t>(
     program: &Program<'_>,
     facts: &UnitFacts,
-    table: &Table<'_>,
+    table: &'t Table<'t>,
     request: Request,
-) -> Result<Buffer> {
+) -> Result<Layout<'t>> {
     if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
         refuse!(
             "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
@@ -44,8 +71,7 @@ pub fn write(
         },
         || symbols::collect(table, &qualifier, request.exact, &program.budget),
     );
-    let runs = symbols?;
-    let symbols = symbols::flatten(&runs);
+    let symbols = symbols?;
     let version = request.version.unwrap_or_else(|| {
         // From version 8, gdb takes the start for C's `main`. And gdb 10 and 12 can crash on any
         // index with DWARF 5 type units, but ignore version 9.
@@ -53,39 +79,28 @@ pub fn write(
             || program.type_units().iter().any(|unit| !unit.in_debug_types);
         if needs_9 || request.exact { IndexVersion::V9 } else { IndexVersion::V8 }
     });
-    let main = main.filter(|_| version == IndexVersion::V9);
 
     let pool = if request.exact {
         Pool::plan_as_gdb_does(symbols, &qualifier)
     } else {
         Pool::plan(symbols)
     };
-    let shortcut_size = if version == IndexVersion::V9 { 8 } else { 0 };
-    let head = head(
-        version,
-        program.own_units(),
-        program.type_units(),
-        &claims,
-        [pool.slots_size(), shortcut_size],
-    );
-    let main_size = main.as_ref().map_or(0, |main| main.name.len() + 1);
-    let size = pool.size() + (head.len() + pool.slots_size() + shortcut_size + main_size) as u64;
+    let (shortcut, main_name) = match (version, main) {
+        (IndexVersion::V8, _) => (Vec::new(), Vec::new()),
+        (_, None) => (vec![0; 8], Vec::new()),
+        (_, Some(MainFunction { language, name })) => (
+            [language.0.into(), pool.size() as u32].map(u32::to_le_bytes).concat(),
+            [&name[..], b"\0"].concat(),
+        ),
+    };
+    let later = [pool.slots_size(), shortcut.len()];
+    let head = head(version, program.own_units(), program.type_units(), &claims, later);
+    let layout = Layout { qualifier, head, shortcut, pool, main_name };
+    let size = layout.size();
     if size > u32::MAX.into() {
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");
     }
-
-    let mut section = Buffer::zeroed(size)?;
-    let mut rest = &mut section[..];
-    take(&mut rest, head.len()).copy_from_slice(&head);
-    let slot_area = take(&mut rest, pool.slots_size());
-    let shortcut = take(&mut rest, shortcut_size);
-    let pool_area = take(&mut rest, pool.size() as usize);
-    rayon::join(|| pool.write(&qualifier, pool_area), || pool.write_slots(slot_area));
-    if let Some(MainFunction { language, name }) = main {
-        LittleEndian::write_u32_into(&[language.0.into(), pool.size() as u32], shortcut);
-        rest[..name.len()].copy_from_slice(&name);
-    }
-    Ok(section)
+    Ok(layout)
 }
 
 /// The index of a dwz common file: only its units. Without one, gdb ignores the indexes of the

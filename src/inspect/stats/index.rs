@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::TOP;
+use crate::contents::Contents;
 use crate::dwarf::Program;
 use crate::error::Result;
 use crate::format::{debug_names, gdb_index};
@@ -37,9 +38,12 @@ pub struct MostListed {
 pub fn stats(own: &Sections, program: &Program<'_>, options: &Options) -> Result<Vec<IndexStats>> {
     let stats = of_sections(own, true)?;
     if stats.is_empty()
-        && let Ok(section) = pipeline::build_gdb_index(program, options, &mut Measures::start())
+        && let Ok(section) =
+            pipeline::with_gdb_index(program, options, &mut Measures::start(), |layout, _| {
+                layout.gather()
+            })
     {
-        return of_sections(&Sections::with_gdb_index(section.data), false);
+        return of_sections(&Sections::with_gdb_index(section), false);
     }
     Ok(stats)
 }

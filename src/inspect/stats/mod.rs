@@ -93,7 +93,7 @@ pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
         facts,
         Policy::Complete,
         &mut Measures::start(),
-        |facts, table| {
+        |facts, table, _| {
             let effort = |effort| facts.census.efforts.get(&effort).copied().unwrap_or_default();
             Ok(Stats {
                 file: path.to_string_lossy().into_owned(),

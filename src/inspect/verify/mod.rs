@@ -127,7 +127,7 @@ impl Verifier<'_> {
     ) -> Result<()> {
         let Verifier { program, max_examples, measures, findings, .. } = self;
         let facts = Facts { audience, definitions: audience == Audience::Gdb, ..EVERYWHERE };
-        pipeline::with_table(program, facts, Policy::Complete, measures, |facts, table| {
+        pipeline::with_table(program, facts, Policy::Complete, measures, |facts, table, _| {
             work(&mut Log { program, facts, section, max_examples: *max_examples, findings }, table)
         })?;
         measures.end_stage("verify");

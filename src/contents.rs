@@ -1,0 +1,92 @@
+//! Bytes on their way from a writer to a file.
+//!
+//! An index can be as large as the DWARF. Made piece by piece as it is written, it needs no memory
+//! of its own, and each piece is still in the processor's cache when the kernel copies it.
+
+use std::io;
+use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
+
+use crate::elf::{Buffer, Bytes};
+use crate::error::{Error, Result};
+
+/// Takes a piece and its offset.
+pub type Drain<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
+
+pub trait Contents: Sync {
+    fn size(&self) -> u64;
+
+    /// Gives `drain` every byte once: in any order, and from several threads.
+    fn pour(&self, drain: Drain<'_>) -> io::Result<()>;
+
+    fn equals(&self, bytes: &[u8]) -> bool {
+        let compare = |offset: u64, piece: &[u8]| match bytes[offset as usize..].starts_with(piece)
+        {
+            true => Ok(()),
+            false => Err(io::ErrorKind::Other.into()),
+        };
+        self.size() == bytes.len() as u64 && self.pour(&compare).is_ok()
+    }
+
+    fn gather(&self) -> Result<Bytes<'static>> {
+        let buffer = Mutex::new(Buffer::zeroed(self.size())?);
+        let copy = |offset: u64, piece: &[u8]| {
+            let mut buffer = buffer.lock().unwrap_or_else(PoisonError::into_inner);
+            buffer[offset as usize..][..piece.len()].copy_from_slice(piece);
+            Ok(())
+        };
+        self.pour(&copy).map_err(|error| Error::io("make the index", error))?;
+        buffer.into_inner().unwrap_or_else(PoisonError::into_inner).freeze()
+    }
+}
+
+impl<T: Deref<Target = [u8]> + Sync> Contents for T {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+
+    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+        drain(0, self)
+    }
+}
+
+/// Collects consecutive bytes into pieces.
+pub struct Spool<'a> {
+    drain: Drain<'a>,
+    offset: u64,
+    piece: Vec<u8>,
+}
+
+impl Spool<'_> {
+    const PIECE: usize = 256 << 10;
+
+    /// Lets `fill` make the bytes that start at `offset`.
+    pub fn run(
+        drain: Drain<'_>,
+        offset: u64,
+        fill: impl FnOnce(&mut Spool<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut spool = Spool { drain, offset, piece: Vec::with_capacity(Spool::PIECE) };
+        fill(&mut spool)?;
+        spool.flush()
+    }
+
+    /// The next `length` bytes, which are zero until the caller sets them.
+    #[inline]
+    pub fn next(&mut self, length: usize) -> io::Result<&mut [u8]> {
+        if self.piece.len() + length > Spool::PIECE {
+            self.flush()?;
+            self.piece.try_reserve(length)?;
+        }
+        let start = self.piece.len();
+        self.piece.resize(start + length, 0);
+        Ok(&mut self.piece[start..])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        (self.drain)(self.offset, &self.piece)?;
+        self.offset += self.piece.len() as u64;
+        self.piece.clear();
+        Ok(())
+    }
+}
