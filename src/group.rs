@@ -16,6 +16,8 @@ pub struct Groups {
 }
 
 const EMPTY: u64 = u64::MAX;
+/// The number of items whose slots are fetched together.
+const BATCH: usize = 128;
 
 /// Groups the items `0..count`, of which there must be fewer than 2^31.
 pub fn group(
@@ -27,20 +29,35 @@ pub fn group(
     // `fetch_min` leaves the first of them.
     let size = (count + count / 2 + 1).next_power_of_two();
     let slots: Vec<AtomicU64> = (0..size).into_par_iter().map(|_| AtomicU64::new(EMPTY)).collect();
-    let claim = |item: usize| {
-        let hash = hash(item);
+    let first_slot = |hash: u64| hash as usize & (size - 1);
+    let claim = |item: usize, hash: u64| {
         let mine = (hash & !0xffff_ffff) | item as u64;
-        let mut at = hash as usize & (size - 1);
-        while let Err(theirs) = slots[at].compare_exchange(EMPTY, mine, Relaxed, Relaxed) {
+        let mut at = first_slot(hash);
+        while let Err(theirs) = match slots[at].load(Relaxed) {
+            EMPTY => slots[at].compare_exchange(EMPTY, mine, Relaxed, Relaxed),
+            theirs => Err(theirs),
+        } {
             if theirs >> 32 == mine >> 32 && equal(item, theirs as u32 as usize) {
-                slots[at].fetch_min(mine, Relaxed);
+                if mine < theirs {
+                    slots[at].fetch_min(mine, Relaxed);
+                }
                 break;
             }
             at = (at + 1) & (size - 1);
         }
         at as u32
     };
-    let mut group_of: Vec<u32> = (0..count).into_par_iter().map(claim).collect();
+    let mut group_of = vec![0; count];
+    group_of.par_chunks_mut(BATCH).enumerate().for_each(|(number, homes)| {
+        let items = number * BATCH..number * BATCH + homes.len();
+        let mut hashes = [0; BATCH];
+        hashes.iter_mut().zip(items.clone()).for_each(|(place, item)| *place = hash(item));
+        fetch(hashes.iter().map(|&hash| slots[first_slot(hash)].load(Relaxed)));
+        homes
+            .iter_mut()
+            .zip(items.zip(hashes))
+            .for_each(|(home, (item, hash))| *home = claim(item, hash));
+    });
     group_of.par_iter_mut().for_each(|home| *home = slots[*home as usize].load(Relaxed) as u32);
 
     let mut firsts = Vec::new();
@@ -54,6 +71,12 @@ pub fn group(
         }
     }
     Groups { group_of, firsts }
+}
+
+/// Brings scattered values into the cache. In a loop that does nothing else, many loads can wait
+/// for memory at once.
+pub fn fetch<T>(values: impl Iterator<Item = T>) {
+    values.for_each(|value| _ = std::hint::black_box(value));
 }
 
 /// Cuts `items` into pieces of these lengths, which threads can then fill side by side.

@@ -13,7 +13,7 @@ use super::shard::{Part, Pool};
 use super::{Entry, Name, NameId, Policy, Table, Word, WordId};
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{group, split_by};
+use crate::group::{fetch, group, split_by};
 use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
 
@@ -42,7 +42,7 @@ impl Order {
             for &(turn, end) in &part.turns {
                 // One unit may hold most of a program's names.
                 let nodes = std::mem::replace(&mut start, end as usize)..end as usize;
-                let pieces = nodes.clone().step_by(4096).map(|at| at..nodes.end.min(at + 4096));
+                let pieces = nodes.clone().step_by(1024).map(|at| at..nodes.end.min(at + 1024));
                 runs.extend(pieces.map(|piece| (turn, (number, piece))));
             }
         }
@@ -121,14 +121,16 @@ fn read_nodes<'a>(
         rayon::iter::repeat_n(blank, order.places.iter().map(Vec::len).sum()).collect();
     let read = |(&(number, ref own), out): (&(usize, Range<usize>), &mut [Node<'a>])| {
         let (part, mut bytes) = (&parts[number], 0);
-        for (node, out) in part.nodes[own.clone()].iter().zip(out) {
-            let pool = match node.pool {
-                Pool::Main => main,
-                Pool::Supplement => supplement,
-                Pool::Copied => &part.copied,
-            };
+        let pool = |pool| match pool {
+            Pool::Main => main,
+            Pool::Supplement => supplement,
+            Pool::Copied => &part.copied[..],
+        };
+        let own = &part.nodes[own.clone()];
+        fetch(own.iter().map(|node| pool(node.pool).get(node.offset as usize).copied()));
+        for (node, out) in own.iter().zip(out) {
             // The scan has checked the offset.
-            let text = string_at(pool, node.offset).unwrap_or_default();
+            let text = string_at(pool(node.pool), node.offset).unwrap_or_default();
             bytes += text.len();
             if text.len() > MAX_NAME {
                 refuse!("a name of {} bytes is past the limit of {MAX_NAME}", text.len());
