@@ -202,18 +202,18 @@ fn a_kill_or_a_full_disk_at_any_step_does_no_harm() {
         "cp prog new; dwindex add-index new; dwindex add-index --index-version 9 prog; cp prog old",
     );
     let traced = |fault: &str, command: &str| {
-        format!("strace -f -o /dev/null -e inject={fault} dwindex {command}")
+        format!("strace -f -o /dev/null -e inject={fault} dwindex {command} -j1")
     };
     let names = scratch.names();
-    let writes = (1..=6).map(|nth| format!("pwrite64:when={nth}"));
+    let trace = scratch.sh("strace -f -e trace=pwrite64 dwindex add-index -j1 prog 2>&1");
+    let count = trace.matches("pwrite64(").count();
+    assert!(count > 3, "{trace}");
+    let writes = (1..=count).map(|nth| format!("pwrite64:when={nth}"));
     for call in writes.chain(["ftruncate:when=1".to_owned()]) {
         scratch.sh("cp old prog");
         let ran = scratch.run(&traced(&format!("{call}:error=ENOSPC"), "add-index prog"));
-        if ran.status != 0 {
-            assert!(ran.stderr.contains("No space left"), "{ran:?}");
-            scratch.sh("cmp prog old");
-        }
-        assert!(ran.status != 0 || !call.ends_with(['1', '2', '3', '4']), "{call} did not fail");
+        assert!(ran.status == 1 && ran.stderr.contains("No space left"), "{call}: {ran:?}");
+        scratch.sh("cmp prog old");
 
         scratch.run(&traced(&format!("{call}:signal=KILL"), "add-index prog"));
         scratch
@@ -223,6 +223,20 @@ fn a_kill_or_a_full_disk_at_any_step_does_no_harm() {
         scratch.silently("if [ -e copy ]; then cmp copy new; rm copy; fi");
         assert_eq!(scratch.names(), names);
     }
+}
+
+#[test]
+fn an_index_of_many_pieces_is_whole_and_keeps_the_crc() {
+    let scratch = Scratch::with(
+        "seq -f 'int a_name_that_is_long_enough_for_one_run_of_names_to_fill_several_pieces_%g;' 10000 >many.c
+         cc -g -shared many.c -o plain",
+    );
+    scratch.silently(
+        "cp plain prog; dwindex add-index -j4 --keep-crc prog; dwindex verify -q prog
+         dwindex add-index -j1 --keep-crc plain -o copy; cmp prog copy",
+    );
+    assert_eq!(scratch.index("prog").names.len(), 10_001);
+    assert_eq!(crc32fast::hash(&scratch.read("prog")), crc32fast::hash(&scratch.read("plain")));
 }
 
 #[test]

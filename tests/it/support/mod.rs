@@ -104,6 +104,7 @@ impl Scratch {
         for inherited in [
             "MAKEFLAGS",
             "CARGO_MAKEFLAGS",
+            "CARGO_PROFILE_DEV_DEBUG",
             "CARGO_TARGET_DIR",
             "DWINDEX_INDEX_VERSION",
             "DWINDEX_RELOCATABLE",
