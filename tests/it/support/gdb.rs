@@ -162,18 +162,21 @@ impl Gdb {
                 queries[answers.len()]
             );
         }
-        let differs = |&at: &usize| match queries[at].starts_with("info line") {
+        let differs = |at: usize, other: &String| match queries[at].starts_with("info line") {
             // Several locations come in the order of their addresses in gdb's memory.
-            true => before[at].lines().collect::<BTreeSet<_>>() != after[at].lines().collect(),
-            false => before[at] != after[at],
+            true => other.lines().collect::<BTreeSet<_>>() != after[at].lines().collect(),
+            false => *other != after[at],
         };
-        let differing: Vec<usize> = (0..queries.len()).filter(differs).collect();
+        let differing: Vec<usize> =
+            (0..queries.len()).filter(|&at| differs(at, &before[at])).collect();
         if differing.is_empty() {
             return Vec::new();
         }
         let again: Vec<String> = differing.iter().map(|&at| queries[at].clone()).collect();
         let all_loaded = self.answers(scratch, &format!("-readnow {file}"), &again);
-        let is_wrong = |&(nth, at): &(usize, usize)| all_loaded.get(nth) != Some(&after[at]);
+        let is_wrong = |&(nth, at): &(usize, usize)| {
+            all_loaded.get(nth).is_none_or(|loaded| differs(at, loaded))
+        };
         let describe = |(_, at): (usize, usize)| {
             (queries[at].clone(), format!("-- without\n{}-- with\n{}", before[at], after[at]))
         };
