@@ -50,9 +50,11 @@ class Benchmark:
     def large(self) -> list[Input]:
         return [file for file in self.plain() if file.name in QUERIES]
 
-    def on_copies(self, source: Path, *commands: Command, runs: int = 0) -> list[Cost]:
+    def on_copies(self, source: Path, *commands: Command) -> list[Cost]:
+        # A short run is easily disturbed, and cheap to repeat.
+        runs = self.runs * (7 if source.stat().st_size < 50e6 else 1)
         with_copy = [[*command, self.copy] for command in commands]
-        return compare(with_copy, runs or self.runs, lambda: fresh_copy(source, self.copy))
+        return compare(with_copy, runs, lambda: fresh_copy(source, self.copy))
 
     def index(self) -> Table:
         yield ["Input", "gdb-add-index", "dwindex", "Times as fast", "Memory", "Against inflating"]
