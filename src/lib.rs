@@ -62,7 +62,7 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let options = &Options { format: Format::GdbIndex, ..options.clone() };
-    pipeline::build(&file, None, options, &mut report::Measures::start(), |index, _| {
+    pipeline::build(&file, None, options, &mut report::Measures::start(), |index| {
         index.sections.first().map(|section| Ok(section.data.gather()?.to_vec())).transpose()
     })
 }

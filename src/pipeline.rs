@@ -45,7 +45,7 @@ pub fn build<T>(
     path: Option<&Path>,
     options: &Options,
     measures: &mut Measures,
-    work: impl FnOnce(Index<'_>, &mut Measures) -> Result<T>,
+    work: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
     if options.format != Format::GdbIndex && dwarf::names_supplement(file)? {
         refuse!(
@@ -66,7 +66,7 @@ pub fn build<T>(
     let mut index = Index::default();
     if dwarf::is_supplement(file) {
         index.sections.push(stub(program.own_units()));
-        return work(index, measures);
+        return work(index);
     }
 
     index.supplement = program.supplement.clone();
@@ -83,12 +83,12 @@ pub fn build<T>(
         index.aranges = aranges;
     }
     if options.format == Format::DebugNames {
-        return work(index, measures);
+        return work(index);
     }
-    with_gdb_index(&program, options, measures, |layout, measures| {
+    with_gdb_index(&program, options, measures, |layout| {
         let mut sections = vec![NewSection::plain(gdb_index::SECTION, layout)];
         sections.extend(index.sections);
-        work(Index { sections, ..index }, measures)
+        work(Index { sections, ..index })
     })
 }
 
@@ -96,7 +96,7 @@ pub fn with_gdb_index<T>(
     program: &Program<'_>,
     options: &Options,
     measures: &mut Measures,
-    work: impl FnOnce(gdb_index::Layout<'_>, &mut Measures) -> Result<T>,
+    work: impl FnOnce(gdb_index::Layout<'_>) -> Result<T>,
 ) -> Result<T> {
     let policy = if options.exact_gdb { Policy::Complete } else { Policy::Precise };
     let facts = Facts::for_audience(Audience::Gdb);
@@ -105,7 +105,7 @@ pub fn with_gdb_index<T>(
         let layout = gdb_index::lay_out(program, units, table, request)?;
         measures.count("bytes", layout.size() as usize);
         measures.end_stage("write");
-        work(layout, measures)
+        work(layout)
     })
 }
 

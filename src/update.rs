@@ -30,7 +30,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     }
 
     let mut report = Report::new(Outcome::Unchanged);
-    pipeline::build(original, Some(path), options, &mut report.measures, |index, _| {
+    pipeline::build(original, Some(path), options, &mut report.measures, |index| {
         if let Some(supplement) = &index.supplement {
             // A file that is going to be refused must not cause another to change.
             if live.find(gdb_index::SECTION).is_none() {

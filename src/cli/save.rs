@@ -66,8 +66,9 @@ fn with_index(
     }
     let mut report = Report::new(Outcome::Written);
     let Target { input, original, .. } = target;
-    let write = |index: Index<'_>, _: &mut _| write(&index);
-    pipeline::build(original, Some(&input.path), options, &mut report.measures, write)?;
+    pipeline::build(original, Some(&input.path), options, &mut report.measures, |index| {
+        write(&index)
+    })?;
     report.measures.end_stage("save");
     Ok(report)
 }

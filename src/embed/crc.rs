@@ -43,6 +43,7 @@ pub fn keep(target: &Target, plan: &mut Plan<'_>) -> Result<()> {
     old.combine(&read(length..old_end)?);
     let wanted = old.finalize();
     if plan.has_tail || before_tail(&plan.file_header(original)).finalize() != wanted {
+        // With a tail, the header is another.
         plan.has_tail = true;
         plan.balance =
             Some(Balance { wanted, before_tail: before_tail(&plan.file_header(original)) });

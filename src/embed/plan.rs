@@ -1,4 +1,4 @@
-//! Works out every byte of an edit, before anything is written.
+//! Works out where every byte of an edit goes, before anything is written.
 
 use std::io;
 

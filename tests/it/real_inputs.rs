@@ -37,8 +37,9 @@ fn changed_answers(scratch: &Scratch, samples: usize) -> String {
     let mut report = String::new();
     let mut compare = |section: &str, oldest_gdb: u32| {
         scratch.silently("dwindex verify -q prog");
-        for (gdb, before) in before.iter().filter(|(gdb, _)| gdb.major >= oldest_gdb) {
-            assert_eq!(gdb.index_in_use(scratch, "prog"), (Some(section), None));
+        for (gdb, before) in &before {
+            let is_used = gdb.index_in_use(scratch, "prog") == (Some(section), None);
+            assert_eq!(is_used, gdb.major >= oldest_gdb, "{section}, gdb {}", gdb.major);
             let changes = gdb.changes(scratch, "prog", &queries, before);
             let case = format!("{section}, gdb {}", gdb.major);
             println!("{case}: {} of {} answers changed", changes.len(), queries.len());

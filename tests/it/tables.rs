@@ -137,6 +137,7 @@ fn an_object_file_still_links() {
 /// gcc does this to labels in the Linux kernel.
 #[test]
 fn a_die_is_listed_if_its_origin_has_an_address() {
+    require!("llvm-dwarfdump");
     let address = || Value::Raw(DW_FORM_addr, 0x100u64.to_le_bytes().into());
     let copy = |tag, origin| die(tag).with(DW_AT_abstract_origin, Value::Ref(origin));
     let dies = [

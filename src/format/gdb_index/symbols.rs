@@ -26,7 +26,6 @@ pub struct Symbol {
     listings: Range<usize>,
 }
 
-#[derive(Default)]
 pub struct Symbols {
     pub all: Vec<Symbol>,
     listings: Vec<Listing>,

@@ -39,7 +39,7 @@ pub fn stats(own: &Sections, program: &Program<'_>, options: &Options) -> Result
     let stats = of_sections(own, true)?;
     if stats.is_empty()
         && let Ok(section) =
-            pipeline::with_gdb_index(program, options, &mut Measures::start(), |layout, _| {
+            pipeline::with_gdb_index(program, options, &mut Measures::start(), |layout| {
                 layout.gather()
             })
     {
