@@ -8,6 +8,7 @@
 //!
 //! The work runs on [rayon]'s current thread pool. The bytes written do not depend on its size.
 
+mod cache;
 #[doc(hidden)]
 pub mod cli;
 mod contents;

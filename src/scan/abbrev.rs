@@ -9,28 +9,19 @@ use gimli::{DwAt, DwForm, DwTag, Encoding};
 use super::attrs::{Attrs, Slot, Slots};
 use super::cursor::{Cursor, truncated};
 use super::form::{self, Class, Forms, Layout};
+use super::hop::Hops;
+use super::role::{Role, is_root, may_be_standard, role};
 use crate::error::{Result, refuse};
-
-/// What the walk does with a DIE.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    Skip,
-    /// Skipped too, except in Ada.
-    FunctionDeclaration,
-    Import,
-    /// May get an entry, depending on its values.
-    Candidate,
-}
 
 /// Advances by `gap` bytes, then takes one attribute.
 #[derive(Clone, Copy)]
-struct Step {
-    gap: u32,
-    layout: Layout,
-    class: Class,
-    slot: Slot,
+pub struct Step {
+    pub gap: u32,
+    pub layout: Layout,
+    pub class: Class,
+    pub slot: Slot,
     /// The value of a form that has no bytes, and otherwise zero.
-    implicit: u64,
+    pub implicit: u64,
 }
 
 /// Some of [`Abbrevs::steps`], and a last advance.
@@ -41,8 +32,27 @@ struct Plan {
     gap: u32,
 }
 
+impl Plan {
+    fn after(steps: &[Step]) -> Plan {
+        Plan { start: steps.len() as u32, end: steps.len() as u32, gap: 0 }
+    }
+
+    /// Goes on over one more attribute. The plan must be the last in `steps`.
+    #[inline(always)]
+    fn extend(&mut self, steps: &mut Vec<Step>, step: Step) {
+        let gap = self.gap.saturating_add(step.gap);
+        let (width, is_fixed) = step.layout.width().map_or((0, false), |width| (width, true));
+        let folds = is_fixed & (step.slot == Slot::Unwanted);
+        // A branch on `folds` would often be mispredicted.
+        steps.push(Step { gap, ..step });
+        self.end += u32::from(!folds);
+        steps.truncate(self.end as usize);
+        self.gap = gap.saturating_add(width.into()) * u32::from(folds);
+    }
+}
+
 pub struct Abbrev {
-    code: u64,
+    pub code: u64,
     /// Where its attributes start in `.debug_abbrev`.
     attributes_at: usize,
     pub tag: DwTag,
@@ -54,12 +64,19 @@ pub struct Abbrev {
     pub has_addresses: bool,
     /// If not zero, `skip` ends at a sibling link of this width, and not at the DIE's end.
     pub sibling_width: u8,
-    present: Slots,
+    /// The bytes that follow a DIE's code, if that is the same small number for all.
+    pub size: Option<u8>,
+    pub present: Slots,
     skip: Plan,
     read: Plan,
 }
 
 impl Abbrev {
+    /// Where the sibling link starts, if the DIE has a [`Abbrev::size`].
+    pub fn link_offset(&self) -> u8 {
+        self.skip.gap as u8
+    }
+
     /// All of its attributes, of which it keeps only the wanted ones. `section` is `.debug_abbrev`.
     pub fn attribute_names(&self, section: &[u8]) -> Result<Vec<DwAt>> {
         let mut cursor = Cursor { data: section, at: self.attributes_at, big_endian: false };
@@ -73,6 +90,7 @@ pub struct Abbrevs {
     by_code: Vec<Abbrev>,
     steps: Vec<Step>,
     forms: Forms,
+    pub hops: Hops,
     /// Whether a DIE can refer to one in another unit by its offset.
     pub has_cross_references: bool,
     pub has_imports: bool,
@@ -85,21 +103,17 @@ impl Abbrevs {
             by_code: Vec::with_capacity(256),
             steps: Vec::with_capacity(1024),
             forms: Forms::new(encoding),
+            hops: Hops::default(),
             has_cross_references: false,
             has_imports: false,
         };
-        let mut attributes = Vec::new();
         // The last table of a section may lack its terminator.
         while cursor.at != cursor.data.len() {
             let code = cursor.uleb128()?;
             if code == 0 {
                 break;
             }
-            let tag = DwTag(narrow(cursor.uleb128()?));
-            let has_children = cursor.byte()? != 0;
-            let attributes_at = cursor.at;
-            read_attributes(cursor, &table.forms, &mut attributes)?;
-            table.add(code, attributes_at, tag, has_children, &attributes, wanted);
+            table.add(code, cursor, wanted)?;
         }
         if !table.by_code.is_sorted_by(|a, b| a.code < b.code) {
             table.by_code.sort_by_key(|abbrev| abbrev.code);
@@ -107,67 +121,73 @@ impl Abbrevs {
                 refuse!("abbreviation code {} is defined twice", pair[0].code);
             }
         }
+        table.hops = Hops::new(&table.by_code);
         Ok(table)
     }
 
-    fn add(
-        &mut self,
-        code: u64,
-        attributes_at: usize,
-        tag: DwTag,
-        has_children: bool,
-        attributes: &[Step],
-        wanted: Slots,
-    ) {
-        self.has_cross_references |= attributes
-            .iter()
-            .any(|step| matches!(step.class, Class::InfoReference | Class::SupplementReference));
+    /// Compiles the abbreviation whose code has been read.
+    #[inline(always)]
+    fn add(&mut self, code: u64, cursor: &mut Cursor<'_>, wanted: Slots) -> Result<()> {
+        let tag = DwTag(narrow(cursor.uleb128()?));
+        let has_children = cursor.byte()? != 0;
+        let attributes_at = cursor.at;
+        let wanted = if is_root(tag) { Slots::ALL } else { wanted };
+
+        let mut read = Plan::after(&self.steps);
+        let (mut stated, mut size, mut has_cross_references) = (Slots::NONE, 0u32, false);
+        while let Some((name, form, implicit)) = next_attribute(cursor)? {
+            let ((layout, class), own) = (self.forms.get(form)?, Slot::of(name));
+            let slot = if wanted.without(stated).has(own) { own } else { Slot::Unwanted };
+            read.extend(&mut self.steps, Step { gap: 0, layout, class, slot, implicit });
+            stated = stated.with(own);
+            size = size.saturating_add(layout.width().map_or(u32::MAX, u32::from));
+            has_cross_references |=
+                matches!(class, Class::InfoReference | Class::SupplementReference);
+        }
+        self.has_cross_references |= has_cross_references;
         self.has_imports |= tag == gimli::DW_TAG_imported_unit;
-        let is_link =
-            |step: &Step| step.slot == Slot::Sibling && step.class == Class::UnitReference;
-        let link = attributes.iter().position(is_link).filter(|_| has_children);
-        let (skipped, sibling_width) = match link.map(|at| (at, attributes[at].layout)) {
-            Some((at, Layout::Fixed(width @ 1..))) => (&attributes[..at], width),
-            _ => (attributes, 0),
-        };
-        let (skip, _) = self.plan(skipped, Slots::NONE);
-        let (read, present) = self.plan(attributes, if is_root(tag) { Slots::ALL } else { wanted });
-        let always_declaration =
-            attributes.iter().any(|step| step.slot == Slot::Declaration && step.implicit != 0);
-        let role = role(tag, has_children, present, always_declaration);
-        let has_addresses =
-            attributes.iter().any(|step| matches!(step.slot, Slot::LowPc | Slot::Ranges));
+
+        let present = stated.within(wanted);
+        let always_declaration = present.has(Slot::Declaration)
+            && self.steps(read).iter().any(|s| s.slot == Slot::Declaration && s.implicit != 0);
+        let has_addresses = stated.has_any(Slots::of(&[Slot::LowPc, Slot::Ranges]));
+        let (skip, sibling_width) = self.plan_to_skip(read, has_children);
         self.by_code.push(Abbrev {
             code,
             attributes_at,
             tag,
             has_children,
-            role,
+            role: role(tag, has_children, present, always_declaration),
             may_be_standard: may_be_standard(tag, has_addresses, present, always_declaration),
             has_addresses,
             sibling_width,
+            size: size.try_into().ok(),
             present,
             skip,
             read,
         });
+        Ok(())
     }
 
-    fn plan(&mut self, attributes: &[Step], wanted: Slots) -> (Plan, Slots) {
-        let start = self.steps.len() as u32;
-        let mut present = Slots::NONE;
-        let mut gap = 0u32;
-        for attribute in attributes {
-            let take = wanted.without(present).has(attribute.slot);
-            match attribute.layout {
-                Layout::Fixed(width) if !take => gap = gap.saturating_add(width.into()),
-                _ => {
-                    let slot = if take { attribute.slot } else { Slot::Unwanted };
-                    present = present.with(slot);
-                    self.steps.push(Step { gap: std::mem::take(&mut gap), slot, ..*attribute });
-                }
+    /// Goes the way of `read` and takes nothing. Also returns the width of the sibling link at
+    /// which it ends, if any.
+    fn plan_to_skip(&mut self, read: Plan, has_children: bool) -> (Plan, u8) {
+        let mut skip = Plan::after(&self.steps);
+        for at in read.start..read.end {
+            let step = self.steps[at as usize];
+            if let (Slot::Sibling, Class::UnitReference, Layout::Fixed(width @ 1..), true) =
+                (step.slot, step.class, step.layout, has_children)
+            {
+                return (Plan { gap: skip.gap.saturating_add(step.gap), ..skip }, width);
             }
+            skip.extend(&mut self.steps, Step { slot: Slot::Unwanted, ..step });
         }
-        (Plan { start, end: self.steps.len() as u32, gap }, present)
+        (Plan { gap: skip.gap.saturating_add(read.gap), ..skip }, 0)
+    }
+
+    /// The way through a DIE to each of its wanted attributes.
+    pub fn steps_to_read(&self, abbrev: &Abbrev) -> &[Step] {
+        self.steps(abbrev.read)
     }
 
     #[inline(always)]
@@ -268,15 +288,6 @@ fn block(cursor: &mut Cursor<'_>, length: u64) -> Result<u64> {
     Ok(form::span(start, length as usize))
 }
 
-fn read_attributes(cursor: &mut Cursor<'_>, forms: &Forms, steps: &mut Vec<Step>) -> Result<()> {
-    steps.clear();
-    while let Some((name, form, implicit)) = next_attribute(cursor)? {
-        let (layout, class) = forms.get(form)?;
-        steps.push(Step { gap: 0, layout, class, slot: Slot::of(name), implicit });
-    }
-    Ok(())
-}
-
 /// An attribute's name and form, and its value if the form has no bytes.
 #[inline(always)]
 fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
@@ -292,74 +303,4 @@ fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>
 /// Tags, names and forms have 16 bits. Anything wider is as unknown as the largest.
 fn narrow(code: u64) -> u16 {
     code.try_into().unwrap_or(u16::MAX)
-}
-
-pub fn is_root(tag: DwTag) -> bool {
-    use gimli::{DW_TAG_compile_unit, DW_TAG_partial_unit, DW_TAG_skeleton_unit, DW_TAG_type_unit};
-    [DW_TAG_compile_unit, DW_TAG_partial_unit, DW_TAG_skeleton_unit, DW_TAG_type_unit]
-        .contains(&tag)
-}
-
-const NAMING: Slots = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Origin, Slot::Signature]);
-
-fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool) -> Role {
-    use gimli::constants::*;
-
-    #[allow(non_upper_case_globals)]
-    let matters = match tag {
-        DW_TAG_imported_unit => return Role::Import,
-        DW_TAG_subprogram if always_declaration => return Role::FunctionDeclaration,
-        DW_TAG_subprogram | DW_TAG_entry_point | DW_TAG_namespace | DW_TAG_enumeration_type => true,
-        DW_TAG_variable | DW_TAG_constant | DW_TAG_enumerator => present.has_any(NAMING),
-        DW_TAG_member => present.has(Slot::External) && present.has(Slot::ConstValue),
-        DW_TAG_imported_declaration => present.has(Slot::Name),
-        DW_TAG_structure_type
-        | DW_TAG_class_type
-        | DW_TAG_union_type
-        | DW_TAG_interface_type
-        | DW_TAG_module
-        | DW_TAG_typedef
-        | DW_TAG_base_type
-        | DW_TAG_array_type
-        | DW_TAG_subrange_type
-        | DW_TAG_generic_subrange
-        | DW_TAG_string_type
-        | DW_TAG_set_type
-        | DW_TAG_subroutine_type
-        | DW_TAG_ptr_to_member_type
-        | DW_TAG_unspecified_type => {
-            present.has_any(NAMING) && (has_children || !always_declaration)
-        }
-        _ => false,
-    };
-    if matters { Role::Candidate } else { Role::Skip }
-}
-
-/// LLVM's verifier demands an entry for whatever has a name, but for the tags that it knows better.
-fn may_be_standard(
-    tag: DwTag,
-    has_addresses: bool,
-    present: Slots,
-    always_declaration: bool,
-) -> bool {
-    use gimli::constants::*;
-
-    #[allow(non_upper_case_globals)]
-    match tag {
-        DW_TAG_namespace => true,
-        DW_TAG_variable => present.has(Slot::Location) || present.has(Slot::ConstValue),
-        DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label => {
-            has_addresses || present.has(Slot::Origin)
-        }
-        DW_TAG_member
-        | DW_TAG_enumerator
-        | DW_TAG_module
-        | DW_TAG_lexical_block
-        | DW_TAG_formal_parameter
-        | DW_TAG_template_type_parameter
-        | DW_TAG_template_value_parameter
-        | DW_TAG_GNU_template_parameter_pack
-        | DW_TAG_GNU_template_template_param => false,
-        _ => present.has_any(NAMING) && !always_declaration,
-    }
 }

@@ -120,6 +120,10 @@ impl Slots {
         Slots(self.0 & !other.0)
     }
 
+    pub const fn within(self, other: Slots) -> Slots {
+        Slots(self.0 & other.0)
+    }
+
     #[inline(always)]
     pub fn has(self, slot: Slot) -> bool {
         self.0 & 1 << slot as u32 != 0

@@ -24,7 +24,7 @@ impl Cursor<'_> {
         Ok(byte)
     }
 
-    /// An integer of up to 8 bytes. One load and a shift serve every width.
+    /// An integer of up to 8 bytes. One load and a mask serve every width.
     #[inline(always)]
     pub fn fixed(&mut self, width: u8) -> Result<u64> {
         let word = match self.data.get(self.at..).and_then(<[u8]>::first_chunk) {
@@ -32,12 +32,11 @@ impl Cursor<'_> {
             None => last_word(self.data, self.at, width)?,
         };
         self.at += usize::from(width);
-        // In halves, since one shift cannot go all 64 places.
-        let half = 4 * u32::from(width);
         Ok(if self.big_endian {
-            u64::from_be_bytes(word) >> (32 - half) >> (32 - half)
+            std::hint::cold_path();
+            u64::from_be_bytes(word).unbounded_shr(64 - 8 * u32::from(width))
         } else {
-            u64::from_le_bytes(word) & !(u64::MAX << half << half)
+            low_bytes(u64::from_le_bytes(word), width)
         })
     }
 
@@ -63,6 +62,19 @@ impl Cursor<'_> {
         let unused = 64usize.saturating_sub(7 * (self.at - start).min(10));
         Ok(((value << unused).cast_signed() >> unused).cast_unsigned())
     }
+}
+
+#[inline(always)]
+pub fn low_bytes(word: u64, width: u8) -> u64 {
+    const MASKS: [u64; 16] = {
+        let (mut masks, mut width) = ([u64::MAX; 16], 0);
+        while width < 8 {
+            masks[width] = (1 << (8 * width)) - 1;
+            width += 1;
+        }
+        masks
+    };
+    word & MASKS[usize::from(width) % MASKS.len()]
 }
 
 #[cold]

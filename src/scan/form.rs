@@ -20,6 +20,13 @@ pub enum Layout {
     Indirect,
 }
 
+impl Layout {
+    #[inline(always)]
+    pub fn width(self) -> Option<u8> {
+        if let Layout::Fixed(width) = self { Some(width) } else { None }
+    }
+}
+
 /// What an attribute's raw value stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {

@@ -9,12 +9,14 @@ use std::sync::{Arc, OnceLock};
 
 use gimli::{DebugTypeSignature, DwLang, DwTag, DwoId, Endianity};
 
-use super::abbrev::{Abbrev, Abbrevs, is_root};
+use super::abbrev::{Abbrev, Abbrevs};
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::{Cursor, truncated};
 use super::entry::DieRef;
 use super::foreign::TypeNames;
 use super::form::{Class, unspan};
+use super::hop::{Level, Traits};
+use super::role::is_root;
 use crate::dwarf::{self, Origin, Program, Sections, Skeleton, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result, refuse};
 
@@ -177,28 +179,32 @@ impl<'d> Reader<'d> {
     /// Gets over the children that start at `at`, and returns where they end.
     pub fn skip_children(&self, at: usize) -> Result<usize> {
         let mut cursor = self.cursor(at);
-        let mut depth = 1usize;
-        // Some producers leave out the null entries at a unit's end.
-        while depth != 0 && cursor.at < self.data.len() {
+        let mut level = Level::FIRST;
+        loop {
+            self.abbrevs.hops.over_all(&mut cursor, &mut level, Traits::LINKED);
+            // Some producers leave out the null entries at a unit's end.
+            if level.depth == 0 || cursor.at >= self.data.len() {
+                return Ok(cursor.at);
+            }
             let die = cursor.at;
             let mut step = || {
                 match cursor.uleb128()? {
-                    0 => depth -= 1,
+                    0 => level.depth -= 1,
                     code => {
-                        depth += usize::from(self.skip_die(self.abbrevs.get(code)?, &mut cursor)?)
+                        let abbrev = self.abbrevs.get(code)?;
+                        level.depth += u32::from(self.skip_die(abbrev, &mut cursor)?);
                     }
                 }
                 if cursor.at > self.data.len() { Err(truncated()) } else { Ok(()) }
             };
             step().map_err(|error| self.locate(error, die))?;
         }
-        Ok(cursor.at)
     }
 
     /// As [`Reader::skip_children`], for a DIE that has been read and may have a sibling link.
     #[inline]
-    pub fn skip_children_of(&self, attrs: &Attrs, at: usize) -> Result<usize> {
-        match attrs.get(Slot::Sibling) {
+    pub fn skip_children_of(&self, sibling: Option<Value>, at: usize) -> Result<usize> {
+        match sibling {
             Some(Value { class: Class::UnitReference, raw }) => self.check_sibling(raw, at),
             _ => self.skip_children(at),
         }
@@ -215,7 +221,11 @@ impl<'d> Reader<'d> {
     /// A string attribute. An empty string is no name.
     #[inline(always)]
     pub fn name(&self, attrs: &Attrs, slot: Slot) -> Result<Option<Str<'d>>> {
-        let Some(value) = attrs.get(slot) else { return Ok(None) };
+        attrs.get(slot).map_or(Ok(None), |value| self.name_in(value))
+    }
+
+    #[inline(always)]
+    pub fn name_in(&self, value: Value) -> Result<Option<Str<'d>>> {
         let is_plain = value.class == Class::StrOffset && self.unit.origin == Origin::Main;
         if is_plain && !self.checks_names && value.raw < self.sections.str.len() as u64 {
             return Ok(Some(Str::Main(value.raw)));

@@ -9,11 +9,13 @@ use gimli::constants::*;
 use hashbrown::HashMap;
 
 use super::abbrev::Abbrev;
-use super::attrs::{Attrs, Slot};
+use super::attrs::{Attrs, Slot, Slots};
 use super::cursor::truncated;
 use super::describe::{Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
+use super::hop::{Level, Traits};
 use super::reader::{Reader, Str};
+use super::role::{holds_nothing, is_code};
 use super::units::Units;
 use super::{Audience, form::Class};
 use crate::error::Result;
@@ -27,51 +29,43 @@ pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Resul
         units,
         reader,
         for_lldb_alone: units.facts.audience == Audience::Lldb,
+        has_methods: objc::has_methods(reader.language()),
         gdbs: 0..out.walked,
         origins: HashMap::new(),
+        scopes: Vec::new(),
         out,
     };
-    let mut open = vec![Place { parent: Parent::Unit, in_function: false }];
     let mut cursor = reader.cursor(reader.children);
-    let mut attrs = Attrs::new();
-    while let Some(&place) = open.last().filter(|_| cursor.at < cursor.data.len()) {
+    let (mut level, mut attrs) = (Level::FIRST, Attrs::new());
+    loop {
+        reader.abbrevs.hops.over_all(&mut cursor, &mut level, Traits::STANDARD | Traits::HOLLOW);
         let die = cursor.at;
+        if level.depth == 0 || die >= cursor.data.len() {
+            return Ok(());
+        }
         let mut step = || {
             let code = cursor.uleb128()?;
             if code == 0 {
-                open.pop();
+                level.step(-1, false);
                 return Ok(());
             }
             let abbrev = reader.abbrevs.get(code)?;
-            let mut entry = None;
-            if abbrev.may_be_standard && walker.cares_for(abbrev, place) {
+            let mut opens = abbrev.has_children;
+            if abbrev.may_be_standard && walker.must_visit(die as u32, abbrev, &level) {
                 reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
-                entry = walker.visit(die as u32, abbrev, &attrs, place)?;
-            } else if abbrev.has_children && !holds_nothing(abbrev) {
+                walker.visit(die as u32, abbrev, &attrs, &mut level)?;
+            } else if !opens || holds_nothing(abbrev.tag) {
+                opens = reader.skip_die(abbrev, &mut cursor)?;
+            } else if let Some(size) = abbrev.size {
+                cursor.at += usize::from(size);
+            } else {
                 reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
-            } else if !reader.skip_die(abbrev, &mut cursor)? {
-                return if cursor.at > cursor.data.len() { Err(truncated()) } else { Ok(()) };
             }
-            if abbrev.has_children {
-                let in_function = place.in_function || is_code(abbrev.tag);
-                let entry = entry.filter(|_| !in_function && open.len() < MAX_NESTING);
-                open.push(Place {
-                    parent: entry.map_or(Parent::Unknown, Parent::Entry),
-                    in_function,
-                });
-            }
-            Ok(())
+            level.step(opens.into(), is_code(abbrev.tag));
+            if cursor.at > cursor.data.len() { Err(truncated()) } else { Ok(()) }
         };
         step().map_err(|error| reader.locate(error, die))?;
     }
-    Ok(())
-}
-
-/// Where a DIE stands.
-#[derive(Clone, Copy)]
-struct Place {
-    parent: Parent,
-    in_function: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,23 +83,38 @@ struct Walker<'a, 'p> {
     units: &'a Units<'p>,
     reader: &'a Reader<'a>,
     for_lldb_alone: bool,
+    /// Whether the language is Objective-C.
+    has_methods: bool,
     /// The entries of gdb's walk that we have yet to pass. They are in the order of their DIEs.
     gdbs: std::ops::Range<usize>,
     /// The names of each function that has been inlined, by the raw reference to it.
     origins: HashMap<(u64, bool), Names>,
+    /// The entries of the DIEs around the last one that was visited, and their children's depth.
+    scopes: Vec<(EntryId, u32)>,
     out: &'a mut Findings,
 }
 
 impl Walker<'_, '_> {
-    /// Only LLVM's verifier wants labels, code without addresses, and static locals. Older lldbs
-    /// trip over the last.
-    fn cares_for(&self, abbrev: &Abbrev, place: Place) -> bool {
+    /// Whether the DIE must be read. If it need only be marked, that is done.
+    #[inline(always)]
+    fn must_visit(&mut self, die: u32, abbrev: &Abbrev, level: &Level) -> bool {
+        // Only LLVM's verifier wants labels, code without addresses, and static locals. Older
+        // lldbs trip over the last.
         self.for_lldb_alone
             || match abbrev.tag {
                 DW_TAG_label => false,
-                DW_TAG_variable => !place.in_function,
-                _ => !lacks_addresses(abbrev),
+                DW_TAG_variable => !level.is_in_function(),
+                tag if is_code(tag) => !lacks_addresses(abbrev),
+                _ => !self.mark_type(die, abbrev),
             }
+    }
+
+    /// Marks the entry that gdb's walk has made for a type or a namespace under its own name.
+    #[inline(always)]
+    fn mark_type(&mut self, die: u32, abbrev: &Abbrev) -> bool {
+        let names = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Declaration]);
+        abbrev.present.within(names) == Slots::of(&[Slot::Name])
+            && self.mark(die, Flags::empty()).is_some()
     }
 
     /// LLVM's verifier takes an origin's addresses for the DIE's own, and gcc leaves some on the
@@ -125,33 +134,27 @@ impl Walker<'_, '_> {
         Ok(false)
     }
 
-    /// Adds the DIE's entries, if it gets any, and returns the one under its plain name.
-    fn visit(
-        &mut self,
-        die: u32,
-        abbrev: &Abbrev,
-        attrs: &Attrs,
-        place: Place,
-    ) -> Result<Option<EntryId>> {
-        let tag = abbrev.tag;
+    /// Adds the DIE's entries, if it gets any.
+    #[inline(never)]
+    fn visit(&mut self, die: u32, abbrev: &Abbrev, attrs: &Attrs, level: &mut Level) -> Result<()> {
+        let (tag, in_function) = (abbrev.tag, level.is_in_function());
         let is_wanted = match tag {
-            DW_TAG_variable if place.in_function => self.reader.mentions_an_address(attrs)?,
+            DW_TAG_variable if in_function => self.reader.mentions_an_address(attrs)?,
             DW_TAG_variable => attrs.has(Slot::Location) || attrs.has(Slot::ConstValue),
             _ if attrs.flag(Slot::Declaration) => false,
             _ => !lacks_addresses(abbrev) || self.origin_has_addresses(attrs)?,
         };
         if !is_wanted {
-            return Ok(None);
+            return Ok(());
         }
         let [name, linkage_name] = self.names(die, tag, attrs)?;
         let is_displaced = attrs.has(Slot::Origin) || attrs.has(Slot::Signature);
-        let parent =
-            if is_displaced || !self.for_lldb_alone { Parent::Unknown } else { place.parent };
-        let die = DieRef { unit: self.reader.id, offset: die };
+        let parent = if self.for_lldb_alone { self.parent(level) } else { Parent::Unknown };
+        let parent = if is_displaced { Parent::Unknown } else { parent };
 
         let is_optional = match tag {
             DW_TAG_label | DW_TAG_imported_declaration => true,
-            DW_TAG_variable => place.in_function || !attrs.has(Slot::Location),
+            DW_TAG_variable => in_function || !attrs.has(Slot::Location),
             _ => lacks_addresses(abbrev),
         };
         let optional = |is_optional| {
@@ -161,21 +164,36 @@ impl Walker<'_, '_> {
             (optional(is_optional), optional(is_optional || tag == DW_TAG_variable));
 
         let id = name.map(|name| self.add(name, die, tag, parent, flags));
+        let is_scope = self.for_lldb_alone && abbrev.has_children && !in_function && !is_code(tag);
+        if let Some(id) = id.filter(|_| is_scope && (level.depth as usize) < MAX_NESTING) {
+            self.scopes.push((id, level.depth + 1));
+            level.lowest = level.depth + 1;
+        }
         if let Some(linkage_name) = linkage_name.filter(|_| is_code(tag) || tag == DW_TAG_variable)
         {
             self.add(linkage_name, die, tag, Parent::Unknown, linkage_flags | Flags::LINKAGE);
         }
-        if let Some(name) =
-            name.filter(|_| is_code(tag) && objc::has_methods(self.reader.language()))
-        {
+        if let Some(name) = name.filter(|_| self.has_methods && is_code(tag)) {
             for alias in objc::aliases(self.out.text(name, self.reader)?) {
                 let alias = self.out.copy(&alias, &self.units.program.budget)?;
                 self.push(alias, die, tag, Parent::Unknown, Flags::OPTIONAL);
             }
         }
-        Ok(id)
+        Ok(())
     }
 
+    /// Forgets the scopes that have ended, and finds the one that the walk is in.
+    fn parent(&mut self, level: &mut Level) -> Parent {
+        let lowest = std::mem::replace(&mut level.lowest, level.depth);
+        while self.scopes.pop_if(|&mut (_, depth)| depth > lowest).is_some() {}
+        match self.scopes.last() {
+            Some(&(scope, depth)) if depth == level.depth => Parent::Entry(scope),
+            _ if level.depth == Level::FIRST.depth => Parent::Unit,
+            _ => Parent::Unknown,
+        }
+    }
+
+    #[inline(always)]
     fn names(&mut self, die: u32, tag: DwTag, attrs: &Attrs) -> Result<Names> {
         let has_own = attrs.has(Slot::Name) || attrs.has(Slot::LinkageName);
         let origin =
@@ -210,34 +228,31 @@ impl Walker<'_, '_> {
         Ok(names)
     }
 
-    fn add(
-        &mut self,
-        name: Text,
-        die: DieRef,
-        tag: DwTag,
-        parent: Parent,
-        flags: Flags,
-    ) -> EntryId {
-        let entries = &mut self.out.entries;
-        while !self.gdbs.is_empty() && entries[self.gdbs.start].die.offset < die.offset {
-            self.gdbs.start += 1;
-        }
-        let mut same_die = self.gdbs.clone().take_while(|&at| entries[at].die == die);
-        match same_die.find(|&at| {
-            entries[at].flags & (Flags::LINKAGE | Flags::STRAY | Flags::UNLISTED) == flags
-        }) {
-            Some(at) => {
-                entries[at].flags |= Flags::STANDARD;
-                EntryId(at as u32)
-            }
-            None => self.push(name, die, tag, parent, flags),
-        }
+    #[inline(always)]
+    fn add(&mut self, name: Text, die: u32, tag: DwTag, parent: Parent, flags: Flags) -> EntryId {
+        self.mark(die, flags).unwrap_or_else(|| self.push(name, die, tag, parent, flags))
     }
 
+    /// Marks the DIE's entry from gdb's walk, if that has left one with these `flags`.
+    #[inline(always)]
+    fn mark(&mut self, die: u32, flags: Flags) -> Option<EntryId> {
+        let entries = &mut self.out.entries;
+        while !self.gdbs.is_empty() && entries[self.gdbs.start].die.offset < die {
+            self.gdbs.start += 1;
+        }
+        let mut same_die = self.gdbs.clone().take_while(|&at| entries[at].die.offset == die);
+        let at = same_die.find(|&at| {
+            entries[at].flags & (Flags::LINKAGE | Flags::STRAY | Flags::UNLISTED) == flags
+        })?;
+        entries[at].flags |= Flags::STANDARD;
+        Some(EntryId(at as u32))
+    }
+
+    #[inline(always)]
     fn push(
         &mut self,
         name: Text,
-        die: DieRef,
+        die: u32,
         tag: DwTag,
         parent: Parent,
         mut flags: Flags,
@@ -245,28 +260,13 @@ impl Walker<'_, '_> {
         flags |= Flags::STANDARD | Flags::PER_UNIT;
         flags.set(Flags::ORPHAN, parent == Parent::Unknown);
         let parent = if let Parent::Entry(parent) = parent { Some(parent) } else { None };
-        let style = Style::Verbatim;
+        let (style, die) = (Style::Verbatim, DieRef { unit: self.reader.id, offset: die });
         self.out.push(Entry { name, style, parent, tag, flags, unit: die.unit, die, definition: 0 })
     }
-}
-
-fn is_code(tag: DwTag) -> bool {
-    matches!(tag, DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_entry_point)
 }
 
 /// Whether it is a function or a label that does not say where it lies.
 fn lacks_addresses(abbrev: &Abbrev) -> bool {
     matches!(abbrev.tag, DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label)
         && !abbrev.has_addresses
-}
-
-/// Whether the DIE's children are only parameters and the like, and so can be jumped over.
-fn holds_nothing(abbrev: &Abbrev) -> bool {
-    matches!(
-        abbrev.tag,
-        DW_TAG_subroutine_type
-            | DW_TAG_call_site
-            | DW_TAG_GNU_formal_parameter_pack
-            | DW_TAG_GNU_template_parameter_pack
-    )
 }

@@ -12,12 +12,14 @@ use foldhash::quality::FixedState;
 use gimli::constants::*;
 
 use super::Sought;
-use super::abbrev::{Abbrev, Role};
-use super::attrs::{Attrs, Slot};
+use super::abbrev::Abbrev;
+use super::attrs::{Attrs, Slot, Value};
 use super::cursor::truncated;
 use super::describe::{Description, Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
+use super::mold::{Cast, Molds};
 use super::reader::{Reader, Str};
+use super::role::Role;
 use super::units::Units;
 use crate::dwarf::text_digest;
 use crate::error::{Result, refuse};
@@ -49,8 +51,11 @@ pub fn walk(
     })();
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
-    let mut walker = Walker { units, reader, rules, extent, wants_definitions, unit_file, out };
-    walker.children(reader.children, &Context::default()).map(|_end| ())
+    let casts = extent == Extent::Names && units.facts.sought.is_none() && !rules.nested_functions;
+    let molds = Molds::new(casts && !reader.cursor(0).big_endian, rules);
+    let mut walker =
+        Walker { units, reader, rules, extent, wants_definitions, unit_file, molds, out };
+    walker.children(reader.children, &Context::default(), &mut Attrs::new()).map(|_end| ())
 }
 
 struct Walker<'a, 'p> {
@@ -61,6 +66,7 @@ struct Walker<'a, 'p> {
     wants_definitions: bool,
     /// The digest of the unit's own source file.
     unit_file: u64,
+    molds: Molds,
     out: &'a mut Findings,
 }
 
@@ -86,41 +92,58 @@ struct Context {
     function: Option<(Home, Flags)>,
 }
 
+/// What the children of a DIE depend on.
+struct Owner {
+    tag: DwTag,
+    id: Option<EntryId>,
+    flags: Flags,
+    is_enum_class: bool,
+    place: u64,
+}
+
 impl<'a> Walker<'a, '_> {
     /// Walks the DIEs from `at` to the null entry that ends them, and returns where that ends.
-    fn children(&mut self, at: usize, context: &Context) -> Result<usize> {
+    fn children(&mut self, at: usize, context: &Context, attrs: &mut Attrs) -> Result<usize> {
         if context.depth > MAX_NESTING {
             refuse!("scopes are nested deeper than the limit of {MAX_NESTING}");
         }
         let reader = self.reader;
         let mut cursor = reader.cursor(at);
-        let mut attrs = Attrs::new();
         // Blocks are no scopes, so a function's are walked through without recursion.
         let mut open_blocks = 0usize;
-        while cursor.at < cursor.data.len() {
+        loop {
+            if !self.rules.nested_functions {
+                reader.abbrevs.hops.over_siblings(&mut cursor);
+            }
             let die = cursor.at;
             let mut step = || {
                 let code = cursor.uleb128()?;
                 if code == 0 {
                     return Ok(open_blocks.checked_sub(1).map(|rest| open_blocks = rest).is_some());
                 }
+                if let Some(cast) = self.molds.cast(code, &cursor)
+                    && let Some(name) = reader.name_in(cast.name)?
+                {
+                    cursor.at = self.visit_cast(die as u32, name, &cast, context, attrs)?;
+                    return Ok(true);
+                }
                 let abbrev = reader.abbrevs.get(code)?;
                 if self.matters(abbrev, context) {
-                    reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
-                    cursor.at = self.visit(die as u32, abbrev, &attrs, cursor.at, context)?;
+                    cursor.at = self.visit(die as u32, abbrev, cursor.at, context, attrs)?;
                 } else if context.function.is_some() && abbrev.has_children {
-                    reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                    reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
                     open_blocks += 1;
                 } else if reader.skip_die(abbrev, &mut cursor)? {
                     cursor.at = reader.skip_children(cursor.at)?;
                 }
                 if cursor.at > cursor.data.len() { Err(truncated()) } else { Ok(true) }
             };
-            if !step().map_err(|error| reader.locate(error, die))? {
-                break;
+            if die >= reader.unit.size as usize
+                || !step().map_err(|error| reader.locate(error, die))?
+            {
+                return Ok(cursor.at);
             }
         }
-        Ok(cursor.at)
     }
 
     #[inline(always)]
@@ -134,17 +157,19 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    /// Deals with a DIE that has been read, and with its children, which start at `at`. Returns
-    /// where they end.
-    #[inline(always)]
+    /// Deals with a DIE whose attributes start at `at`, and with its children. Returns where they
+    /// end.
+    #[inline(never)]
     fn visit(
         &mut self,
         die: u32,
         abbrev: &Abbrev,
-        attrs: &Attrs,
         at: usize,
         context: &Context,
+        attrs: &mut Attrs,
     ) -> Result<usize> {
+        let mut cursor = self.reader.cursor(at);
+        self.reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
         let inner = match attrs.get(Slot::Import) {
             Some(import) if abbrev.role == Role::Import => {
                 self.out.imports.push(self.reader.target(import)?.unit);
@@ -154,17 +179,60 @@ impl<'a> Walker<'a, '_> {
             _ => self.candidate(die, abbrev, attrs, context)?,
         };
         if !abbrev.has_children {
-            return Ok(at);
+            return Ok(cursor.at);
         }
-        let Some(mut inner) = inner else { return self.reader.skip_children_of(attrs, at) };
+        self.descend(inner, attrs.get(Slot::Sibling), cursor.at, context, attrs)
+    }
+
+    /// As [`Walker::visit`], for a DIE that differs from an earlier one only in a few values.
+    #[inline(always)]
+    fn visit_cast(
+        &mut self,
+        die: u32,
+        name: Str<'_>,
+        cast: &Cast,
+        context: &Context,
+        attrs: &mut Attrs,
+    ) -> Result<usize> {
+        let Cast { tag, line, measure, .. } = *cast;
+        let file = match cast.file.filter(|_| self.wants_definition(tag)) {
+            Some(number) => self.units.file(self.reader, number)?,
+            None => 0,
+        };
+        let place = place(file, line, measure, context);
+        let (flags, definition) = self.define(tag, cast.flags, file, place);
+        let (name, style, unit) = (self.keep(name)?, self.rules.style, self.reader.id);
+        let (parent, die) = (context.home.parent, DieRef { unit, offset: die });
+        let entry = Entry { name, style, parent, tag, flags, unit, die, definition };
+        let id = self.add(entry, &context.home);
+        if !cast.has_children {
+            return Ok(cast.end);
+        }
+        let owner = Owner { tag, id: Some(id), flags, is_enum_class: cast.is_enum_class, place };
+        let inner = self.inner_context(owner, context.home.clone(), context);
+        self.descend(inner, cast.sibling, cast.end, context, attrs)
+    }
+
+    /// Walks the children at `at` if they have an `inner` context, or else gets over them. Returns
+    /// where they end.
+    #[inline(always)]
+    fn descend(
+        &mut self,
+        inner: Option<Context>,
+        sibling: Option<Value>,
+        at: usize,
+        context: &Context,
+        attrs: &mut Attrs,
+    ) -> Result<usize> {
+        let Some(mut inner) = inner else { return self.reader.skip_children_of(sibling, at) };
         let Some(entry) = inner.home.parent.filter(|&entry| Some(entry) != context.home.parent)
         else {
-            return self.children(at, &inner);
+            return self.children(at, &inner, attrs);
         };
         let scope = self.out.scopes.len();
         self.out.scopes.push(Scope { bytes: at as u32..at as u32, entry, outer: context.scope });
         inner.scope = Some(scope as u32);
-        let end = self.children(at, &inner)?;
+        let end = self.children(at, &inner, attrs)?;
         self.out.scopes[scope].bytes.end = end as u32;
         Ok(end)
     }
@@ -189,7 +257,7 @@ impl<'a> Walker<'a, '_> {
             offset: die,
             tag,
             attrs,
-            wants_definition: self.wants_definitions && !is_function(tag),
+            wants_definition: self.wants_definition(tag),
             wants_parent: home.parent.is_none() && self.rules.has_scopes,
         };
         let first_origin = self.out.origins.len() as u32;
@@ -209,36 +277,16 @@ impl<'a> Walker<'a, '_> {
         if let Some(sought) = self.units.facts.sought {
             flags.set(Flags::SOUGHT, self.has(sought, attrs, &about)?);
         }
-        let place = FixedState::default().hash_one((
-            about.file,
-            about.line,
-            about.measure,
-            context.surroundings,
-        ));
-        let mut definition = if subject.wants_definition { place } else { 0 };
-        if subject.wants_definition
-            && about.file == 0
-            && tag != DW_TAG_enumerator
-            && !flags.contains(Flags::DECLARATION)
-        {
-            // `info types` shows such a name under each unit's own file.
-            flags |= Flags::FILELESS;
-            definition ^= self.unit_file;
-        }
+        self.molds.learn(&self.reader.abbrevs, abbrev, flags);
+        let place = place(about.file, about.line, about.measure, context);
+        let (flags, definition) = self.define(tag, flags, about.file, place);
 
         let name = self.name(tag, &about)?;
         let (style, unit) = (self.style(&about)?, self.reader.id);
         let parent = home.parent.filter(|_| style != Style::AdaEncoded);
         let die = DieRef { unit, offset: die };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
-        let id = name.map(|name| self.out.push(entry(name)));
-        if let Some(id) = id
-            && home.parent.is_none()
-            && !home.origins.is_empty()
-            && style != Style::AdaEncoded
-        {
-            self.out.displaced.push((id, home.origins.clone()));
-        }
+        let id = name.map(|name| self.add(entry(name), &home));
         if let Some((linkage_name, style)) = self.linkage_name(tag, &about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
             self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });
@@ -246,23 +294,53 @@ impl<'a> Walker<'a, '_> {
         if let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
             self.add_doubled_name(id, parent)?;
         }
-        if !abbrev.has_children {
-            return Ok(None);
-        }
+        let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
+        Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
+    }
 
+    #[inline(always)]
+    fn wants_definition(&self, tag: DwTag) -> bool {
+        self.wants_definitions && !is_function(tag)
+    }
+
+    /// The entry's final flags, and its [`Entry::definition`].
+    #[inline(always)]
+    fn define(&self, tag: DwTag, flags: Flags, file: u64, place: u64) -> (Flags, u64) {
+        if !self.wants_definition(tag) {
+            (flags, 0)
+        } else if file == 0 && tag != DW_TAG_enumerator && !flags.contains(Flags::DECLARATION) {
+            // `info types` shows such a name under each unit's own file.
+            (flags | Flags::FILELESS, place ^ self.unit_file)
+        } else {
+            (flags, place)
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, entry: Entry, home: &Home) -> EntryId {
+        let id = self.out.push(entry);
+        if !home.origins.is_empty() && home.parent.is_none() && entry.style != Style::AdaEncoded {
+            self.out.displaced.push((id, home.origins.clone()));
+        }
+        id
+    }
+
+    /// The context for the children of a DIE that belongs to `home`, if they are to be walked.
+    #[inline(always)]
+    fn inner_context(&self, owner: Owner, home: Home, outer: &Context) -> Option<Context> {
+        let Owner { tag, id, flags, is_enum_class, place } = owner;
         let within = |home| Context {
             home,
-            scope: context.scope,
-            depth: context.depth + 1,
+            scope: outer.scope,
+            depth: outer.depth + 1,
             ..Context::default()
         };
         let inside = id.map(|id| within(Home { parent: Some(id), origins: 0..0 }));
-        Ok(match tag {
+        match tag {
             DW_TAG_namespace => inside.or_else(|| Some(within(home))),
             DW_TAG_module => inside,
             DW_TAG_enumeration_type => {
-                let inner =
-                    inside.filter(|_| attrs.flag(Slot::EnumClass)).unwrap_or_else(|| within(home));
+                let inner = inside.filter(|_| is_enum_class).unwrap_or_else(|| within(home));
                 Some(Context { surroundings: place, ..inner })
             }
             DW_TAG_subprogram if self.rules.nested_functions => {
@@ -273,7 +351,7 @@ impl<'a> Walker<'a, '_> {
                 ..inner
             }),
             _ => None,
-        })
+        }
     }
 
     #[cold]
@@ -413,6 +491,12 @@ impl<'a> Walker<'a, '_> {
     fn copy(&mut self, text: &[u8]) -> Result<Text> {
         self.out.copy(text, &self.units.program.budget)
     }
+}
+
+/// A digest of where something is defined, and as what.
+#[inline(always)]
+fn place(file: u64, line: u64, measure: u64, context: &Context) -> u64 {
+    FixedState::default().hash_one((file, line, measure, context.surroundings))
 }
 
 fn is_function(tag: DwTag) -> bool {

@@ -1,0 +1,172 @@
+//! The short way to an entry.
+//!
+//! Most DIEs that get one refer to no other, and differ from the first DIE of their abbreviation
+//! only in a name, a place and a size, all at fixed offsets. So the walk takes that first DIE the
+//! long way, and what it has decided becomes a mold from which the others are cast.
+
+use gimli::DwTag;
+
+use super::abbrev::{Abbrev, Abbrevs};
+use super::attrs::{Slot, Slots, Value};
+use super::cursor::{Cursor, low_bytes};
+use super::entry::Flags;
+use super::form::Class;
+use super::role::is_code;
+use crate::lang::Rules;
+
+/// Each walk makes its own molds, so their number has a bound. gcc numbers the most frequent
+/// abbreviations first, and other compilers have few.
+const MAX_CODE: u64 = 511;
+/// The bytes in which any field can be loaded as a whole word.
+const WINDOW: usize = u8::MAX as usize + 8;
+
+/// What one DIE says. The flags are those that do not depend on its file.
+pub struct Cast {
+    pub tag: DwTag,
+    pub flags: Flags,
+    pub has_children: bool,
+    pub is_enum_class: bool,
+    pub name: Value,
+    pub file: Option<u64>,
+    pub line: u64,
+    pub measure: u64,
+    pub sibling: Option<Value>,
+    /// Where its attributes end.
+    pub end: usize,
+}
+
+/// A little-endian value in a DIE. One that the DIE lacks reads as zero.
+#[derive(Clone, Copy, Default)]
+struct Field {
+    offset: u8,
+    width: u8,
+    implicit: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Mold {
+    tag: DwTag,
+    flags: Flags,
+    has_children: bool,
+    is_enum_class: bool,
+    size: u8,
+    present: Slots,
+    name_class: Class,
+    name: Field,
+    file: Field,
+    line: Field,
+    measure: Field,
+    sibling: Field,
+}
+
+#[derive(Clone, Copy)]
+enum Known {
+    Unseen,
+    Unfit,
+    Mold(Mold),
+}
+
+pub struct Molds {
+    by_code: Vec<Known>,
+    /// A DIE with any of these needs more than a mold can do.
+    unfit: Slots,
+}
+
+impl Molds {
+    /// Unless `is_enabled`, it never learns.
+    pub fn new(is_enabled: bool, rules: &Rules) -> Molds {
+        const REFERENCES: Slots = Slots::of(&[Slot::Origin, Slot::Signature]);
+        let unfit = match rules.linkage_style {
+            _ if !is_enabled => Slots::ALL,
+            Some(_) => REFERENCES.with(Slot::LinkageName),
+            None => REFERENCES,
+        };
+        Molds { by_code: Vec::new(), unfit }
+    }
+
+    /// Notes that a DIE of `abbrev` gets an entry with these `flags`.
+    #[inline(always)]
+    pub fn learn(&mut self, abbrevs: &Abbrevs, abbrev: &Abbrev, flags: Flags) {
+        if abbrev.present.has_any(self.unfit) || abbrev.size.is_none() || abbrev.code > MAX_CODE {
+            return;
+        }
+        let code = abbrev.code as usize;
+        self.by_code.resize(self.by_code.len().max(code + 1), Known::Unseen);
+        if let known @ Known::Unseen = &mut self.by_code[code] {
+            *known = Mold::new(abbrevs, abbrev, flags).map_or(Known::Unfit, Known::Mold);
+        }
+    }
+
+    /// Reads the DIE whose `code` the cursor has passed, if it has a mold.
+    #[inline(always)]
+    pub fn cast(&self, code: u64, cursor: &Cursor<'_>) -> Option<Cast> {
+        let Known::Mold(mold) = self.by_code.get(usize::try_from(code).ok()?)? else { return None };
+        let window: &[u8; WINDOW] = cursor.data.get(cursor.at..)?.first_chunk()?;
+        let read = |Field { offset, width, implicit }| {
+            let word = window[usize::from(offset)..].first_chunk().copied().unwrap_or_default();
+            low_bytes(u64::from_le_bytes(word), width) | u64::from(implicit)
+        };
+        Some(Cast {
+            tag: mold.tag,
+            flags: mold.flags,
+            has_children: mold.has_children,
+            is_enum_class: mold.is_enum_class,
+            name: Value { class: mold.name_class, raw: read(mold.name) },
+            file: mold.present.has(Slot::DeclFile).then(|| read(mold.file)),
+            line: read(mold.line),
+            measure: read(mold.measure),
+            sibling: (mold.present.has(Slot::Sibling))
+                .then(|| Value { class: Class::UnitReference, raw: read(mold.sibling) }),
+            end: cursor.at + usize::from(mold.size),
+        })
+    }
+}
+
+impl Mold {
+    #[inline(never)]
+    fn new(abbrevs: &Abbrevs, abbrev: &Abbrev, flags: Flags) -> Option<Mold> {
+        // A namespace's name must be looked at.
+        if abbrev.tag == gimli::DW_TAG_namespace || !abbrev.present.has(Slot::Name) {
+            return None;
+        }
+        let nothing = Field::default();
+        let mut mold = Mold {
+            tag: abbrev.tag,
+            flags,
+            has_children: abbrev.has_children,
+            is_enum_class: false,
+            size: abbrev.size?,
+            present: abbrev.present,
+            name_class: Class::Constant,
+            name: nothing,
+            file: nothing,
+            line: nothing,
+            measure: nothing,
+            sibling: nothing,
+        };
+        let mut end = 0;
+        for step in abbrevs.steps_to_read(abbrev) {
+            let (offset, width) = (end + step.gap as u8, step.layout.width()?);
+            let field = Field { offset, width, implicit: step.implicit.try_into().ok()? };
+            end = offset + width;
+            match (step.slot, step.class) {
+                (Slot::Name, class) => (mold.name, mold.name_class) = (field, class),
+                (Slot::DeclFile, _) => mold.file = field,
+                (Slot::DeclLine, _) => mold.line = field,
+                (Slot::ByteSize, _) if abbrev.present.has(Slot::ConstValue) => {}
+                (Slot::ByteSize | Slot::ConstValue, Class::Constant) => mold.measure = field,
+                (Slot::Sibling, Class::UnitReference) => mold.sibling = field,
+                (Slot::EnumClass, _) if width == 0 => mold.is_enum_class = step.implicit != 0,
+                // The flags depend on no value of these.
+                (
+                    Slot::LinkageName | Slot::Location | Slot::LowPc | Slot::HighPc | Slot::Ranges,
+                    _,
+                ) => {}
+                (Slot::CallingConvention, _) if !is_code(abbrev.tag) => {}
+                (_, Class::Constant) if width == 0 => {}
+                _ => return None,
+            }
+        }
+        Some(mold)
+    }
+}
