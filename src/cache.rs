@@ -15,3 +15,9 @@ pub fn prefetch<T>(items: &[T], at: usize) {
     }
     let _ = address;
 }
+
+/// The same for a text. Past its first few lines, the processor sees by itself what comes.
+#[inline(always)]
+pub fn prefetch_all(text: &[u8]) {
+    (0..4).for_each(|line| prefetch(text, (64 * line).min(text.len())));
+}

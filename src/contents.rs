@@ -7,8 +7,13 @@ use std::io;
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
+use rayon::prelude::*;
+
 use crate::elf::{Buffer, Bytes};
 use crate::error::{Error, Result};
+
+/// The bytes that stay in the cache between their making and their writing.
+const PIECE: usize = 256 << 10;
 
 /// Takes a piece and its offset.
 pub type Drain<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
@@ -46,7 +51,39 @@ impl<T: Deref<Target = [u8]> + Sync> Contents for T {
     }
 
     fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
-        drain(0, self)
+        // In pieces, so that one thread can take a CRC while another writes.
+        let pieces = self.par_chunks(PIECE).enumerate();
+        pieces.try_for_each(|(number, piece)| drain((number * PIECE) as u64, piece))
+    }
+}
+
+/// Contents that follow one another.
+#[derive(Default)]
+pub struct Chain<'a>(Vec<Box<dyn Contents + 'a>>);
+
+impl<'a> Chain<'a> {
+    pub fn of(parts: impl IntoIterator<Item = impl Contents + 'a>) -> Chain<'a> {
+        parts.into_iter().fold(Chain::default(), Chain::then)
+    }
+
+    pub fn then(mut self, next: impl Contents + 'a) -> Chain<'a> {
+        self.0.push(Box::new(next));
+        self
+    }
+}
+
+impl Contents for Chain<'_> {
+    fn size(&self) -> u64 {
+        self.0.iter().map(|part| part.size()).sum()
+    }
+
+    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+        let mut start = 0;
+        for part in &self.0 {
+            part.pour(&|offset, piece| drain(start + offset, piece))?;
+            start += part.size();
+        }
+        Ok(())
     }
 }
 
@@ -58,15 +95,13 @@ pub struct Spool<'a> {
 }
 
 impl Spool<'_> {
-    const PIECE: usize = 256 << 10;
-
     /// Lets `fill` make the bytes that start at `offset`.
     pub fn run(
         drain: Drain<'_>,
         offset: u64,
         fill: impl FnOnce(&mut Spool<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
-        let mut spool = Spool { drain, offset, piece: Vec::with_capacity(Spool::PIECE) };
+        let mut spool = Spool { drain, offset, piece: Vec::with_capacity(PIECE) };
         fill(&mut spool)?;
         spool.flush()
     }
@@ -74,7 +109,7 @@ impl Spool<'_> {
     /// The next `length` bytes, which are zero until the caller sets them.
     #[inline]
     pub fn next(&mut self, length: usize) -> io::Result<&mut [u8]> {
-        if self.piece.len() + length > Spool::PIECE {
+        if self.piece.len() + length > PIECE {
             self.flush()?;
             self.piece.try_reserve(length)?;
         }

@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use crate::cache::prefetch;
+
 /// A list's items, divided into groups of equal ones.
 ///
 /// Groups are numbered in the order of their first items, so neither the hashes nor the
@@ -16,8 +18,8 @@ pub struct Groups {
 }
 
 const EMPTY: u64 = u64::MAX;
-/// The number of items whose slots are fetched together.
-const BATCH: usize = 128;
+/// The number of items whose slots are prefetched together.
+const BATCH: usize = 64;
 
 /// Groups the items `0..count`, of which there must be fewer than 2^31.
 pub fn group(
@@ -51,8 +53,10 @@ pub fn group(
     group_of.par_chunks_mut(BATCH).enumerate().for_each(|(number, homes)| {
         let items = number * BATCH..number * BATCH + homes.len();
         let mut hashes = [0; BATCH];
-        hashes.iter_mut().zip(items.clone()).for_each(|(place, item)| *place = hash(item));
-        fetch(hashes.iter().map(|&hash| slots[first_slot(hash)].load(Relaxed)));
+        for (place, item) in hashes.iter_mut().zip(items.clone()) {
+            *place = hash(item);
+            prefetch(&slots, first_slot(*place));
+        }
         homes
             .iter_mut()
             .zip(items.zip(hashes))
@@ -73,15 +77,9 @@ pub fn group(
     Groups { group_of, firsts }
 }
 
-/// Brings scattered values into the cache. In a loop that does nothing else, many loads can wait
-/// for memory at once.
-pub fn fetch<T>(values: impl Iterator<Item = T>) {
-    values.for_each(|value| _ = std::hint::black_box(value));
-}
-
 /// Cuts `items` into pieces of these lengths, which threads can then fill side by side.
 pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
-    lengths.map_while(|length| items.split_off_mut(..length)).collect()
+    lengths.map(|length| items.split_off_mut(..length).unwrap_or_default()).collect()
 }
 
 #[cfg(test)]

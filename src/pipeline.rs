@@ -78,7 +78,7 @@ pub fn build<T>(
                 "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
             );
         }
-        index.sections.push(NewSection::plain(debug_names::SECTION, written.section.freeze()?));
+        index.sections.push(NewSection::plain(debug_names::SECTION, written.section));
         index.strings = Some((program.strings(), written.strings));
         index.aranges = aranges;
     }
@@ -123,7 +123,7 @@ fn build_debug_names(
         let aranges = (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units));
         Ok((debug_names::write(program, units, table, flavor)?, aranges.flatten()))
     })?;
-    measures.count("bytes", written.section.len());
+    measures.count("bytes", written.section.size() as usize);
     measures.end_stage("write");
     Ok((written, aranges))
 }

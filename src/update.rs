@@ -4,6 +4,7 @@ use std::path::Path;
 
 use object::elf;
 
+use crate::contents::{Chain, Contents};
 use crate::dwarf::{self, Supplement};
 use crate::elf::{Bytes, Elf};
 use crate::embed::{Edit, NewSection, Target};
@@ -84,34 +85,36 @@ fn edit_for<'a>(file: &Elf<'_>, index: Index<'a>, format: Format) -> Result<Edit
 
     if let Some((strings, addition)) = index.strings.filter(|(_, added)| !added.is_empty()) {
         let flags = elf::SHF_MERGE.0 | elf::SHF_STRINGS.0;
-        let data = Bytes::concat(&[&strings, &addition])?;
+        let data = Chain::of([strings]).then(addition);
         replace(file, [".debug_str", ".zdebug_str"], (flags, 1), data, &mut edit)?;
     }
     if let Some(aranges) = index.aranges {
-        let data = Bytes::concat(&[&aranges])?;
-        replace(file, [aranges::SECTION, ".zdebug_aranges"], (0, 0), data, &mut edit)?;
+        replace(file, [aranges::SECTION, ".zdebug_aranges"], (0, 0), aranges, &mut edit)?;
     }
     Ok(edit)
 }
 
 /// Adds a section. If it takes another's place, it is named and stored as that one is.
-fn replace(
+fn replace<'a>(
     file: &Elf<'_>,
     [mut name, older_name]: [&'static str; 2],
     (mut flags, mut entry_size): (u64, u64),
-    mut data: Bytes<'static>,
-    edit: &mut Edit<'_>,
+    data: impl Contents + 'a,
+    edit: &mut Edit<'a>,
 ) -> Result<()> {
+    let mut data: Box<dyn Contents> = Box::new(data);
     if let Some(at) = file.find(name).or(file.find_all(name).next()) {
         let old = &file.sections[at];
         edit.remove.push(at);
         if old.has_contents() {
             name = if file.is_named(old, older_name) { older_name } else { name };
             (flags, entry_size) = (old.sh_flags, old.sh_entsize);
-            data = file.packed_like(old, data)?;
+            if file.is_compressed(old) {
+                data = Box::new(file.packed_like(old, data.gather()?)?);
+            }
         }
     }
-    edit.add.push(NewSection { name, flags, entry_size, data: Box::new(data) });
+    edit.add.push(NewSection { name, flags, entry_size, data });
     Ok(())
 }
 

@@ -52,16 +52,6 @@ impl<'a> Bytes<'a> {
         }
     }
 
-    pub fn concat(parts: &[&[u8]]) -> Result<Bytes<'static>> {
-        let mut buffer = Buffer::zeroed(parts.iter().map(|part| part.len() as u64).sum())?;
-        let mut at = 0;
-        for part in parts {
-            buffer[at..][..part.len()].copy_from_slice(part);
-            at += part.len();
-        }
-        buffer.freeze()
-    }
-
     /// The part at `range`, which must lie within.
     pub fn slice(&self, range: Range<usize>) -> Bytes<'a> {
         match self {

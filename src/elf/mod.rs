@@ -215,6 +215,10 @@ impl<'a> Elf<'a> {
         compression::declared_size(self, section)
     }
 
+    pub fn is_compressed(&self, section: &Section) -> bool {
+        section.has(elf::SHF_COMPRESSED) || self.name_onwards(section).starts_with(b".zdebug_")
+    }
+
     /// `contents`, compressed as the section's are.
     pub fn packed_like(
         &self,

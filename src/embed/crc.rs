@@ -19,54 +19,63 @@ use crate::contents::{Contents, Drain};
 use crate::error::{Error, Result};
 
 /// What a tail must make up for.
-pub struct Balance {
-    wanted: u32,
-    /// Of the new file, up to its tail.
-    before_tail: Hasher,
+pub struct Balance<'f> {
+    file: &'f File,
+    /// The part of the file that stays, between its header and its tail.
+    body: Range<u64>,
+    old_header: Hasher,
+    old_tail: Hasher,
+    new_header: Hasher,
 }
 
 /// Has the plan give the new file the CRC of the old one.
-pub fn keep(target: &Target, plan: &mut Plan<'_>) -> Result<()> {
+pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
     let Target { input, original, .. } = target;
     let read = |range| of_range(&input.file, range).map_err(|error| Error::io("read", error));
     let old_header = file_header(&input.elf, input.elf.table);
-    let length = original.data.len() as u64;
-    let body = read(old_header.len() as u64..length)?;
-    let before_tail = |header: &[u8]| {
-        let mut crc = of_piece(header);
-        crc.combine(&body);
-        crc
-    };
+    let body = old_header.len() as u64..original.data.len() as u64;
     // What a killed run left behind was never part of the file that the link describes.
-    let old_end = if target.trailer == Trailer::Tail { input.metadata.len() } else { length };
-    let mut old = before_tail(&old_header);
-    old.combine(&read(length..old_end)?);
-    let wanted = old.finalize();
-    if plan.has_tail || before_tail(&plan.file_header(original)).finalize() != wanted {
-        // With a tail, the header is another.
-        plan.has_tail = true;
-        plan.balance =
-            Some(Balance { wanted, before_tail: before_tail(&plan.file_header(original)) });
+    let old_end = if target.trailer == Trailer::Tail { input.metadata.len() } else { body.end };
+    let (old_header, old_tail) = (of_piece(&old_header), read(body.end..old_end)?);
+    if !plan.has_tail {
+        let (new_header, body) = (of_piece(&plan.file_header(original)), read(body.clone())?);
+        if joined([&new_header, &body]) == joined([&old_header, &body, &old_tail]) {
+            return Ok(());
+        }
     }
+    // With a tail, the header is another.
+    plan.has_tail = true;
+    let new_header = of_piece(&plan.file_header(original));
+    plan.balance = Some(Balance { file: &input.file, body, old_header, old_tail, new_header });
     Ok(())
 }
 
-impl Balance {
-    /// Pours the tail, and then sets its spare bytes.
+impl Balance<'_> {
+    /// Pours the tail, and then sets its spare bytes. A file takes one write at a time, so other
+    /// threads read its body meanwhile.
     pub fn pour(&self, tail: &Plan<'_>, drain: Drain<'_>) -> io::Result<()> {
         let pieces = Mutex::new(Vec::new());
-        tail.pour(&|offset, piece| {
+        let note = |offset, piece: &[u8]| {
             let crc = of_piece(piece);
             pieces.lock().unwrap_or_else(PoisonError::into_inner).push((offset, crc));
             drain(offset, piece)
-        })?;
+        };
+        let (poured, body) =
+            rayon::join(|| tail.pour(&note), || of_range(self.file, self.body.clone()));
+        let body = poured.and(body)?;
         let mut pieces = pieces.into_inner().unwrap_or_else(PoisonError::into_inner);
         pieces.sort_by_key(|&(offset, _)| offset);
-        let mut crc = self.before_tail.clone();
-        pieces.iter().for_each(|(_, piece)| crc.combine(piece));
+        let old = joined([&self.old_header, &body, &self.old_tail]);
+        let new = joined([&self.new_header, &body].into_iter().chain(pieces.iter().map(|p| &p.1)));
         let at = SPARE.start as u64;
-        drain(at, &unshift(self.wanted ^ crc.finalize(), tail.size() - at).to_le_bytes())
+        drain(at, &unshift(old ^ new, tail.size() - at).to_le_bytes())
     }
+}
+
+fn joined<'h>(parts: impl IntoIterator<Item = &'h Hasher>) -> u32 {
+    let mut crc = Hasher::new();
+    parts.into_iter().for_each(|part| crc.combine(part));
+    crc.finalize()
 }
 
 fn of_piece(piece: &[u8]) -> Hasher {

@@ -22,7 +22,7 @@ pub struct Plan<'e> {
     /// False if the edit leaves just the original file.
     pub has_tail: bool,
     /// Set if the file is to keep its CRC.
-    pub balance: Option<Balance>,
+    pub balance: Option<Balance<'e>>,
     /// The original's length.
     pub start: u64,
     /// The tail's header and the section name table.
@@ -125,9 +125,12 @@ impl Contents for Plan<'_> {
         }
         drain(0, &self.head)?;
         let mut end = self.head.size();
-        let sections = self.placed.iter().map(|(_, new)| &*new.data);
-        for contents in sections.chain([&self.foot as &dyn Contents]) {
-            let start = (self.start + end).next_multiple_of(ALIGNMENT) - self.start;
+        let sections =
+            self.placed.iter().map(|(at, new)| (self.sections[*at].sh_offset, &*new.data));
+        for (offset, contents) in
+            sections.chain([(self.table.e_shoff, &self.foot as &dyn Contents)])
+        {
+            let start = offset - self.start;
             drain(end, &[0; ALIGNMENT as usize][..(start - end) as usize])?;
             contents.pour(&|offset, piece| drain(start + offset, piece))?;
             end = start + contents.size();

@@ -9,11 +9,13 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
+use super::entries::{self, Entries};
 use super::shard::{Part, Pool};
-use super::{Entry, Name, NameId, Policy, Table, Word, WordId};
+use super::{Name, NameId, Policy, Table, Word, WordId};
+use crate::cache::prefetch_all;
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{fetch, group, split_by};
+use crate::group::{group, split_by};
 use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
 
@@ -87,12 +89,14 @@ impl<'a> Table<'a> {
             let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
             Name::new(WordId(words.group_of[first as usize]), parent)
         };
-        let word =
-            |&first: &u32| Word::new(nodes[first as usize].text, nodes[first as usize].style);
+        let word = |&first: &u32| {
+            let Node { text, text_hash, style, .. } = nodes[first as usize];
+            Word::new(text, text_hash, style)
+        };
         let mut name_of = order.places;
         name_of.par_iter_mut().flatten().for_each(|place| *place = names.group_of[*place as usize]);
         let (entries, (words, names)) = rayon::join(
-            || merge_entries(parts, &name_of, names.firsts.len(), policy),
+            || entries::merge(parts, &name_of, names.firsts.len(), policy),
             || {
                 (
                     words.firsts.par_iter().map(word).collect(),
@@ -127,9 +131,11 @@ fn read_nodes<'a>(
             Pool::Copied => &part.copied[..],
         };
         let own = &part.nodes[own.clone()];
-        fetch(own.iter().map(|node| pool(node.pool).get(node.offset as usize).copied()));
-        for (node, out) in own.iter().zip(out) {
-            // The scan has checked the offset.
+        // The scan has checked the offsets.
+        for (at, (node, out)) in own.iter().zip(out).enumerate() {
+            if let Some(later) = own.get(at + 6) {
+                prefetch_all(&pool(later.pool)[later.offset as usize..]);
+            }
             let text = string_at(pool(node.pool), node.offset).unwrap_or_default();
             bytes += text.len();
             if text.len() > MAX_NAME {
@@ -146,94 +152,4 @@ fn read_nodes<'a>(
     let pieces = split_by(&mut nodes, order.runs.iter().map(|(_, nodes)| nodes.len()));
     order.runs.par_iter().zip(pieces).try_for_each(read)?;
     Ok(nodes)
-}
-
-/// See [`Table`].
-struct Entries {
-    entries: Vec<Entry>,
-    starts: Vec<u32>,
-    definitions: Vec<u64>,
-}
-
-/// Sorts the entries that the policy keeps by name. `name_of` has the name of each part's nodes.
-fn merge_entries(parts: &[Part], name_of: &[Vec<u32>], names: usize, policy: Policy) -> Entries {
-    let repeats = repeats(parts, name_of, policy);
-    let kept = || {
-        parts.iter().zip(name_of).zip(&repeats).flat_map(|((part, name_of), repeats)| {
-            let entries = part.entries.iter().zip(repeats).filter(|(_, is_repeat)| !**is_repeat);
-            entries.map(|((entry, node), _)| (entry, name_of[node.0 as usize] as usize))
-        })
-    };
-    // Each name's end, which becomes its start as its entries are placed from the last.
-    let mut starts = vec![0u32; names + 1];
-    kept().for_each(|(_, name)| starts[name] += 1);
-    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-    let mut entries: Vec<Entry> =
-        rayon::iter::repeat_n(Entry::BLANK, starts[names] as usize).collect();
-    kept().rev().for_each(|(entry, name)| {
-        starts[name] -= 1;
-        entries[starts[name] as usize] = *entry;
-    });
-
-    let runs = || (0..names).step_by(1024).map(|first| &starts[first..=names.min(first + 1024)]);
-    let pieces = split_by(&mut entries, runs().map(|run| (run[run.len() - 1] - run[0]) as usize));
-    pieces.into_par_iter().zip(Vec::from_iter(runs())).for_each(|(piece, run)| {
-        for [start, end] in
-            run.array_windows().map(|bounds| bounds.map(|at| (at - run[0]) as usize))
-        {
-            piece[start..end].sort_by_key(Entry::order);
-        }
-    });
-
-    let mut definitions = Vec::new();
-    if policy == Policy::Complete && parts.iter().any(|part| !part.definitions.is_empty()) {
-        definitions.resize(entries.len(), 0);
-        let find = |(part, name_of): (&'_ Part, &'_ Vec<u32>)| -> Vec<(usize, u64)> {
-            let place = |&(at, definition): &(u32, u64)| {
-                let (entry, node) = &part.entries[at as usize];
-                let [start, end] =
-                    [0, 1].map(|next| starts[name_of[node.0 as usize] as usize + next] as usize);
-                (
-                    start + entries[start..end].partition_point(|own| own.order() < entry.order()),
-                    definition,
-                )
-            };
-            part.definitions.iter().map(place).collect()
-        };
-        let found: Vec<_> = parts.par_iter().zip(name_of).map(find).collect();
-        found.into_iter().flatten().for_each(|(at, definition)| definitions[at] = definition);
-    }
-    Entries { entries, starts, definitions }
-}
-
-/// For each part's entries, whether an earlier copy of the same definition stands for it.
-fn repeats(parts: &[Part], name_of: &[Vec<u32>], policy: Policy) -> Vec<Vec<bool>> {
-    let mut repeats: Vec<_> = parts.iter().map(|part| vec![false; part.entries.len()]).collect();
-    if policy == Policy::Complete {
-        return repeats;
-    }
-    let numbered = parts.iter().zip(0u32..);
-    let all: Vec<_> = numbered
-        .flat_map(|(part, number)| part.definitions.iter().map(move |&(at, own)| (number, at, own)))
-        .collect();
-    let entry = |item: usize| &parts[all[item].0 as usize].entries[all[item].1 as usize];
-    let identity = |item: usize| {
-        let ((number, _, definition), (entry, node)) = (all[item], entry(item));
-        (name_of[number as usize][node.0 as usize], definition, entry.tag(), entry.flags())
-    };
-    let hasher = RandomState::default();
-    let copies =
-        group(all.len(), |item| hasher.hash_one(identity(item)), |a, b| identity(a) == identity(b));
-    let mut earliest = copies.firsts;
-    for (item, &copy) in copies.group_of.iter().enumerate() {
-        let (kept, mut repeat) = (&mut earliest[copy as usize], item as u32);
-        if *kept != repeat {
-            if entry(item).0.position() < entry(*kept as usize).0.position() {
-                std::mem::swap(kept, &mut repeat);
-            }
-            let (number, at, _) = all[repeat as usize];
-            repeats[number as usize][at as usize] = true;
-        }
-    }
-    repeats
 }

@@ -4,6 +4,8 @@
 //! distinct word is respelled once, however many names use it.
 
 pub mod addresses;
+mod digest_map;
+mod entries;
 mod merge;
 #[cfg(feature = "field-profile")]
 pub mod profile;
@@ -69,7 +71,21 @@ impl Kind {
         ["type", "variable", "function", "other"][self as usize - 1]
     }
 
+    #[inline]
     pub fn of(tag: DwTag) -> Kind {
+        // A table mispredicts no branch.
+        const STANDARD: [Kind; 128] = {
+            let (mut kinds, mut at) = ([Kind::Type; 128], 0);
+            while at < kinds.len() {
+                kinds[at] = Kind::matching(DwTag(at as u16));
+                at += 1;
+            }
+            kinds
+        };
+        STANDARD.get(usize::from(tag.0)).copied().unwrap_or(Kind::Type)
+    }
+
+    const fn matching(tag: DwTag) -> Kind {
         use gimli::constants::*;
         #[allow(non_upper_case_globals)]
         match tag {

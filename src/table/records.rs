@@ -3,6 +3,8 @@
 //! Their fields are private even to the rest of the table, so that a build with the feature
 //! `field-profile` sees every access. In any other build the accessors compile to nothing.
 
+use std::sync::OnceLock;
+
 use gimli::DwTag;
 
 use super::{Kind, NameId, WordId};
@@ -118,30 +120,34 @@ impl Name {
 /// A local name.
 pub struct Word<'a> {
     written: &'a [u8],
+    hash: u32,
     style: Style,
-    spellings: Option<Box<Spellings>>,
+    /// `.debug_names` never asks for them.
+    spellings: OnceLock<Option<Box<Spellings>>>,
 }
 
 impl<'a> Word<'a> {
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn new(written: &'a [u8], style: Style) -> Word<'a> {
-        let spellings = style.respell(written).map(Box::new);
-        let word = Word { written, style, spellings };
-        count!(Write, word, written, style, spellings);
+    pub(super) fn new(written: &'a [u8], hash: u32, style: Style) -> Word<'a> {
+        let word = Word { written, hash, style, spellings: OnceLock::new() };
+        count!(Write, word, written, hash, style, spellings);
         word
     }
 
     readers! {
         pub written: &'a [u8];
+        /// Of the written text, with a seed that differs from run to run.
+        pub hash: u32;
         pub style: Style;
     }
 
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub fn spelled(&self, dialect: Dialect) -> &[u8] {
         count!(Read, self, spellings);
-        let written = self.written();
-        let text = self.spellings.as_ref().map_or(written, |all| all.get(dialect, written));
-        if dialect == Dialect::Untemplated { self.style().untemplated(text) } else { text }
+        let (written, style) = (self.written(), self.style());
+        let spellings = self.spellings.get_or_init(|| style.respell(written).map(Box::new));
+        let text = spellings.as_ref().map_or(written, |all| all.get(dialect, written));
+        if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
     }
 }
 

@@ -4,13 +4,13 @@
 //! of their string offsets and their definition, without touching any text.
 
 use std::hash::BuildHasher;
-use std::num::NonZeroU64;
 
 use foldhash::quality::RandomState;
 use hashbrown::{HashTable, hash_table};
 
+use super::digest_map::{Digest, DigestMap};
 use super::{Entry, NameId, Policy};
-use crate::dwarf::{UnitId, string_at};
+use crate::dwarf::string_at;
 use crate::error::{Result, refuse};
 use crate::lang::Style;
 use crate::limits::MAX_ENTRIES;
@@ -41,28 +41,32 @@ pub struct Part {
     pub(super) nodes: Vec<Node>,
     /// Each turn that added nodes, and where they end.
     pub(super) turns: Vec<(Turn, u32)>,
-    /// Each entry, and its node.
-    pub(super) entries: Vec<(Entry, NameId)>,
+    pub(super) entries: Vec<Entry>,
+    /// Each entry's node.
+    pub(super) owners: Vec<NameId>,
     /// The places in `entries` of those that have a definition's digest, and that.
     pub(super) definitions: Vec<(u32, u64)>,
     /// Names that are in no `.debug_str`, each once, with a NUL.
     pub(super) copied: Vec<u8>,
 }
 
-/// A digest of the texts' places, from a node to its outermost scope.
-type Path = NonZeroU64;
+/// The number of entries whose probes are announced together.
+const BATCH: usize = 64;
 
+/// A digest of the texts' places, from a node to its outermost scope.
+type Path = Digest;
+
+#[derive(Clone, Copy, Default)]
 struct NodeSlot {
-    path: Path,
-    /// The low half. With it, only nodes of one text could be confused.
-    offset: u32,
-    id: NameId,
+    /// The low half of the text's offset, or a copy's length. It backs the digest up.
+    check: u32,
+    id: u32,
 }
 
 /// The copy of a definition that is kept.
+#[derive(Clone, Copy, Default)]
 struct Kept {
-    identity: u64,
-    unit: UnitId,
+    unit: u32,
     /// In [`Part::entries`].
     at: u32,
 }
@@ -70,15 +74,14 @@ struct Kept {
 pub struct Shard {
     policy: Policy,
     part: Part,
-    nodes: HashTable<NodeSlot>,
-    kept: HashTable<Kept>,
+    nodes: DigestMap<NodeSlot>,
+    /// By a digest of the path and the definition.
+    kept: DigestMap<Kept>,
     /// Offsets in `part.copied`.
     copies: HashTable<u64>,
     hasher: RandomState,
     /// For each entry of the unit in hand, once it is known.
     paths: Vec<Option<Path>>,
-    /// The entries of the unit in hand that may be new, and their identities.
-    candidates: Vec<(EntryId, u64)>,
 }
 
 impl Shard {
@@ -86,12 +89,11 @@ impl Shard {
         Shard {
             policy,
             part: Part::default(),
-            nodes: HashTable::new(),
-            kept: HashTable::new(),
+            nodes: DigestMap::new(),
+            kept: DigestMap::new(),
             copies: HashTable::new(),
             hasher: RandomState::default(),
             paths: Vec::new(),
-            candidates: Vec::new(),
         }
     }
 
@@ -99,13 +101,46 @@ impl Shard {
         self.part
     }
 
-    #[inline(always)]
-    fn path(&mut self, findings: &Findings, id: EntryId) -> Path {
-        self.paths[id.index()].unwrap_or_else(|| self.new_path(findings, id))
+    /// Adds a few entries in three rounds, each of which prefetches for the next.
+    fn add_batch(&mut self, findings: &Findings, first: usize, batch: &[scan::Entry]) {
+        let mut identities = [None; BATCH];
+        for ((at, found), identity) in (first..).zip(batch).zip(&mut identities) {
+            let path = self.new_path(findings, found);
+            self.paths[at] = Some(path);
+            if self.policy.thins(found.flags) {
+                let class = u64::from(found.tag.0) << 16 | u64::from(found.flags.bits());
+                let digest = Digest::new(self.hasher.hash_one((path, found.definition ^ class)));
+                self.kept.prefetch(*identity.insert(digest));
+            }
+        }
+        let (mut added, mut count) = ([EntryId(0); BATCH], 0);
+        for ((id, found), identity) in (first as u32..).map(EntryId).zip(batch).zip(identities) {
+            if !found.flags.contains(Flags::UNLISTED) && self.keep(found, identity) {
+                let path = self.path(findings, id);
+                self.nodes.prefetch(path);
+                (added[count], count) = (id, count + 1);
+            }
+        }
+        for &id in &added[..count] {
+            let node = self.node(findings, id);
+            self.part.owners.push(node);
+        }
     }
 
-    fn new_path(&mut self, findings: &Findings, id: EntryId) -> Path {
-        let found = &findings.entries[id.index()];
+    #[inline(always)]
+    fn path(&mut self, findings: &Findings, id: EntryId) -> Path {
+        self.paths[id.index()].unwrap_or_else(|| self.later_path(findings, id))
+    }
+
+    /// A displaced entry can come before its parent.
+    #[cold]
+    fn later_path(&mut self, findings: &Findings, id: EntryId) -> Path {
+        let path = self.new_path(findings, &findings.entries[id.index()]);
+        *self.paths[id.index()].insert(path)
+    }
+
+    #[inline(always)]
+    fn new_path(&mut self, findings: &Findings, found: &scan::Entry) -> Path {
         let parent = found.parent.map_or(0, |parent| self.path(findings, parent).get());
         let text = match found.name {
             Text::Main(offset) => offset,
@@ -114,13 +149,52 @@ impl Shard {
                 self.hasher.hash_one(findings.copied_text(start, length))
             }
         };
-        let path = self.hasher.hash_one((text, parent.wrapping_add(found.style as u64)));
-        *self.paths[id.index()].insert(Path::new(path).unwrap_or(Path::MAX))
+        Path::new(self.hasher.hash_one((text, parent.wrapping_add(found.style as u64))))
     }
 
-    /// The entry's node, which is added after its parents' if it is new.
+    /// Stores the entry, unless it repeats the one with this `identity`. Returns whether it is new.
+    #[inline(always)]
+    fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>) -> bool {
+        let at = self.part.entries.len() as u32;
+        if let Some(identity) = identity {
+            if let Some(kept) = self.kept.find(identity, |_| true) {
+                if found.unit.0 <= kept.unit
+                    && let entry = &mut self.part.entries[kept.at as usize]
+                    && (found.unit, found.die) < entry.position()
+                {
+                    (*entry, kept.unit) = (Entry::new(found), found.unit.0);
+                }
+                return false;
+            }
+            self.kept.insert(identity, Kept { unit: found.unit.0, at });
+        }
+        if identity.is_some() || self.policy == Policy::Complete && found.definition != 0 {
+            self.part.definitions.push((at, found.definition));
+        }
+        self.part.entries.push(Entry::new(found));
+        true
+    }
+
+    #[inline(always)]
     fn node(&mut self, findings: &Findings, id: EntryId) -> NameId {
         let (found, path) = (&findings.entries[id.index()], self.path(findings, id));
+        let check = match found.name {
+            Text::Main(offset) | Text::Supplement(offset) => offset as u32,
+            Text::Copied { length, .. } => length,
+        };
+        match self.nodes.find(path, |slot| slot.check == check) {
+            Some(slot) => NameId(slot.id),
+            None => {
+                let id = self.new_node(findings, found);
+                self.nodes.insert(path, NodeSlot { check, id: id.0 });
+                id
+            }
+        }
+    }
+
+    /// Adds the entry's node, after its parents'.
+    #[inline(never)]
+    fn new_node(&mut self, findings: &Findings, found: &scan::Entry) -> NameId {
         let (pool, offset) = match found.name {
             Text::Main(offset) => (Pool::Main, offset),
             Text::Supplement(offset) => (Pool::Supplement, offset),
@@ -128,43 +202,9 @@ impl Shard {
                 (Pool::Copied, self.copy(findings.copied_text(start, length)))
             }
         };
-        let is_same = |slot: &NodeSlot| slot.path == path && slot.offset == offset as u32;
-        if let Some(slot) = self.nodes.find(path.get(), is_same) {
-            return slot.id;
-        }
         let parent = found.parent.map(|parent| self.node(findings, parent));
-        let id = NameId(self.part.nodes.len() as u32);
         self.part.nodes.push(Node { offset, parent, pool, style: found.style });
-        let slot = NodeSlot { path, offset: offset as u32, id };
-        self.nodes.insert_unique(path.get(), slot, |slot| slot.path.get());
-        id
-    }
-
-    fn insert(&mut self, findings: &Findings, id: EntryId, identity: u64) {
-        let found = &findings.entries[id.index()];
-        let at = self.part.entries.len() as u32;
-        if self.policy.thins(found.flags) {
-            match self.kept.entry(identity, |kept| kept.identity == identity, |kept| kept.identity)
-            {
-                hash_table::Entry::Vacant(slot) => {
-                    slot.insert(Kept { identity, unit: found.unit, at });
-                }
-                hash_table::Entry::Occupied(mut kept) => {
-                    let (entry, _) = &mut self.part.entries[kept.get().at as usize];
-                    if (found.unit, found.die) < entry.position() {
-                        (*entry, kept.get_mut().unit) = (Entry::new(found), found.unit);
-                    }
-                    return;
-                }
-            }
-        }
-        if self.policy.thins(found.flags)
-            || self.policy == Policy::Complete && found.definition != 0
-        {
-            self.part.definitions.push((at, found.definition));
-        }
-        let node = self.node(findings, id);
-        self.part.entries.push((Entry::new(found), node));
+        NameId(self.part.nodes.len() as u32 - 1)
     }
 
     fn copy(&mut self, text: &[u8]) -> u64 {
@@ -192,24 +232,10 @@ impl Sink for Shard {
         }
         self.paths.clear();
         self.paths.resize(findings.entries.len(), None);
-        let mut candidates = std::mem::take(&mut self.candidates);
-        for (id, found) in (0..).map(EntryId).zip(&findings.entries) {
-            let scan::Entry { definition, tag, flags, .. } = *found;
-            if !flags.contains(Flags::UNLISTED) {
-                let class = u64::from(tag.0) << 16 | u64::from(flags.bits());
-                let path = self.path(findings, id).get();
-                candidates.push((id, self.hasher.hash_one((path, definition ^ class))));
-            }
-        }
-        // In a loop of their own, many probes can wait for memory at once.
-        candidates.retain(|&(id, identity)| {
-            let found = &findings.entries[id.index()];
-            let kept = || self.kept.find(identity, |kept| kept.identity == identity);
-            !self.policy.thins(found.flags) || kept().is_none_or(|kept| found.unit <= kept.unit)
-        });
         let known = self.part.nodes.len();
-        candidates.drain(..).for_each(|(id, identity)| self.insert(findings, id, identity));
-        self.candidates = candidates;
+        for (first, batch) in (0..).step_by(BATCH).zip(findings.entries.chunks(BATCH)) {
+            self.add_batch(findings, first, batch);
+        }
         if self.part.nodes.len() != known {
             self.part.turns.push((findings.turn, self.part.nodes.len() as u32));
         }

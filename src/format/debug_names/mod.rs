@@ -13,6 +13,7 @@
 //! | Pool | for each name its entries, and a zero |
 
 mod names;
+mod pool;
 mod read;
 mod records;
 mod shape;

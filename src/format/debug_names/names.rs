@@ -33,27 +33,28 @@ impl<'t> NameList<'t> {
     /// Lists `ids`. The program's `.debug_str` holds `strings`.
     pub fn new(table: &'t Table<'_>, ids: Vec<NameId>, strings: &[u8], flavor: Flavor) -> Self {
         let hasher = foldhash::fast::RandomState::default();
-        let text = |word: usize| table.words[word].written();
-        let texts =
-            group(table.words.len(), |at| hasher.hash_one(text(at)), |a, b| text(a) == text(b));
+        let hash = |word: usize| hasher.hash_one(table.words[word].hash());
+        let texts = group(table.words.len(), hash, |a, b| {
+            let (a, b) = (table.words[a].written(), table.words[b].written());
+            std::ptr::eq(a, b) || a == b
+        });
         let text_of = |id| texts.group_of[table.name(id).word().0 as usize];
         let mut keyed: Vec<_> = ids.into_par_iter().map(|id| (text_of(id), id)).collect();
         keyed.par_sort_unstable();
 
-        let mut end = 0;
         let row = |same: &[(u32, NameId)]| {
             let offsets = same
                 .iter()
                 .filter_map(|&(_, id)| strings.element_offset(table.word(id).written().first()?));
-            end += same.len() as u32;
+            let start = keyed.element_offset(&same[0]).unwrap_or_default() as u32;
             Row {
                 text: table.word(same[0].1).written(),
                 hash: 0,
                 str_offset: offsets.min().map_or(NOWHERE, |offset| offset as u64),
-                ids: end - same.len() as u32..end,
+                ids: start..start + same.len() as u32,
             }
         };
-        let mut rows: Vec<Row<'_>> = keyed.chunk_by(|a, b| a.0 == b.0).map(row).collect();
+        let mut rows: Vec<Row<'_>> = keyed.par_chunk_by(|a, b| a.0 == b.0).map(row).collect();
         rows.par_sort_unstable_by(|a, b| {
             a.str_offset.cmp(&b.str_offset).then_with(|| a.text.cmp(b.text))
         });

@@ -1,17 +1,22 @@
 //! Decides which of the table's entries are written, and what each says.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::Flavor;
 use super::shape::{Has, Shape};
 use crate::dwarf::{Program, UnitId};
 use crate::scan::{Flags, UnitFacts};
-use crate::table::{Entry, EntryNumber, Kind, NameId, Table};
+use crate::table::{Entry, EntryNumber, Kind, Name, NameId, Table};
 
 /// An entry of the pool.
 #[derive(Clone, Copy)]
 pub struct Record {
-    pub entry: EntryNumber,
+    pub number: EntryNumber,
+    pub entry: Entry,
     pub shape: Shape,
     /// Meaningless without [`Has::PARENT`].
     pub parent: EntryNumber,
@@ -28,6 +33,8 @@ pub struct Selector<'t> {
     first_foreign_unit: UnitId,
     /// In a hybrid table, the entry that stands for each name as a parent.
     as_parent: Vec<Option<EntryNumber>>,
+    /// For each name, whether another lies within it.
+    is_scope: Vec<bool>,
 }
 
 impl<'t> Selector<'t> {
@@ -45,8 +52,11 @@ impl<'t> Selector<'t> {
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
+        let mut is_scope = vec![false; table.names.len()];
+        table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
         Selector {
             table,
+            is_scope,
             flavor,
             serves_lldb: flavor == Flavor::Standard || !misleads_lldb,
             first_type_unit: UnitId(program.own_units().len() as u32),
@@ -64,34 +74,56 @@ impl<'t> Selector<'t> {
         self.table.name_ids().filter(is_listed).collect()
     }
 
+    /// Whether a record of the name can be another's parent.
+    pub fn is_scope(&self, name: NameId) -> bool {
+        self.is_scope[name.0 as usize]
+    }
+
     fn is_wanted(&self, entry: &Entry) -> bool {
         !entry.is(Flags::STRAY) && (self.serves_lldb || !entry.is(Flags::ORPHAN))
     }
 
-    /// Adds the records of names that have one text, in an order that the threads had no say in.
-    pub fn select(&self, names: &[NameId], out: &mut Vec<Record>) {
-        let start = out.len();
-        for &name in names {
-            match self.flavor {
-                Flavor::Hybrid => self.hybrid(name, out),
-                Flavor::Standard => self.standard(name, out),
-            }
-        }
-        if names.len() > 1 {
-            out[start..].sort_unstable_by_key(|record| {
-                let entry = self.table.entry(record.entry);
-                (entry.position(), entry.flags(), record.shape)
+    /// Every shape that a record has, in order.
+    pub fn shapes(&self) -> Vec<Shape> {
+        let sets = self.table.name_ids().fold(HashSet::new, |mut shapes, name| {
+            let mut last = None;
+            self.for_each_record(name, |Record { shape, .. }| {
+                if last.replace(shape) != Some(shape) {
+                    shapes.insert(shape);
+                }
             });
+            shapes
+        });
+        sets.flatten_iter().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Fills `out` with the records of names that have one text, in the order of their DIEs.
+    pub fn select(&self, names: &[NameId], out: &mut Vec<Record>) {
+        out.clear();
+        names.iter().for_each(|&name| self.for_each_record(name, |record| out.push(record)));
+        if names.len() > 1 {
+            out.sort_by_key(|record| (record.entry.position(), record.entry.flags(), record.shape));
         }
     }
 
-    fn hybrid(&self, name: NameId, out: &mut Vec<Record>) {
+    #[inline(always)]
+    fn for_each_record(&self, name: NameId, take: impl FnMut(Record)) {
+        match self.flavor {
+            Flavor::Hybrid => self.hybrid(name, take),
+            Flavor::Standard => self.standard(name, take),
+        }
+    }
+
+    #[inline(always)]
+    fn hybrid(&self, name: NameId, mut take: impl FnMut(Record)) {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
-        let defined: u16 = (entries.clone())
-            .filter(|(_, entry)| entry.is_definition() && !entry.is(Flags::ORPHAN))
-            .fold(0, |classes, (_, entry)| classes | class(entry));
+        let defined = LazyCell::new(|| {
+            let definitions = (self.table.entries(name).iter())
+                .filter(|entry| !entry.is(Flags::DECLARATION | Flags::ORPHAN | Flags::STRAY));
+            definitions.fold(0u16, |classes, entry| classes | class(entry))
+        });
 
         let mut last = None;
         for (number, entry) in entries {
@@ -105,16 +137,17 @@ impl<'t> Selector<'t> {
             let is_internal = entry.kind() != Kind::Type || flags.contains(Flags::ORPHAN);
             has.set(Has::INTERNAL, is_internal && !flags.contains(Flags::GLOBAL));
 
-            let is_needless = !entry.is_definition() && defined & class(entry) != 0;
+            let is_needless = !entry.is_definition() && *defined & class(entry) != 0;
             let is_repeat = last.replace((unit, tag, flags)) == Some((unit, tag, flags));
             if !is_needless && (has.contains(Has::DIE_OFFSET) || !is_repeat) {
                 let parent = parent.unwrap_or(number);
-                out.push(Record { entry: number, shape: Shape { tag, has }, parent });
+                take(Record { number, entry: *entry, shape: Shape { tag, has }, parent });
             }
         }
     }
 
-    fn standard(&self, name: NameId, out: &mut Vec<Record>) {
+    #[inline(always)]
+    fn standard(&self, name: NameId, mut take: impl FnMut(Record)) {
         let scope = self.table.name(name).parent();
         for (number, entry) in self.table.numbered_entries(name) {
             let parent = scope
@@ -124,7 +157,7 @@ impl<'t> Selector<'t> {
             has.set(Has::PARENT, parent.is_some());
             has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::ORPHAN));
             let shape = Shape { tag: entry.tag(), has };
-            out.push(Record { entry: number, shape, parent: parent.unwrap_or(number) });
+            take(Record { number, entry: *entry, shape, parent: parent.unwrap_or(number) });
         }
     }
 

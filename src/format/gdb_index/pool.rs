@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::hash::next_slot;
 use super::qualified::Qualifier;
 use super::symbols::{Symbol, Symbols};
+use crate::cache::prefetch;
 use crate::contents::{Drain, Spool};
 use crate::group::{Groups, group};
 
@@ -25,6 +26,10 @@ fn fill_slots(symbols: &[Symbol]) -> Vec<u32> {
     // stopped, or many of them would take quadratic time.
     let mut last_probe: Vec<u32> = (0..=mask).collect();
     for (number, symbol) in (0..).zip(symbols) {
+        if let Some(later) = symbols.get(number as usize + 16) {
+            prefetch(&last_probe, (later.name.hash & mask) as usize);
+            prefetch(&slots, (later.name.hash & mask) as usize);
+        }
         let slot = &mut last_probe[(symbol.name.hash & mask) as usize];
         while slots[*slot as usize] != EMPTY {
             *slot = next_slot(*slot, symbol.name.hash, mask);
@@ -79,7 +84,7 @@ impl Pool {
 
     pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
         let start = |at| offset + 8 * at as u64;
-        write_each(&self.slots, drain, start, |&number, out| {
+        write_each(&self.slots, drain, start, |_, &number, out| {
             let out = out.next(8)?;
             if number != EMPTY {
                 let name = self.vectors_size() + self.name_starts[number as usize];
@@ -97,7 +102,7 @@ impl Pool {
         offset: u64,
     ) -> io::Result<()> {
         let start = |at: usize| offset + self.vector_starts[at];
-        write_each(&self.vectors.firsts, drain, start, |&first, out| {
+        write_each(&self.vectors.firsts, drain, start, |_, &first, out| {
             let listings = self.symbols.listings(first as usize);
             let words = [listings.len() as u32].into_iter().chain(listings.iter().map(|own| own.0));
             let (places, _) = out.next(4 + 4 * listings.len())?.as_chunks_mut();
@@ -105,7 +110,10 @@ impl Pool {
             Ok(())
         })?;
         let start = |at: usize| offset + self.vectors_size() + self.name_starts[at];
-        write_each(&self.symbols.all, drain, start, |Symbol { name, .. }, out| {
+        write_each(&self.symbols.all, drain, start, |at, Symbol { name, .. }, out| {
+            if let Some(later) = self.symbols.all.get(at + 4) {
+                qualifier.prefetch(&later.name);
+            }
             let length = name.length as usize;
             qualifier.render(name, &mut out.next(length + 1)?[..length]);
             Ok(())
@@ -118,11 +126,11 @@ fn write_each<T: Sync>(
     items: &[T],
     drain: Drain<'_>,
     start: impl Fn(usize) -> u64 + Sync,
-    write: impl Fn(&T, &mut Spool<'_>) -> io::Result<()> + Sync,
+    write: impl Fn(usize, &T, &mut Spool<'_>) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
     items.par_chunks(RUN).enumerate().try_for_each(|(number, run)| {
         Spool::run(drain, start(number * RUN), |out| {
-            run.iter().try_for_each(|item| write(item, out))
+            (number * RUN..).zip(run).try_for_each(|(at, item)| write(at, item, out))
         })
     })
 }

@@ -3,8 +3,9 @@
 use rayon::prelude::*;
 
 use super::hash::Digest;
+use crate::cache::prefetch_all;
 use crate::lang::Dialect;
-use crate::table::{NameId, Table};
+use crate::table::{NameId, Table, Word};
 
 /// One spelling of a name of the table, or the start of one.
 #[derive(Clone, Copy)]
@@ -31,26 +32,51 @@ struct Spelling<'t> {
 
 struct Spelled<'t> {
     newest: Spelling<'t>,
-    /// For each dialect, how it spells the word if not as the newest does. Most words have none.
-    older: Option<Box<[Option<Spelling<'t>>; Dialect::ALL.len()]>>,
+    /// The length and the digest of its start, which is all that [`Dialect::Untemplated`] has.
+    stem: (u32, Digest),
+    /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
+    older: Option<Box<[Option<Spelling<'t>>; 2]>>,
+}
+
+impl<'t> Spelled<'t> {
+    fn new(word: &'t Word<'t>) -> Spelled<'t> {
+        let [text, gdb15, gdb10, stem] = Dialect::ALL.map(|dialect| word.spelled(dialect));
+        let own = |own: &'t [u8]| {
+            (!std::ptr::eq(own, text)).then(|| Spelling { text: own, digest: Digest::of(own) })
+        };
+        let for_15 = own(gdb15);
+        let for_10 = if std::ptr::eq(gdb10, gdb15) { for_15 } else { own(gdb10) };
+        let start = Digest::of(stem);
+        Spelled {
+            newest: Spelling { text, digest: start.then(Digest::of(&text[stem.len()..])) },
+            stem: (stem.len() as u32, start),
+            older: for_15.or(for_10).map(|_| Box::new([for_15, for_10])),
+        }
+    }
+
+    /// The dialect's spelling, if that is not the newest.
+    #[inline]
+    fn own(&self, dialect: Dialect) -> Option<Spelling<'t>> {
+        match dialect {
+            Dialect::Gdb17 => None,
+            Dialect::Gdb15 => self.older.as_ref()?[0],
+            Dialect::Gdb10 => self.older.as_ref()?[1],
+            Dialect::Untemplated => {
+                let ((length, digest), text) = (self.stem, self.newest.text);
+                ((length as usize) < text.len())
+                    .then(|| Spelling { text: &text[..length as usize], digest })
+            }
+        }
+    }
 }
 
 impl<'t> Qualifier<'t> {
     pub fn new(table: &'t Table<'t>) -> Qualifier<'t> {
-        let spelling = |text| Spelling { text, digest: Digest::of(text) };
-        let words = table.words.par_iter().map(|word| {
-            let texts = Dialect::ALL.map(|dialect| word.spelled(dialect));
-            let is_own = |text: &&[u8]| !std::ptr::eq(*text, texts[0]);
-            let mut older = [None::<Spelling<'_>>; Dialect::ALL.len()];
-            for (at, text) in texts.into_iter().enumerate().filter(|(_, text)| is_own(text)) {
-                older[at] = older[at - 1]
-                    .filter(|same| std::ptr::eq(same.text, text))
-                    .or_else(|| Some(spelling(text)));
+        let words = (0..table.words.len()).into_par_iter().map(|at| {
+            if let Some(later) = table.words.get(at + 4) {
+                prefetch_all(later.written());
             }
-            Spelled {
-                newest: spelling(texts[0]),
-                older: texts.iter().any(is_own).then(|| Box::new(older)),
-            }
+            Spelled::new(&table.words[at])
         });
         Qualifier { table, words: words.collect() }
     }
@@ -68,15 +94,16 @@ impl<'t> Qualifier<'t> {
 
     fn spelling(&self, name: NameId, dialect: Dialect) -> Spelling<'t> {
         let word = self.spelled(name);
-        let older = word.older.as_ref().filter(|_| dialect != Dialect::Gdb17);
-        older.and_then(|older| older[dialect as usize]).unwrap_or(word.newest)
+        word.own(dialect).unwrap_or(word.newest)
     }
 
     /// The dialects that spell the name unlike the newest.
     pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
         let mut differs = [false; Dialect::ALL.len()];
-        for older in self.path(name).0.filter_map(|name| self.spelled(name).older.as_deref()) {
-            differs.iter_mut().zip(older).for_each(|(differs, own)| *differs |= own.is_some());
+        for word in self.path(name).0.map(|name| self.spelled(name)) {
+            for dialect in Dialect::ALL {
+                differs[dialect as usize] |= word.own(dialect).is_some();
+            }
         }
         Dialect::ALL.into_iter().filter(move |&dialect| differs[dialect as usize])
     }
@@ -126,6 +153,11 @@ impl<'t> Qualifier<'t> {
             length = length.saturating_add((scope.text.len() + separator.len()) as u32);
         }
         Qualified { hash: digest.hash, length, name, dialect, is_prefix: false }
+    }
+
+    /// Says that the name will soon be rendered.
+    pub fn prefetch(&self, qualified: &Qualified) {
+        prefetch_all(self.spelling(qualified.name, qualified.dialect).text);
     }
 
     /// Writes the text into `out`, which has its length.

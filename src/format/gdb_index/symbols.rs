@@ -64,6 +64,7 @@ pub fn collect(
             all: Vec::with_capacity(firsts.len()),
             listings: Vec::with_capacity(firsts.len()),
         };
+        let mut found = Found::default();
         for (group, &first) in (first_group..).zip(firsts) {
             let others;
             (others, later) =
@@ -76,12 +77,13 @@ pub fn collect(
                 .iter()
                 .all(|&(_, at)| qualifier.same_words(&names[first as usize], &names[at as usize]))
             {
-                run.add(table, alike, exact);
+                run.add(names[first as usize], found.gather(table, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
                 for same in texts.chunk_by(|a, b| a.0 == b.0) {
-                    run.add(table, same.iter().map(|&(_, name)| name), exact);
+                    let found = found.gather(table, same.iter().map(|&(_, name)| name));
+                    run.add(*same[0].1, found, exact);
                 }
             }
         }
@@ -111,29 +113,13 @@ impl Symbols {
         whole
     }
 
-    /// Adds the symbol for names that all have one text.
-    fn add<'n>(
-        &mut self,
-        table: &Table<'_>,
-        names: impl Iterator<Item = &'n Qualified> + Clone,
-        exact: bool,
-    ) {
-        let Some(&name) = names.clone().next() else { return };
-        let entries = |is_prefix| {
-            let names = names.clone().filter(move |name| name.is_prefix == is_prefix);
-            names.flat_map(|name| {
-                let functions_only = name.dialect == Dialect::Untemplated;
-                table
-                    .entries(name.name)
-                    .iter()
-                    .filter(move |entry| !functions_only || is_function(entry))
-            })
-        };
+    /// Adds the symbol, if anything is listed for it.
+    fn add(&mut self, name: Qualified, Found { own, within }: &Found, exact: bool) {
         let start = self.listings.len();
         if exact {
-            listing::as_gdb_does(entries(false), entries(true), &mut self.listings);
+            listing::as_gdb_does(own.iter(), within.iter(), &mut self.listings);
         } else {
-            listing::for_every_gdb(entries(false), entries(true), &mut self.listings);
+            listing::for_every_gdb(own.iter(), within.iter(), &mut self.listings);
         }
 
         let added = &mut self.listings[start..];
@@ -149,6 +135,36 @@ impl Symbols {
         if count != 0 {
             self.all.push(Symbol { name, listings: start..start + count });
         }
+    }
+}
+
+/// The entries behind one text.
+#[derive(Default)]
+struct Found {
+    own: Vec<Entry>,
+    /// Of the names that start with it.
+    within: Vec<Entry>,
+}
+
+impl Found {
+    fn gather<'n>(
+        &mut self,
+        table: &Table<'_>,
+        names: impl Iterator<Item = &'n Qualified>,
+    ) -> &Found {
+        self.own.clear();
+        self.within.clear();
+        for name in names {
+            let list = if name.is_prefix { &mut self.within } else { &mut self.own };
+            let entries = table.entries(name.name);
+            match name.dialect {
+                Dialect::Untemplated => {
+                    list.extend(entries.iter().filter(|entry| is_function(entry)))
+                }
+                _ => list.extend_from_slice(entries),
+            }
+        }
+        self
     }
 }
 

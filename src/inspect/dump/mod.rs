@@ -8,6 +8,7 @@ use std::path::Path;
 use gimli::RunTimeEndian;
 use rayon::prelude::*;
 
+use crate::contents::{Chain, Contents};
 use crate::elf::{Bytes, Elf, Input};
 use crate::error::{Kind, Result, Shown, refuse};
 use crate::format::debug_names::{self, Has, NameIndex};
@@ -83,7 +84,7 @@ fn saved_strings(path: &Path) -> Option<Bytes<'static>> {
     let addition = Input::bytes(&path.with_extension("debug_str")).ok()?;
     let file =
         Input::open(&path.with_extension("")).or(Input::open(path.file_stem()?.as_ref())).ok()?;
-    Bytes::concat(&[&file.elf.contents_of(".debug_str").ok()?, &addition]).ok()
+    Chain::of([file.elf.contents_of(".debug_str").ok()?, addition]).gather().ok()
 }
 
 pub struct Indexes<'d> {

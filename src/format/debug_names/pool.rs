@@ -1,0 +1,125 @@
+//! Encodes the pool: for each name its entries, and a zero.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use gimli::RunTimeEndian;
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use super::names::{NameList, Row};
+use super::records::{Record, Selector};
+use super::shape::{Has, Shape};
+use crate::format::output::{Output, set_word};
+use crate::scan::UnitFacts;
+use crate::table::EntryNumber;
+
+/// The number of rows that a thread takes at a time.
+const RUN: usize = 2048;
+
+pub struct Encoder<'t> {
+    pub facts: &'t UnitFacts,
+    pub selector: &'t Selector<'t>,
+    pub endian: RunTimeEndian,
+    pub codes: HashMap<Shape, u32>,
+    pub compile_units: usize,
+    /// For each unit after the compile units, its number among the type units.
+    pub type_numbers: Vec<u32>,
+}
+
+/// The pool, but for the offsets of parents, which depend on where it starts.
+pub struct Pool {
+    runs: Vec<Run>,
+    endian: RunTimeEndian,
+}
+
+/// Some rows. The offsets count from the first.
+#[derive(Default)]
+struct Run {
+    bytes: Vec<u8>,
+    row_ends: Vec<usize>,
+    /// The records that may be parents.
+    scopes: Vec<(EntryNumber, u32)>,
+    /// The blanks for parents' offsets.
+    blanks: Vec<(EntryNumber, u32)>,
+}
+
+impl Encoder<'_> {
+    pub fn encode(&self, list: &NameList<'_>) -> Pool {
+        let runs = list.rows.par_chunks(RUN).map(|rows| self.run(rows, list));
+        Pool { runs: runs.collect(), endian: self.endian }
+    }
+
+    fn run(&self, rows: &[Row<'_>], list: &NameList<'_>) -> Run {
+        let (mut run, mut records) = (Run::default(), Vec::new());
+        for names in rows.iter().map(|row| list.ids(row)) {
+            self.selector.select(names, &mut records);
+            let has_scopes = names.iter().any(|&name| self.selector.is_scope(name));
+            for alike in records.chunk_by(|a, b| a.shape == b.shape) {
+                let code = self.codes[&alike[0].shape];
+                for record in alike {
+                    if has_scopes {
+                        run.scopes.push((record.number, run.bytes.len() as u32));
+                    }
+                    run.bytes.uleb128(code);
+                    self.attributes(record, &mut run);
+                }
+            }
+            run.bytes.push(0);
+            run.row_ends.push(run.bytes.len());
+        }
+        run
+    }
+
+    #[inline(always)]
+    fn attributes(&self, Record { entry, shape, parent, .. }: &Record, run: &mut Run) {
+        let (has, out) = (shape.has, &mut run.bytes);
+        let mut unit = self.selector.unit(entry);
+        if has.contains(Has::TYPE_UNIT) {
+            out.uleb128(self.type_numbers[unit.index() - self.compile_units]);
+            unit = entry.unit();
+        }
+        if has.contains(Has::COMPILE_UNIT) {
+            out.uleb128(unit.0);
+        }
+        if has.contains(Has::DIE_OFFSET) {
+            out.fixed(entry.die().offset.into(), 4, self.endian);
+        }
+        if has.contains(Has::LANGUAGE) {
+            out.uleb128(self.facts.languages[entry.unit().index()].0.into());
+        }
+        if has.contains(Has::PARENT) {
+            run.blanks.push((*parent, out.len() as u32));
+            out.extend([0; 4]);
+        }
+    }
+}
+
+impl Pool {
+    /// Where each row starts, and where the last one ends.
+    pub fn starts(&self) -> Vec<u64> {
+        let mut starts = vec![0];
+        for run in &self.runs {
+            let start = starts[starts.len() - 1];
+            starts.extend(run.row_ends.iter().map(|&end| start + end as u64));
+        }
+        starts
+    }
+
+    /// The pool in pieces, given where its rows start in the end, and how many `entries` there are.
+    pub fn finish(self, starts: &[u64], entries: usize) -> Vec<Vec<u8>> {
+        let offsets: Vec<_> = (0..entries).into_par_iter().map(|_| AtomicU32::new(0)).collect();
+        self.runs.par_iter().zip(starts.par_chunks(RUN)).for_each(|(run, starts)| {
+            for (scope, at) in &run.scopes {
+                offsets[scope.index()].store(starts[0] as u32 + at, Relaxed);
+            }
+        });
+        let fill = |Run { mut bytes, blanks, .. }| {
+            for (parent, at) in blanks {
+                let offset = offsets[parent.index()].load(Relaxed);
+                set_word(&mut bytes[at as usize..], offset, self.endian);
+            }
+            bytes
+        };
+        self.runs.into_par_iter().map(fill).collect()
+    }
+}
