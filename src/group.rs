@@ -1,5 +1,6 @@
 //! Divides a list: into groups of equal items, in parallel and without locks, or into pieces.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
@@ -80,6 +81,22 @@ pub fn group(
 /// Cuts `items` into pieces of these lengths, which threads can then fill side by side.
 pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.map(|length| items.split_off_mut(..length).unwrap_or_default()).collect()
+}
+
+/// Cuts the numbers of some items into runs of about the same `weight`, for threads to take. A
+/// few names have most of the entries.
+pub fn runs(weights: impl Iterator<Item = usize>, weight: usize) -> Vec<Range<usize>> {
+    let (mut runs, mut sum) = (Vec::<Range<usize>>::new(), weight);
+    for (at, own) in weights.enumerate() {
+        match runs.last_mut() {
+            Some(run) if sum + own <= weight => (run.end, sum) = (at + 1, sum + own),
+            _ => {
+                runs.push(at..at + 1);
+                sum = own;
+            }
+        }
+    }
+    runs
 }
 
 #[cfg(test)]

@@ -137,7 +137,7 @@ pub fn with_table<T>(
     work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
     let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
-    let scanned = scan::scan(program, facts, || Shard::new(policy))?;
+    let scanned = scan::scan(program, facts, |bytes| Shard::new(policy, bytes))?;
     let parts: Vec<Part> = scanned.sinks.into_iter().map(Shard::finish).collect();
     program.set_units_aside();
     measures.end_stage("scan");

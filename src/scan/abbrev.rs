@@ -4,11 +4,13 @@
 //! how to get over one, and how to read the attributes that this run wants. Runs of unwanted
 //! attributes of fixed size fold into one addition.
 
+use std::hint::select_unpredictable;
+
 use gimli::{DwAt, DwForm, DwTag, Encoding};
 
 use super::attrs::{Attrs, Slot, Slots};
 use super::cursor::{Cursor, truncated};
-use super::form::{self, Class, Forms, Layout};
+use super::form::{self, Class, Form, Forms, Layout};
 use super::hop::Hops;
 use super::role::{Role, is_root, may_be_standard, role};
 use crate::error::{Result, refuse};
@@ -24,6 +26,14 @@ pub struct Step {
     pub implicit: u64,
 }
 
+impl Step {
+    /// The width, if this is a sibling link that a skip can follow.
+    fn link_width(&self) -> Option<u8> {
+        let is_link = self.slot == Slot::Sibling && self.class == Class::UnitReference;
+        self.layout.width().filter(|_| is_link)
+    }
+}
+
 /// Some of [`Abbrevs::steps`], and a last advance.
 #[derive(Clone, Copy, Default)]
 struct Plan {
@@ -33,22 +43,14 @@ struct Plan {
 }
 
 impl Plan {
-    fn after(steps: &[Step]) -> Plan {
-        Plan { start: steps.len() as u32, end: steps.len() as u32, gap: 0 }
+    fn over(bytes: u64) -> Plan {
+        Plan { start: 0, end: 0, gap: clamp(bytes) }
     }
+}
 
-    /// Goes on over one more attribute. The plan must be the last in `steps`.
-    #[inline(always)]
-    fn extend(&mut self, steps: &mut Vec<Step>, step: Step) {
-        let gap = self.gap.saturating_add(step.gap);
-        let (width, is_fixed) = step.layout.width().map_or((0, false), |width| (width, true));
-        let folds = is_fixed & (step.slot == Slot::Unwanted);
-        // A branch on `folds` would often be mispredicted.
-        steps.push(Step { gap, ..step });
-        self.end += u32::from(!folds);
-        steps.truncate(self.end as usize);
-        self.gap = gap.saturating_add(width.into()) * u32::from(folds);
-    }
+/// A longer gap leads out of any unit too.
+fn clamp(gap: u64) -> u32 {
+    gap.try_into().unwrap_or(u32::MAX)
 }
 
 pub struct Abbrev {
@@ -100,8 +102,8 @@ impl Abbrevs {
     /// Compiles the table at `cursor`, and leaves that after it or at the fault.
     pub fn compile(cursor: &mut Cursor<'_>, encoding: Encoding, wanted: Slots) -> Result<Abbrevs> {
         let mut table = Abbrevs {
-            by_code: Vec::with_capacity(256),
-            steps: Vec::with_capacity(1024),
+            by_code: Vec::with_capacity(512),
+            steps: Vec::with_capacity(2048),
             forms: Forms::new(encoding),
             hops: Hops::default(),
             has_cross_references: false,
@@ -133,17 +135,26 @@ impl Abbrevs {
         let attributes_at = cursor.at;
         let wanted = if is_root(tag) { Slots::ALL } else { wanted };
 
-        let mut read = Plan::after(&self.steps);
-        let (mut stated, mut size, mut has_cross_references) = (Slots::NONE, 0u32, false);
+        // This loop has no branch that depends on an attribute, since few could be predicted.
+        let start = self.steps.len();
+        let mut steps = std::mem::take(&mut self.steps);
+        let (mut stated, mut size, mut gap) = (Slots::NONE, 0u64, 0u64);
+        let (mut is_variable, mut has_cross_references) = (false, false);
         while let Some((name, form, implicit)) = next_attribute(cursor)? {
-            let ((layout, class), own) = (self.forms.get(form)?, Slot::of(name));
-            let slot = if wanted.without(stated).has(own) { own } else { Slot::Unwanted };
-            read.extend(&mut self.steps, Step { gap: 0, layout, class, slot, implicit });
+            let (form @ Form { layout, class, .. }, own) = (self.forms.get(form)?, Slot::of(name));
+            let is_taken = wanted.without(stated).has(own);
+            let slot = select_unpredictable(is_taken, own, Slot::Unwanted);
+            let is_step = is_taken | form.is_variable;
+            steps.push(Step { gap: clamp(gap), layout, class, slot, implicit });
+            steps.truncate(steps.len() - usize::from(!is_step));
+            gap = select_unpredictable(is_step, 0, gap + u64::from(form.width));
+            size += u64::from(form.width);
             stated = stated.with(own);
-            size = size.saturating_add(layout.width().map_or(u32::MAX, u32::from));
-            has_cross_references |=
-                matches!(class, Class::InfoReference | Class::SupplementReference);
+            is_variable |= form.is_variable;
+            has_cross_references |= form.is_cross_reference;
         }
+        let read = Plan { start: start as u32, end: steps.len() as u32, gap: clamp(gap) };
+        self.steps = steps;
         self.has_cross_references |= has_cross_references;
         self.has_imports |= tag == gimli::DW_TAG_imported_unit;
 
@@ -151,7 +162,15 @@ impl Abbrevs {
         let always_declaration = present.has(Slot::Declaration)
             && self.steps(read).iter().any(|s| s.slot == Slot::Declaration && s.implicit != 0);
         let has_addresses = stated.has_any(Slots::of(&[Slot::LowPc, Slot::Ranges]));
-        let (skip, sibling_width) = self.plan_to_skip(read, has_children);
+        let (skip, sibling_width) = match self.steps(read).last() {
+            _ if is_variable => self.plan_to_skip(read, has_children),
+            _ if !has_children || !present.has(Slot::Sibling) => (Plan::over(size), 0),
+            // gcc puts the link last.
+            Some(last) if let Some(width) = last.link_width() => {
+                (Plan::over(size - gap - u64::from(width)), width)
+            }
+            _ => self.plan_to_skip(read, has_children),
+        };
         self.by_code.push(Abbrev {
             code,
             attributes_at,
@@ -161,7 +180,7 @@ impl Abbrevs {
             may_be_standard: may_be_standard(tag, has_addresses, present, always_declaration),
             has_addresses,
             sibling_width,
-            size: size.try_into().ok(),
+            size: size.try_into().ok().filter(|_| !is_variable),
             present,
             skip,
             read,
@@ -172,17 +191,19 @@ impl Abbrevs {
     /// Goes the way of `read` and takes nothing. Also returns the width of the sibling link at
     /// which it ends, if any.
     fn plan_to_skip(&mut self, read: Plan, has_children: bool) -> (Plan, u8) {
-        let mut skip = Plan::after(&self.steps);
+        let (start, mut gap, mut link) = (self.steps.len() as u32, 0, None);
         for at in read.start..read.end {
             let step = self.steps[at as usize];
-            if let (Slot::Sibling, Class::UnitReference, Layout::Fixed(width @ 1..), true) =
-                (step.slot, step.class, step.layout, has_children)
-            {
-                return (Plan { gap: skip.gap.saturating_add(step.gap), ..skip }, width);
+            gap += u64::from(step.gap);
+            link = step.link_width().filter(|_| has_children);
+            match step.layout.width() {
+                _ if link.is_some() => break,
+                Some(width) => gap += u64::from(width),
+                None => self.steps.push(Step { gap: clamp(std::mem::take(&mut gap)), ..step }),
             }
-            skip.extend(&mut self.steps, Step { slot: Slot::Unwanted, ..step });
         }
-        (Plan { gap: skip.gap.saturating_add(read.gap), ..skip }, 0)
+        let gap = clamp(gap + if link.is_some() { 0 } else { read.gap.into() });
+        (Plan { start, end: self.steps.len() as u32, gap }, link.unwrap_or(0))
     }
 
     /// The way through a DIE to each of its wanted attributes.
@@ -269,7 +290,7 @@ impl Abbrevs {
                 if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
                     refuse!("{form} cannot follow DW_FORM_indirect");
                 }
-                let (layout, class) = self.forms.get(form)?;
+                let Form { layout, class, .. } = self.forms.get(form)?;
                 let implicit = (form == gimli::DW_FORM_flag_present).into();
                 return self.take_variable(&Step { layout, class, implicit, ..*step }, *cursor);
             }
@@ -291,7 +312,13 @@ fn block(cursor: &mut Cursor<'_>, length: u64) -> Result<u64> {
 /// An attribute's name and form, and its value if the form has no bytes.
 #[inline(always)]
 fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
-    let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
+    let (name, form) = match cursor.data.get(cursor.at..cursor.at + 2) {
+        Some(&[name, form]) if name | form < 0x80 => {
+            cursor.at += 2;
+            (DwAt(name.into()), DwForm(form.into()))
+        }
+        _ => (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?))),
+    };
     let implicit = if form == gimli::DW_FORM_implicit_const {
         cursor.sleb128()?
     } else {

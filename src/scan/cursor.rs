@@ -28,15 +28,15 @@ impl Cursor<'_> {
     #[inline(always)]
     pub fn fixed(&mut self, width: u8) -> Result<u64> {
         let word = match self.data.get(self.at..).and_then(<[u8]>::first_chunk) {
-            Some(word) => *word,
+            Some(word) => u64::from_le_bytes(*word),
             None => last_word(self.data, self.at, width)?,
         };
         self.at += usize::from(width);
         Ok(if self.big_endian {
             std::hint::cold_path();
-            u64::from_be_bytes(word).unbounded_shr(64 - 8 * u32::from(width))
+            word.swap_bytes().unbounded_shr(64 - 8 * u32::from(width))
         } else {
-            low_bytes(u64::from_le_bytes(word), width)
+            low_bytes(word, width)
         })
     }
 
@@ -78,11 +78,11 @@ pub fn low_bytes(word: u64, width: u8) -> u64 {
 }
 
 #[cold]
-fn last_word(data: &[u8], at: usize, width: u8) -> Result<[u8; 8]> {
+fn last_word(data: &[u8], at: usize, width: u8) -> Result<u64> {
     let field = data.get(at..at + usize::from(width)).ok_or_else(truncated)?;
     let mut word = [0; 8];
     word[..field.len()].copy_from_slice(field);
-    Ok(word)
+    Ok(u64::from_le_bytes(word))
 }
 
 /// The low 64 bits of a LEB128, which may be wider, and its length.

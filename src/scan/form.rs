@@ -2,7 +2,7 @@
 
 use gimli::{DwForm, Encoding};
 
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result};
 
 /// How to get over an attribute.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,28 +59,54 @@ pub fn unspan(raw: u64) -> std::ops::Range<usize> {
     start..start + (raw >> 32) as usize
 }
 
-/// The layout and class of each form, in one unit's encoding. A table mispredicts no branch.
+/// What a form comes to in one unit's encoding.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub layout: Layout,
+    pub class: Class,
+    /// Zero unless the layout is [`Layout::Fixed`].
+    pub width: u8,
+    pub is_variable: bool,
+    /// Whether it can lead to another unit by an offset.
+    pub is_cross_reference: bool,
+}
+
+impl Form {
+    fn new(form: DwForm, encoding: Encoding) -> Option<Form> {
+        describe(form, encoding).map(|(layout, class)| Form {
+            layout,
+            class,
+            width: layout.width().unwrap_or(0),
+            is_variable: layout.width().is_none(),
+            is_cross_reference: matches!(class, Class::InfoReference | Class::SupplementReference),
+        })
+    }
+}
+
+/// A table mispredicts no branch.
 pub struct Forms {
-    standard: [Option<(Layout, Class)>; gimli::DW_FORM_addrx4.0 as usize + 1],
+    standard: [Option<Form>; gimli::DW_FORM_addrx4.0 as usize + 1],
     encoding: Encoding,
 }
 
 impl Forms {
     pub fn new(encoding: Encoding) -> Forms {
-        Forms {
-            standard: std::array::from_fn(|form| describe(DwForm(form as u16), encoding)),
-            encoding,
-        }
+        let standard = std::array::from_fn(|form| Form::new(DwForm(form as u16), encoding));
+        Forms { standard, encoding }
     }
 
     #[inline(always)]
-    pub fn get(&self, form: DwForm) -> Result<(Layout, Class)> {
-        let listed = self.standard.get(usize::from(form.0)).copied();
-        match listed.unwrap_or_else(|| describe(form, self.encoding)) {
-            Some(known) => Ok(known),
-            None => refuse!("unknown attribute form {:#x}", form.0),
+    pub fn get(&self, form: DwForm) -> Result<Form> {
+        match self.standard.get(usize::from(form.0)) {
+            Some(&Some(known)) => Ok(known),
+            _ => Form::new(form, self.encoding).ok_or_else(|| unknown(form)),
         }
     }
+}
+
+#[cold]
+fn unknown(form: DwForm) -> Error {
+    Error::refused(format_args!("unknown attribute form {:#x}", form.0))
 }
 
 fn describe(form: DwForm, encoding: Encoding) -> Option<(Layout, Class)> {

@@ -84,13 +84,14 @@ impl Hops {
 
     /// The hop for the DIE at `at`, and where its code ends.
     #[inline(always)]
-    fn at(&self, data: &[u8], at: usize) -> Option<(Hop, usize)> {
+    fn at(&self, data: &[u8], at: usize) -> Option<(&Hop, usize)> {
         prefetch(data, at + LOOKAHEAD);
         let first = usize::from(*data.get(at)?);
         if first < 0x80 {
-            return Some((*self.0.get(first)?, at + 1));
+            return Some((self.0.get(first)?, at + 1));
         }
-        Some((*self.0.get(first & 0x7f | usize::from(*data.get(at + 1)?) << 7)?, at + 2))
+        std::hint::cold_path();
+        Some((self.0.get(first & 0x7f | usize::from(*data.get(at + 1)?) << 7)?, at + 2))
     }
 
     /// Moves over DIEs that gdb's walk ignores, each with its children.

@@ -135,10 +135,11 @@ impl UnitFacts {
     }
 }
 
+/// `new_sink` is told about how many bytes of DWARF its sink will get.
 pub fn scan<S: Sink>(
     program: &Program<'_>,
     facts: Facts,
-    new_sink: impl Fn() -> S,
+    new_sink: impl Fn(usize) -> S,
 ) -> Result<Scan<S>> {
     let aranges = Aranges::read(program);
     let mut wanted = Slots::ALL;
@@ -150,7 +151,8 @@ pub fn scan<S: Sink>(
     }
     let units = Units::new(program, facts, wanted);
     let threads = rayon::current_num_threads().min(program.units.len()).max(1);
-    let mut workers: Vec<Worker<S>> = (0..threads).map(|_| Worker::new(new_sink())).collect();
+    let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
+    let mut workers: Vec<Worker<S>> = (0..threads).map(|_| Worker::new(new_sink(share))).collect();
 
     let all: Vec<UnitId> = program.unit_ids().collect();
     for_each_unit(program, 0, &all, &mut workers, |worker, turn, id| {

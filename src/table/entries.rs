@@ -7,10 +7,11 @@ use rayon::prelude::*;
 
 use super::shard::Part;
 use super::{Entry, Policy};
-use crate::group::{group, split_by};
+use crate::cache::prefetch;
+use crate::group::{group, runs, split_by};
 
-/// The number of names whose entries a thread sorts at a time.
-const RUN: usize = 1024;
+/// The number of entries that a thread sorts at a time.
+const RUN: usize = 8192;
 
 /// See [`Table`](super::Table).
 pub struct Entries {
@@ -33,16 +34,17 @@ impl Share<'_> {
         self.names[self.part.owners[entry as usize].0 as usize] as usize
     }
 
-    /// The entries that stay, each with its node.
-    fn kept(&self) -> impl Iterator<Item = (&Entry, usize)> {
-        let all = self.part.entries.iter().zip(&self.part.owners).zip(&self.repeats);
-        all.filter(|(_, is_repeat)| !**is_repeat).map(|((entry, node), _)| (entry, node.0 as usize))
+    /// The entries that stay, each with its place in the part and its node.
+    fn kept(&self) -> impl Iterator<Item = (usize, &Entry, usize)> {
+        let all = self.part.entries.iter().zip(&self.part.owners).zip(&self.repeats).enumerate();
+        all.filter(|(_, (_, is_repeat))| !**is_repeat)
+            .map(|(at, ((entry, node), _))| (at, entry, node.0 as usize))
     }
 
     /// How many entries each node keeps.
     fn counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.names.len()];
-        self.kept().for_each(|(_, node)| counts[node] += 1);
+        self.kept().for_each(|(_, _, node)| counts[node] += 1);
         counts
     }
 }
@@ -57,15 +59,16 @@ pub fn merge(parts: &[Part], name_of: &[Vec<u32>], names: usize, policy: Policy)
     }
     let (mut entries, starts) = by_name(&shares, names);
 
-    let runs = || (0..names).step_by(RUN).map(|first| &starts[first..=names.min(first + RUN)]);
-    let pieces = split_by(&mut entries, runs().map(|run| (run[run.len() - 1] - run[0]) as usize));
-    pieces.into_par_iter().zip(Vec::from_iter(runs())).for_each(|(piece, run)| {
-        for [start, end] in
-            run.array_windows().map(|bounds| bounds.map(|at| (at - run[0]) as usize))
-        {
-            piece[start..end].sort_by_key(Entry::order);
-        }
-    });
+    let runs = runs(starts.array_windows().map(|[start, end]| (end - start) as usize), RUN);
+    let bounds: Vec<_> = runs.into_iter().map(|names| &starts[names.start..=names.end]).collect();
+    let lengths = bounds.iter().map(|run| (run[run.len() - 1] - run[0]) as usize);
+    split_by(&mut entries, lengths).into_par_iter().zip(bounds).with_max_len(4).for_each(
+        |(piece, run)| {
+            for [start, end] in run.array_windows() {
+                piece[(start - run[0]) as usize..(end - run[0]) as usize].sort_by_key(Entry::order);
+            }
+        },
+    );
 
     let is_wanted = policy == Policy::Complete && parts.iter().any(|p| !p.definitions.is_empty());
     let definitions = if is_wanted { definitions(&shares, &entries, &starts) } else { Vec::new() };
@@ -119,7 +122,10 @@ fn by_name(shares: &[Share<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
     let places: Vec<Vec<_>> =
         (0..shares.len()).map(|number| nodes(number).map(&mut claim).collect()).collect();
     shares.par_iter().zip(places).for_each(|(share, mut places)| {
-        for (entry, node) in share.kept() {
+        let later = |at: usize| share.part.owners.get(at).map_or(0, |node| node.0 as usize);
+        for (at, entry, node) in share.kept() {
+            prefetch(&places, later(at + 32));
+            prefetch(places[later(at + 16)].as_slice(), 0);
             places[node].next().into_iter().for_each(|place| *place = *entry);
         }
     });

@@ -85,10 +85,20 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn new(policy: Policy) -> Shard {
+    /// `bytes` is about how much DWARF it will be given.
+    pub fn new(policy: Policy, bytes: usize) -> Shard {
+        // Room that is never used costs nothing, while growing copies into fresh pages.
+        let room = |bytes_each: usize, most: usize| (bytes / bytes_each).min(most);
+        let part = Part {
+            nodes: Vec::with_capacity(room(48, 1 << 19)),
+            entries: Vec::with_capacity(room(16, 1 << 22)),
+            owners: Vec::with_capacity(room(16, 1 << 22)),
+            definitions: Vec::with_capacity(room(32, 1 << 19)),
+            ..Part::default()
+        };
         Shard {
             policy,
-            part: Part::default(),
+            part,
             nodes: DigestMap::new(),
             kept: DigestMap::new(),
             copies: HashTable::new(),

@@ -16,9 +16,11 @@ pub struct Row<'t> {
     pub str_offset: u64,
     /// Its part of [`NameList::ids`].
     ids: Range<u32>,
+    /// How many entries those names have.
+    pub entries: u32,
 }
 
-/// Rows in an order that depends on nothing but the file.
+/// Rows in the order of the table, or of their buckets.
 pub struct NameList<'t> {
     pub rows: Vec<Row<'t>>,
     pub buckets: u32,
@@ -40,7 +42,8 @@ impl<'t> NameList<'t> {
         });
         let text_of = |id| texts.group_of[table.name(id).word().0 as usize];
         let mut keyed: Vec<_> = ids.into_par_iter().map(|id| (text_of(id), id)).collect();
-        keyed.par_sort_unstable();
+        // Most are in order already, which this sort can use.
+        keyed.par_sort();
 
         let row = |same: &[(u32, NameId)]| {
             let offsets = same
@@ -51,15 +54,14 @@ impl<'t> NameList<'t> {
                 text: table.word(same[0].1).written(),
                 hash: 0,
                 str_offset: offsets.min().map_or(NOWHERE, |offset| offset as u64),
+                entries: same.iter().map(|&(_, id)| table.entries(id).len() as u32).sum(),
                 ids: start..start + same.len() as u32,
             }
         };
         let mut rows: Vec<Row<'_>> = keyed.par_chunk_by(|a, b| a.0 == b.0).map(row).collect();
-        rows.par_sort_unstable_by(|a, b| {
-            a.str_offset.cmp(&b.str_offset).then_with(|| a.text.cmp(b.text))
-        });
-        let present = rows.partition_point(|row| row.str_offset != NOWHERE);
-        let addition = append(&mut rows[present..], strings);
+        let mut absent: Vec<_> = rows.iter_mut().filter(|row| row.str_offset == NOWHERE).collect();
+        absent.par_sort_unstable_by_key(|row| row.text);
+        let addition = append(&mut absent, strings);
 
         let mut buckets = 0;
         if flavor == Flavor::Standard {
@@ -77,7 +79,7 @@ impl<'t> NameList<'t> {
 }
 
 /// Places the rows' texts after `strings`, and returns what that adds.
-fn append(rows: &mut [Row<'_>], strings: &[u8]) -> Vec<u8> {
+fn append(rows: &mut [&mut Row<'_>], strings: &[u8]) -> Vec<u8> {
     let mut addition = Vec::new();
     for row in rows.iter_mut() {
         row.str_offset = addition.len() as u64;

@@ -1,7 +1,5 @@
 //! Encodes the pool: for each name its entries, and a zero.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
 use gimli::RunTimeEndian;
 use hashbrown::HashMap;
 use rayon::prelude::*;
@@ -10,11 +8,12 @@ use super::names::{NameList, Row};
 use super::records::{Record, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
+use crate::group::runs;
 use crate::scan::UnitFacts;
 use crate::table::EntryNumber;
 
-/// The number of rows that a thread takes at a time.
-const RUN: usize = 2048;
+/// The number of entries that a thread takes at a time.
+const RUN: usize = 16 << 10;
 
 pub struct Encoder<'t> {
     pub facts: &'t UnitFacts,
@@ -45,12 +44,15 @@ struct Run {
 
 impl Encoder<'_> {
     pub fn encode(&self, list: &NameList<'_>) -> Pool {
-        let runs = list.rows.par_chunks(RUN).map(|rows| self.run(rows, list));
+        let runs = runs(list.rows.iter().map(|row| row.entries as usize), RUN);
+        let runs =
+            runs.into_par_iter().with_max_len(1).map(|rows| self.run(&list.rows[rows], list));
         Pool { runs: runs.collect(), endian: self.endian }
     }
 
     fn run(&self, rows: &[Row<'_>], list: &NameList<'_>) -> Run {
         let (mut run, mut records) = (Run::default(), Vec::new());
+        run.bytes.reserve(rows.iter().map(|row| 1 + 10 * row.entries as usize).sum());
         for names in rows.iter().map(|row| list.ids(row)) {
             self.selector.select(names, &mut records);
             let has_scopes = names.iter().any(|&name| self.selector.is_scope(name));
@@ -105,18 +107,16 @@ impl Pool {
         starts
     }
 
-    /// The pool in pieces, given where its rows start in the end, and how many `entries` there are.
-    pub fn finish(self, starts: &[u64], entries: usize) -> Vec<Vec<u8>> {
-        let offsets: Vec<_> = (0..entries).into_par_iter().map(|_| AtomicU32::new(0)).collect();
-        self.runs.par_iter().zip(starts.par_chunks(RUN)).for_each(|(run, starts)| {
-            for (scope, at) in &run.scopes {
-                offsets[scope.index()].store(starts[0] as u32 + at, Relaxed);
-            }
-        });
+    /// The pool in pieces, for a first row at `start`. The table has this many `entries`.
+    pub fn finish(self, mut start: u32, entries: usize) -> Vec<Vec<u8>> {
+        let mut offsets = vec![0; entries];
+        for run in &self.runs {
+            run.scopes.iter().for_each(|(scope, at)| offsets[scope.index()] = start + at);
+            start += run.bytes.len() as u32;
+        }
         let fill = |Run { mut bytes, blanks, .. }| {
             for (parent, at) in blanks {
-                let offset = offsets[parent.index()].load(Relaxed);
-                set_word(&mut bytes[at as usize..], offset, self.endian);
+                set_word(&mut bytes[at as usize..], offsets[parent.index()], self.endian);
             }
             bytes
         };

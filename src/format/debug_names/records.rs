@@ -47,16 +47,16 @@ impl<'t> Selector<'t> {
         let misleads_lldb = facts.has_packaged_types
             || program.has_debug_types()
             || facts.is_partial.contains(&true);
-        let as_parent = |id| {
+        let mut is_scope = vec![false; table.names.len()];
+        table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
+        let as_parent = |id: NameId| {
+            is_scope[id.0 as usize].then_some(())?;
             let entries = table.numbered_entries(id).filter(|(_, e)| !e.is(Flags::STRAY));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
-        let mut is_scope = vec![false; table.names.len()];
-        table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
         Selector {
             table,
-            is_scope,
             flavor,
             serves_lldb: flavor == Flavor::Standard || !misleads_lldb,
             first_type_unit: UnitId(program.own_units().len() as u32),
@@ -65,6 +65,7 @@ impl<'t> Selector<'t> {
                 Flavor::Hybrid => table.name_ids().map(as_parent).collect(),
                 Flavor::Standard => Vec::new(),
             },
+            is_scope,
         }
     }
 
@@ -125,25 +126,32 @@ impl<'t> Selector<'t> {
             definitions.fold(0u16, |classes, entry| classes | class(entry))
         });
 
-        let mut last = None;
+        let (mut last, mut has, mut is_needless) = (None, Has::empty(), false);
         for (number, entry) in entries {
             let (unit, tag, flags) = (entry.unit(), entry.tag(), entry.flags());
-            let mut has = self.unit_attributes(entry) | Has::LANGUAGE;
-            // lldb passes over an entry that has no DIE, and gdb needs none.
-            has.set(Has::DIE_OFFSET, flags.contains(Flags::STANDARD) && self.serves_lldb);
-            has.set(Has::PARENT, parent.is_some());
-            has.set(Has::MAIN, flags.contains(Flags::MAIN));
-            has.set(Has::LINKAGE_NAME, flags.contains(Flags::LINKAGE));
-            let is_internal = entry.kind() != Kind::Type || flags.contains(Flags::ORPHAN);
-            has.set(Has::INTERNAL, is_internal && !flags.contains(Flags::GLOBAL));
-
-            let is_needless = !entry.is_definition() && *defined & class(entry) != 0;
-            let is_repeat = last.replace((unit, tag, flags)) == Some((unit, tag, flags));
-            if !is_needless && (has.contains(Has::DIE_OFFSET) || !is_repeat) {
-                let parent = parent.unwrap_or(number);
-                take(Record { number, entry: *entry, shape: Shape { tag, has }, parent });
+            let before = last.replace((unit, tag, flags));
+            if before.is_none_or(|before| (before.1, before.2) != (tag, flags)) {
+                has = self.hybrid_attributes(entry, parent.is_some());
+                is_needless = !entry.is_definition() && *defined & class(entry) != 0;
+            }
+            if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
+                let shape = Shape { tag, has: has | self.unit_attributes(entry) };
+                take(Record { number, entry: *entry, shape, parent: parent.unwrap_or(number) });
             }
         }
+    }
+
+    /// What follows from the entry's tag and flags.
+    fn hybrid_attributes(&self, entry: &Entry, has_parent: bool) -> Has {
+        let mut has = Has::LANGUAGE;
+        // lldb passes over an entry that has no DIE, and gdb needs none.
+        has.set(Has::DIE_OFFSET, entry.is(Flags::STANDARD) && self.serves_lldb);
+        has.set(Has::PARENT, has_parent);
+        has.set(Has::MAIN, entry.is(Flags::MAIN));
+        has.set(Has::LINKAGE_NAME, entry.is(Flags::LINKAGE));
+        let is_internal = entry.kind() != Kind::Type || entry.is(Flags::ORPHAN);
+        has.set(Has::INTERNAL, is_internal && !entry.is(Flags::GLOBAL));
+        has
     }
 
     #[inline(always)]

@@ -60,7 +60,7 @@ pub fn write(
     }
     set_word(&mut head, size as u32 - 4, sections.endian);
     head.resize(head.len() + padding as usize, 0);
-    let pieces = [head].into_iter().chain(pool.finish(&starts, table.entry_count()));
+    let pieces = [head].into_iter().chain(pool.finish(padding as u32, table.entry_count()));
     Ok(Written { section: Chain::of(pieces), strings: list.addition })
 }
 

@@ -15,7 +15,7 @@ use crate::group::{Groups, group};
 
 const EMPTY: u32 = u32::MAX;
 /// The number of names, vectors or slots that a thread writes at a time.
-const RUN: usize = 4096;
+const RUN: usize = 2048;
 
 /// The number of the symbol in each slot.
 fn fill_slots(symbols: &[Symbol]) -> Vec<u32> {
@@ -128,7 +128,7 @@ fn write_each<T: Sync>(
     start: impl Fn(usize) -> u64 + Sync,
     write: impl Fn(usize, &T, &mut Spool<'_>) -> io::Result<()> + Sync,
 ) -> io::Result<()> {
-    items.par_chunks(RUN).enumerate().try_for_each(|(number, run)| {
+    items.par_chunks(RUN).with_max_len(1).enumerate().try_for_each(|(number, run)| {
         Spool::run(drain, start(number * RUN), |out| {
             (number * RUN..).zip(run).try_for_each(|(at, item)| write(at, item, out))
         })

@@ -57,7 +57,7 @@ pub fn collect(
     let mut later: Vec<(u32, u32)> = later.map(|(at, &group)| (group, at as u32)).collect();
     later.par_sort_unstable();
 
-    let runs = alike.firsts.par_chunks(RUN).enumerate().map(|(number, firsts)| {
+    let runs = alike.firsts.par_chunks(RUN).with_max_len(1).enumerate().map(|(number, firsts)| {
         let first_group = (number * RUN) as u32;
         let mut later = &later[later.partition_point(|&(group, _)| group < first_group)..];
         let mut run = Symbols {
