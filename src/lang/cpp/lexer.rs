@@ -80,7 +80,7 @@ impl<'n> Lexer<'n> {
     }
 
     /// The identifier or keyword that comes next, which is not consumed.
-    #[inline]
+    #[inline(always)]
     pub fn word(&self) -> Option<Word<'n>> {
         let length = match self.rest.first()? {
             b'(' if self.rest.starts_with(ANONYMOUS_NAMESPACE) => ANONYMOUS_NAMESPACE.len(),

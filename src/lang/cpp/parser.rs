@@ -56,7 +56,7 @@ enum Operand<'n> {
 pub fn reprint(name: &[u8], literals: Literals) -> Option<(Vec<u8>, Features)> {
     let mut parser = Parser {
         lexer: Lexer::new(name),
-        out: Vec::with_capacity(name.len() + 8),
+        out: Vec::with_capacity(name.len() + 32),
         features: Features::empty(),
         literals,
         depth: 0,
@@ -82,7 +82,11 @@ impl<'n> Parser<'n> {
             let start = self.out.len();
             let (ending, qualifiers) = self.base_type()?;
             let is_type = matches!(ending, Ending::Identifier | Ending::Template);
-            if self.lexer.at("(") && !(is_type && self.at_grouping()) && self.lexer.word().is_none()
+            if is_type && qualifiers.is_empty() && matches!(self.lexer.rest(), [b',' | b'>', ..]) {
+                return Some(());
+            } else if self.lexer.at("(")
+                && !(is_type && self.at_grouping())
+                && self.lexer.word().is_none()
             {
                 if !qualifiers.is_empty() {
                     // gdb loses the name of `const B(long)`, and looks for ` ( const)(long)`.
@@ -132,7 +136,10 @@ impl<'n> Parser<'n> {
     fn base_type(&mut self) -> Option<(Ending, Qualifiers)> {
         let before = self.qualifiers();
         let ending = match self.lexer.word() {
-            None | Some(Word { keyword: None | Some(Keyword::Operator), .. }) => self.name()?,
+            None => self.name()?,
+            word @ Some(Word { keyword: None | Some(Keyword::Operator), .. }) => {
+                self.name_from(word)?
+            }
             Some(Word { text, keyword: Some(Keyword::Builtin | Keyword::Double) }) => {
                 self.copy_word(text);
                 Ending::Identifier
@@ -175,7 +182,7 @@ impl<'n> Parser<'n> {
         (signed == 0 || unsigned == 0).then_some(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn qualifiers(&mut self) -> Qualifiers {
         let mut qualifiers = Qualifiers::empty();
         while let [b'c', b'o', ..] | [b'v', b'o', ..] | [b'r', b'e', ..] = self.lexer.rest()
@@ -205,9 +212,14 @@ impl<'n> Parser<'n> {
     /// A name with its scopes and template arguments.
     fn name(&mut self) -> Option<Ending> {
         self.lexer.eat("::");
+        self.name_from(self.lexer.word())
+    }
+
+    /// The same, given the word that comes next.
+    fn name_from(&mut self, mut word: Option<Word<'n>>) -> Option<Ending> {
         loop {
             let mut ending = Ending::Identifier;
-            match self.lexer.word() {
+            match word {
                 Some(Word { text, keyword: None }) => self.copy_word(text),
                 Some(Word { keyword: Some(Keyword::Operator), .. }) => return self.operator(),
                 None if self.copy("~") => {
@@ -226,6 +238,7 @@ impl<'n> Parser<'n> {
             if self.copy("*") {
                 return Some(Ending::MemberPointer);
             }
+            word = self.lexer.word();
         }
     }
 
@@ -477,7 +490,14 @@ impl<'n> Parser<'n> {
 
     #[inline]
     fn copy_word(&mut self, word: &[u8]) {
-        self.out.extend_from_slice(word);
+        match self.lexer.rest().first_chunk::<32>() {
+            // Too much of a fixed size is copied faster than the right amount.
+            Some(more) if word.len() <= more.len() => {
+                self.out.extend_from_slice(more);
+                self.out.truncate(self.out.len() - more.len() + word.len());
+            }
+            _ => self.out.extend_from_slice(word),
+        }
         self.lexer.advance(word.len());
     }
 }
