@@ -83,6 +83,16 @@ pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) ->
     lengths.map(|length| items.split_off_mut(..length).unwrap_or_default()).collect()
 }
 
+/// Joins the pieces, on all threads.
+pub fn concat<T: Copy + Send + Sync>(pieces: Vec<Vec<T>>) -> Vec<T> {
+    let Some(&blank) = pieces.iter().flatten().next() else { return Vec::new() };
+    let mut whole: Vec<T> =
+        rayon::iter::repeat_n(blank, pieces.iter().map(Vec::len).sum()).collect();
+    let places = split_by(&mut whole, pieces.iter().map(Vec::len));
+    places.into_par_iter().zip(pieces).for_each(|(place, piece)| place.copy_from_slice(&piece));
+    whole
+}
+
 /// Cuts the numbers of some items into runs of about the same `weight`, for threads to take. A
 /// few names have most of the entries.
 pub fn runs(weights: impl Iterator<Item = usize>, weight: usize) -> Vec<Range<usize>> {

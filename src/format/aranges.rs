@@ -12,6 +12,10 @@ pub const SECTION: &str = ".debug_aranges";
 pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
     let sections = program.sections(Origin::Main);
     let sound = &sections.aranges[..facts.aranges.sound_length];
+    let lacks_set = |at: usize| !facts.aranges.covers[at] && !facts.is_partial[at];
+    if !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len() {
+        return None;
+    }
     let mut claims = addresses::settled(facts, &program.allocated);
     let stated_may_lead = claims == addresses::with_aranges_first(facts, &program.allocated);
     claims.sort_by_key(|&(unit, _)| unit);
@@ -21,7 +25,7 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
     for (id, unit) in program.unit_ids().zip(program.own_units()) {
         let own;
         (own, claims) = claims.split_at(claims.partition_point(|&(owner, _)| owner == id));
-        if facts.aranges.covers[id.index()] || facts.is_partial[id.index()] {
+        if !lacks_set(id.index()) {
             continue;
         }
         let width = usize::from(unit.encoding.address_size);
@@ -38,9 +42,6 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
             put(range.start, width);
             put(range.end - range.start, width);
         }
-    }
-    if sets.is_empty() && sound.len() == sections.aranges.len() {
-        return None;
     }
     // Where two sets claim an address, gdb takes the first.
     Some(if stated_may_lead { [sound, &sets] } else { [&sets, sound] }.concat())

@@ -64,7 +64,7 @@ impl Pool {
         // It then ignores an index without slots, so only it writes one.
         let mut slots = if symbols.all.is_empty() { Vec::new() } else { fill_slots(&symbols.all) };
         let filled = slots.iter_mut().filter(|number| **number != EMPTY).zip(0..);
-        let renumber = |(number, new)| symbols.all[std::mem::replace(number, new) as usize].clone();
+        let renumber = |(number, new)| symbols.all[std::mem::replace(number, new) as usize];
         symbols.all = filled.map(renumber).collect();
         let (vectors, vector_starts, name_starts) = place(&symbols);
         Pool { symbols, slots, vectors, vector_starts, name_starts }

@@ -4,14 +4,13 @@
 //! function. They are found by the hash, which the format needs anyway.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::listing::{self, Listing};
 use super::qualified::{Qualified, Qualifier};
 use crate::error::{Result, refuse};
-use crate::group::group;
+use crate::group::{concat, group};
 use crate::lang::{Dialect, Style};
 use crate::limits::{Budget, MAX_ENTRIES};
 use crate::table::{Entry, Kind, NameId, Table};
@@ -19,15 +18,23 @@ use crate::table::{Entry, Kind, NameId, Table};
 /// The number of names that a thread takes at a time.
 const RUN: usize = 2048;
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Symbol {
     pub name: Qualified,
-    /// In [`Symbols::listings`].
-    listings: Range<usize>,
+    /// Which of [`Symbols::listings`] has its own, and where they start and end in that.
+    listings: (u32, u32, u32),
 }
 
 pub struct Symbols {
     pub all: Vec<Symbol>,
+    /// By run.
+    listings: Vec<Vec<Listing>>,
+}
+
+/// The symbols that one thread makes at a time.
+struct Run {
+    number: u32,
+    symbols: Vec<Symbol>,
     listings: Vec<Listing>,
 }
 
@@ -60,9 +67,10 @@ pub fn collect(
     let runs = alike.firsts.par_chunks(RUN).with_max_len(1).enumerate().map(|(number, firsts)| {
         let first_group = (number * RUN) as u32;
         let mut later = &later[later.partition_point(|&(group, _)| group < first_group)..];
-        let mut run = Symbols {
-            all: Vec::with_capacity(firsts.len()),
-            listings: Vec::with_capacity(firsts.len()),
+        let mut run = Run {
+            number: number as u32,
+            symbols: Vec::with_capacity(firsts.len()),
+            listings: Vec::with_capacity(2 * firsts.len()),
         };
         let mut found = Found::default();
         for (group, &first) in (first_group..).zip(firsts) {
@@ -87,32 +95,20 @@ pub fn collect(
                 }
             }
         }
-        run
+        (run.symbols, run.listings)
     });
-    Ok(Symbols::concat(runs.collect()))
+    let (symbols, listings) = runs.unzip();
+    Ok(Symbols { all: concat(symbols), listings })
 }
 
 impl Symbols {
     pub fn listings(&self, number: usize) -> &[Listing] {
-        &self.listings[self.all[number].listings.clone()]
+        let (run, start, end) = self.all[number].listings;
+        &self.listings[run as usize][start as usize..end as usize]
     }
+}
 
-    fn concat(runs: Vec<Symbols>) -> Symbols {
-        let mut whole = Symbols {
-            all: Vec::with_capacity(runs.iter().map(|run| run.all.len()).sum()),
-            listings: Vec::with_capacity(runs.iter().map(|run| run.listings.len()).sum()),
-        };
-        for run in runs {
-            let base = whole.listings.len();
-            whole.all.extend(run.all.into_iter().map(|Symbol { name, listings }| Symbol {
-                name,
-                listings: base + listings.start..base + listings.end,
-            }));
-            whole.listings.extend(run.listings);
-        }
-        whole
-    }
-
+impl Run {
     /// Adds the symbol, if anything is listed for it.
     fn add(&mut self, name: Qualified, Found { own, within }: &Found, exact: bool) {
         let start = self.listings.len();
@@ -133,7 +129,8 @@ impl Symbols {
         }
         self.listings.truncate(start + count);
         if count != 0 {
-            self.all.push(Symbol { name, listings: start..start + count });
+            let listings = (self.number, start as u32, (start + count) as u32);
+            self.symbols.push(Symbol { name, listings });
         }
     }
 }
@@ -170,25 +167,29 @@ impl Found {
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
 fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Qualified> {
-    let pieces = table.name_ids().fold_chunks(RUN, Vec::new, |mut names, id: NameId| {
-        names.push(qualifier.whole(id, Dialect::Gdb17));
-        if !exact {
-            let is_wanted = |&dialect: &Dialect| {
-                dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
-            };
-            names.extend(
-                qualifier
-                    .differing(id)
-                    .filter(is_wanted)
-                    .map(|dialect| qualifier.whole(id, dialect)),
-            );
-        }
-        if !exact || table.word(id).style() == Style::AdaEncoded {
-            names.extend(qualifier.prefixes(id, Dialect::Gdb17));
-        }
-        names
-    });
-    pieces.collect::<Vec<_>>().concat()
+    let pieces = table.name_ids().fold_chunks(
+        RUN,
+        || Vec::with_capacity(2 * RUN),
+        |mut names, id: NameId| {
+            names.push(qualifier.whole(id, Dialect::Gdb17));
+            if !exact {
+                let is_wanted = |&dialect: &Dialect| {
+                    dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
+                };
+                names.extend(
+                    qualifier
+                        .differing(id)
+                        .filter(is_wanted)
+                        .map(|dialect| qualifier.whole(id, dialect)),
+                );
+            }
+            if !exact || table.word(id).style() == Style::AdaEncoded {
+                names.extend(qualifier.prefixes(id, Dialect::Gdb17));
+            }
+            names
+        },
+    );
+    concat(pieces.collect())
 }
 
 fn is_function(entry: &Entry) -> bool {
