@@ -128,7 +128,8 @@ impl<'a> Loaded<'a> {
 
     /// See [`Bytes::set_aside`].
     pub fn set_units_aside(&self) {
-        self.bytes[..2].iter().for_each(Bytes::set_aside);
+        let pieces = self.bytes[..2].iter().flat_map(|bytes| bytes.pieces());
+        Vec::from_iter(pieces).par_iter().for_each(Bytes::set_aside);
     }
 
     pub fn size(&self) -> usize {

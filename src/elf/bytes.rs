@@ -52,6 +52,13 @@ impl<'a> Bytes<'a> {
         }
     }
 
+    /// Parts that are each still worth setting aside.
+    pub fn pieces(&self) -> impl Iterator<Item = Bytes<'a>> {
+        let count = (self.len() / LARGE).max(1);
+        let bound = move |number: usize| if number == count { self.len() } else { number * LARGE };
+        (0..count).map(move |number| self.slice(bound(number)..bound(number + 1)))
+    }
+
     /// The part at `range`, which must lie within.
     pub fn slice(&self, range: Range<usize>) -> Bytes<'a> {
         match self {

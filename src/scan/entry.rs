@@ -49,7 +49,7 @@ bitflags::bitflags! {
         const INLINE = 1 << 5;
         /// It names no file, so gdb shows it under its unit's.
         const FILELESS = 1 << 6;
-        /// A declared scope in which nothing was found. It gets no place in an index.
+        /// It gets no place in an index: a declared scope in which nothing was found, or a model.
         const UNLISTED = 1 << 7;
         /// gdb's own reader fails to find its scope, and lists a [`Flags::STRAY`] in its place.
         const RECOVERED = 1 << 8;
@@ -101,6 +101,9 @@ pub struct Scope {
 pub struct Findings {
     pub turn: Turn,
     pub entries: Vec<Entry>,
+    /// Inlined copies, which can outnumber all else. Each is listed as that [`Flags::UNLISTED`]
+    /// model would be, but with a DIE at this offset.
+    pub inlined: Vec<(EntryId, u32)>,
     pub copied: Vec<u8>,
     /// This many entries come from gdb's walk itself, in the order of their DIEs.
     pub(super) walked: usize,
@@ -117,6 +120,7 @@ pub struct Findings {
 impl Findings {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
+        self.inlined.clear();
         self.copied.clear();
         self.walked = 0;
         self.scopes.clear();

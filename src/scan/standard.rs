@@ -9,7 +9,7 @@ use gimli::constants::*;
 use hashbrown::HashMap;
 
 use super::abbrev::Abbrev;
-use super::attrs::{Attrs, Slot, Slots};
+use super::attrs::{Attrs, Slot, Slots, Value};
 use super::cursor::truncated;
 use super::describe::{Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
@@ -31,7 +31,7 @@ pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Resul
         for_lldb_alone: units.facts.audience == Audience::Lldb,
         has_methods: objc::has_methods(reader.language()),
         gdbs: 0..out.walked,
-        origins: HashMap::new(),
+        models: HashMap::new(),
         scopes: Vec::new(),
         out,
     };
@@ -53,7 +53,10 @@ pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Resul
             let mut opens = abbrev.has_children;
             if abbrev.may_be_standard && walker.must_visit(die as u32, abbrev, &level) {
                 reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
-                walker.visit(die as u32, abbrev, &attrs, &mut level)?;
+                match walker.inlined_origin(abbrev, &attrs) {
+                    Some(origin) => walker.visit_inlined(die as u32, origin, &attrs)?,
+                    None => walker.visit(die as u32, abbrev, &attrs, &mut level)?,
+                }
             } else if !opens || holds_nothing(abbrev.tag) {
                 opens = reader.skip_die(abbrev, &mut cursor)?;
             } else if let Some(size) = abbrev.size {
@@ -87,8 +90,9 @@ struct Walker<'a, 'p> {
     has_methods: bool,
     /// The entries of gdb's walk that we have yet to pass. They are in the order of their DIEs.
     gdbs: std::ops::Range<usize>,
-    /// The names of each function that has been inlined, by the raw reference to it.
-    origins: HashMap<(u64, bool), Names>,
+    /// For each function that has been inlined, by the raw reference to it, the models of its
+    /// copies' entries. See [`Findings::inlined`].
+    models: HashMap<(u64, bool), [Option<EntryId>; 2]>,
     /// The entries of the DIEs around the last one that was visited, and their children's depth.
     scopes: Vec<(EntryId, u32)>,
     out: &'a mut Findings,
@@ -132,6 +136,43 @@ impl Walker<'_, '_> {
             origin = attrs.get(Slot::Origin);
         }
         Ok(false)
+    }
+
+    /// The key in `models`, if the DIE is an inlined copy that takes all from its origin.
+    #[inline(always)]
+    fn inlined_origin(&self, abbrev: &Abbrev, attrs: &Attrs) -> Option<(u64, bool)> {
+        const OWN: Slots = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Declaration]);
+        let is_plain = abbrev.tag == DW_TAG_inlined_subroutine
+            && abbrev.has_addresses
+            && !abbrev.present.has_any(OWN)
+            && !self.has_methods;
+        match attrs.get(Slot::Origin).filter(|_| is_plain)? {
+            Value { class: Class::UnitReference, raw } => Some((raw, true)),
+            Value { class: Class::InfoReference, raw } => Some((raw, false)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn visit_inlined(&mut self, die: u32, origin: (u64, bool), attrs: &Attrs) -> Result<()> {
+        let models = match self.models.get(&origin) {
+            Some(&models) => models,
+            None => {
+                let models = self.new_models(die, attrs)?;
+                *self.models.entry(origin).or_insert(models)
+            }
+        };
+        models.into_iter().flatten().for_each(|model| self.out.inlined.push((model, die)));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn new_models(&mut self, die: u32, attrs: &Attrs) -> Result<[Option<EntryId>; 2]> {
+        let tag = DW_TAG_inlined_subroutine;
+        let [name, linkage_name] = self.names(die, tag, attrs)?;
+        Ok([(name, Flags::empty()), (linkage_name, Flags::LINKAGE)].map(|(name, flags)| {
+            Some(self.push(name?, die, tag, Parent::Unknown, flags | Flags::UNLISTED))
+        }))
     }
 
     /// Adds the DIE's entries, if it gets any.
@@ -195,19 +236,6 @@ impl Walker<'_, '_> {
 
     #[inline(always)]
     fn names(&mut self, die: u32, tag: DwTag, attrs: &Attrs) -> Result<Names> {
-        let has_own = attrs.has(Slot::Name) || attrs.has(Slot::LinkageName);
-        let origin =
-            attrs.get(Slot::Origin).filter(|_| tag == DW_TAG_inlined_subroutine && !has_own);
-        let key = origin.and_then(|origin| match origin.class {
-            Class::UnitReference | Class::InfoReference => {
-                Some((origin.raw, origin.class == Class::UnitReference))
-            }
-            _ => None,
-        });
-        if let Some(&names) = key.and_then(|key| self.origins.get(&key)) {
-            return Ok(names);
-        }
-
         let subject = Subject {
             reader: self.reader,
             offset: die,
@@ -223,9 +251,7 @@ impl Walker<'_, '_> {
         let mut keep = |name: Option<Str<'_>>| {
             name.map(|name| self.out.keep(name, &self.units.program.budget)).transpose()
         };
-        let names = [keep(about.name.or(anonymous))?, keep(linkage_name)?];
-        self.origins.extend(key.map(|key| (key, names)));
-        Ok(names)
+        Ok([keep(about.name.or(anonymous))?, keep(linkage_name)?])
     }
 
     #[inline(always)]

@@ -30,11 +30,8 @@ pub struct DigestMap<V> {
 }
 
 impl<V: Copy + Default> DigestMap<V> {
-    pub fn new() -> Self {
-        DigestMap::with_slots(256)
-    }
-
-    fn with_slots(count: usize) -> Self {
+    pub fn with_capacity(capacity: usize) -> Self {
+        let count = 2 * capacity.next_power_of_two().max(2);
         DigestMap { slots: vec![Default::default(); count], shift: 64 - count.ilog2(), len: 0 }
     }
 
@@ -75,7 +72,7 @@ impl<V: Copy + Default> DigestMap<V> {
 
     #[cold]
     fn grow(&mut self) {
-        let old = std::mem::replace(self, DigestMap::with_slots(2 * self.slots.len()));
+        let old = std::mem::replace(self, DigestMap::with_capacity(self.slots.len()));
         for (key, value) in old.slots.into_iter().filter_map(|(key, value)| Some((key?, value))) {
             self.insert(key, value);
         }
@@ -90,7 +87,7 @@ mod tests {
     fn values_outlive_growth_and_probes_that_wrap_around() {
         // Each key has two values, and all start at the last slot.
         let key = |value: u32| Digest::new(u64::MAX - u64::from(value / 2 * 2));
-        let mut map = DigestMap::new();
+        let mut map = DigestMap::with_capacity(0);
         (0..1000).for_each(|value| map.insert(key(value), value));
         for value in 0..1000 {
             assert_eq!(map.find(key(value), |&own| own == value).copied(), Some(value));

@@ -51,21 +51,20 @@ impl Encoder<'_> {
     }
 
     fn run(&self, rows: &[Row<'_>], list: &NameList<'_>) -> Run {
-        let (mut run, mut records) = (Run::default(), Vec::new());
+        let (mut run, mut scratch, mut last) = (Run::default(), Vec::new(), None);
         run.bytes.reserve(rows.iter().map(|row| 1 + 10 * row.entries as usize).sum());
         for names in rows.iter().map(|row| list.ids(row)) {
-            self.selector.select(names, &mut records);
             let has_scopes = names.iter().any(|&name| self.selector.is_scope(name));
-            for alike in records.chunk_by(|a, b| a.shape == b.shape) {
-                let code = self.codes[&alike[0].shape];
-                for record in alike {
-                    if has_scopes {
-                        run.scopes.push((record.number, run.bytes.len() as u32));
-                    }
-                    run.bytes.uleb128(code);
-                    self.attributes(record, &mut run);
+            self.selector.select(names, &mut scratch, |record| {
+                if has_scopes {
+                    run.scopes.push((record.number, run.bytes.len() as u32));
                 }
-            }
+                let code = last.filter(|&(shape, _)| shape == record.shape);
+                let code = code.map_or_else(|| self.codes[&record.shape], |(_, code)| code);
+                last = Some((record.shape, code));
+                run.bytes.uleb128(code);
+                self.attributes(&record, &mut run);
+            });
             run.bytes.push(0);
             run.row_ends.push(run.bytes.len());
         }

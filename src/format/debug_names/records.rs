@@ -98,13 +98,15 @@ impl<'t> Selector<'t> {
         sets.flatten_iter().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Fills `out` with the records of names that have one text, in the order of their DIEs.
-    pub fn select(&self, names: &[NameId], out: &mut Vec<Record>) {
-        out.clear();
-        names.iter().for_each(|&name| self.for_each_record(name, |record| out.push(record)));
-        if names.len() > 1 {
-            out.sort_by_key(|record| (record.entry.position(), record.entry.flags(), record.shape));
+    /// Gives `take` the records of names that have one text, in the order of their DIEs.
+    #[inline(always)]
+    pub fn select(&self, names: &[NameId], scratch: &mut Vec<Record>, take: impl FnMut(Record)) {
+        if let [name] = names {
+            return self.for_each_record(*name, take);
         }
+        names.iter().for_each(|&name| self.for_each_record(name, |record| scratch.push(record)));
+        scratch.sort_by_key(|record| (record.entry.position(), record.entry.flags(), record.shape));
+        scratch.drain(..).for_each(take);
     }
 
     #[inline(always)]
