@@ -94,3 +94,14 @@ pub fn holds_nothing(tag: DwTag) -> bool {
             | DW_TAG_GNU_template_parameter_pack
     )
 }
+
+pub fn is_function(tag: DwTag) -> bool {
+    matches!(tag, DW_TAG_subprogram | DW_TAG_entry_point)
+}
+
+pub fn is_structure(tag: DwTag) -> bool {
+    matches!(
+        tag,
+        DW_TAG_structure_type | DW_TAG_class_type | DW_TAG_union_type | DW_TAG_interface_type
+    )
+}
