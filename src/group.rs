@@ -1,4 +1,5 @@
-//! Divides a list: into groups of equal items, in parallel and without locks, or into pieces.
+//! Divides a list: into groups of equal items, in parallel and without locks, or into pieces
+//! for threads to take.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -96,7 +97,7 @@ pub fn concat<T: Copy + Send + Sync>(pieces: Vec<Vec<T>>) -> Vec<T> {
 /// Cuts the numbers of some items into runs of about the same `weight`, for threads to take. A
 /// few names have most of the entries.
 pub fn runs(weights: impl Iterator<Item = usize>, weight: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut sum) = (Vec::<Range<usize>>::new(), weight);
+    let (mut runs, mut sum) = (Vec::<Range<usize>>::new(), 0);
     for (at, own) in weights.enumerate() {
         match runs.last_mut() {
             Some(run) if sum + own <= weight => (run.end, sum) = (at + 1, sum + own),
@@ -112,6 +113,11 @@ pub fn runs(weights: impl Iterator<Item = usize>, weight: usize) -> Vec<Range<us
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_heavy_item_gets_a_run_of_its_own() {
+        assert_eq!(runs([0, 2, 2, 9, 1, 3, 1].into_iter(), 4), [0..3, 3..4, 4..6, 6..7]);
+    }
 
     #[test]
     fn colliding_hashes_do_not_join_unequal_items() {

@@ -16,11 +16,21 @@ pub struct Case<'a> {
     pub oracle: bool,
     /// The formats that must be refused, with a pointer to another.
     pub refused: &'a [&'a str],
+    /// Whether units describe one function differently, of which the linker has kept one copy.
+    pub has_rival_copies: bool,
 }
 
 impl<'a> Case<'a> {
     pub fn new(scratch: &'a Scratch, sources: &'a [&'a str]) -> Case<'a> {
-        Case { scratch, sources, options: "", oldest_gdb: 0, oracle: true, refused: &[] }
+        Case {
+            scratch,
+            sources,
+            options: "",
+            oldest_gdb: 0,
+            oracle: true,
+            refused: &[],
+            has_rival_copies: false,
+        }
     }
 
     pub fn check(&self) {
@@ -77,7 +87,9 @@ impl<'a> Case<'a> {
                         && (answers.starts_with("-- without\nNo ")
                             || query.starts_with("info types")
                             || query.starts_with("complete ptype"));
-                    if !was_missed && !is_known_exception(gdb, &query, has_type_units) {
+                    let is_chance = self.has_rival_copies && moves_breakpoint_in_line(&answers);
+                    if !was_missed && !is_chance && !is_known_exception(gdb, &query, has_type_units)
+                    {
                         report += &format!("== {format}, gdb {}: {query}\n{answers}", gdb.major);
                     }
                 }
@@ -143,6 +155,16 @@ fn is_known_exception(gdb: &Gdb, query: &str, has_type_units: bool) -> bool {
         "info types geo::Point" => gdb.major <= 15 && has_type_units,
         // Only some stubs for a split type unit give the value, and gdb takes the first that it loads.
         "print geo::Point::dimensions" => gdb.major == 18 && has_type_units,
+        _ => false,
+    }
+}
+
+/// Whether both answers set one breakpoint on one line, and differ only in its address.
+fn moves_breakpoint_in_line(answers: &str) -> bool {
+    let place =
+        |line: &'_ str| Some(line.strip_prefix("Breakpoint  at 0x")?.split_once(':')?.1.to_owned());
+    match answers.lines().collect::<Vec<_>>()[..] {
+        [_, before, _, after] => place(before).is_some() && place(before) == place(after),
         _ => false,
     }
 }

@@ -63,7 +63,7 @@ programs! {
     no_aranges: ["g++"] ["cpp"] => cpp("g++ -g -O2") + "; objcopy -R .debug_aranges prog";
 
     // Both claim the one copy of an inline function, one in .debug_aranges and one in its DIEs.
-    gcc_and_clang_mixed: ["g++", "clang++"] ["cpp"] =>
+    gcc_and_clang_mixed: ["g++", "clang++"] ["cpp"] { has_rival_copies: true } =>
         "g++ -g -c $SRC/cpp/{main,run}.cc; clang++ -g -c $SRC/cpp/{canvas,templates}.cc; g++ *.o -o prog";
     folded_and_discarded_by_lld: ["clang", "ld.lld"] ["c"] =>
         c("clang -g -O1 -ffunction-sections -fuse-ld=lld -Wl,--icf=all,--gc-sections");

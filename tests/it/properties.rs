@@ -65,6 +65,47 @@ fn units() -> impl Strategy<Value = Vec<Die>> {
     prop::collection::vec(one, 1..6)
 }
 
+/// Units of few abbreviations and no attribute of varying size, as the scanner's short ways need.
+fn regular_units() -> impl Strategy<Value = Vec<Die>> {
+    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
+    let node = move |tags: &[DwTag]| {
+        (select(tags.to_vec()), "[ab]?", 0..2u8, 0..2u8).prop_map(move |(tag, name, line, size)| {
+            let die = named(tag, &name).with(DW_AT_description, byte(1));
+            let die = die.with(DW_AT_decl_line, byte(line));
+            match tag {
+                DW_TAG_enumerator => die.with(DW_AT_const_value, byte(size)),
+                DW_TAG_variable => die.with(DW_AT_const_value, byte(size)).flag(DW_AT_external),
+                DW_TAG_subprogram => {
+                    die.flag(DW_AT_declaration).with(DW_AT_sibling, Value::Sibling)
+                }
+                DW_TAG_structure_type => {
+                    die.with(DW_AT_sibling, Value::Sibling).with(DW_AT_byte_size, byte(size))
+                }
+                _ => die.with(DW_AT_byte_size, byte(size)),
+            }
+        })
+    };
+    let leaf = node(&[DW_TAG_enumerator, DW_TAG_variable, DW_TAG_typedef, DW_TAG_member]);
+    let tree = leaf.prop_recursive(3, 30, 4, move |inner| {
+        let scopes = [
+            DW_TAG_namespace,
+            DW_TAG_structure_type,
+            DW_TAG_class_type,
+            DW_TAG_enumeration_type,
+            DW_TAG_subprogram,
+            DW_TAG_lexical_block,
+        ];
+        (node(&scopes), prop::collection::vec(inner, 1..5)).prop_map(|(die, all)| die.holding(all))
+    });
+    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus]);
+    let one = (language, prop::collection::vec(tree, 0..12)).prop_map(|(language, dies)| {
+        // The last few hundred bytes of a unit always go the long way.
+        let padding = die(DW_TAG_member).with(DW_AT_name, Value::Inline("x".repeat(300)));
+        unit(language, dies).holding([padding])
+    });
+    prop::collection::vec(one, 1..5)
+}
+
 type Names = BTreeMap<String, BTreeSet<Listing>>;
 
 /// The rules for such trees, over gimli's own reader, which decodes every attribute of every DIE.
@@ -148,6 +189,25 @@ proptest! {
         let found = Index::parse(&scratch.read("prog.gdb-index")).names;
         let found: Names = found.into_iter().map(|(name, listings)| (name, listings.into_iter().collect())).collect();
         prop_assert_eq!(found, plain_walk(&sections, big_endian));
+    }
+
+    #[test]
+    fn the_short_ways_through_dies_find_what_the_long_way_finds(units in regular_units(), big_endian: bool) {
+        let mut sections = Sections::new(&units, big_endian);
+        let scratch = Scratch::new();
+        scratch.write("short", sections.elf());
+        // The same DIEs, but now their sizes seem to vary.
+        for at in 1..sections.abbrev.len() {
+            if sections.abbrev[at - 1..=at] == [DW_AT_description.0 as u8, DW_FORM_data1.0 as u8] {
+                sections.abbrev[at] = DW_FORM_udata.0 as u8;
+            }
+        }
+        scratch.write("long", sections.elf());
+        for format in ["debug-names", "lldb"] {
+            scratch.silently(&format!("for way in short long; do dwindex save --format {format} $way .; done"));
+            prop_assert_eq!(scratch.read("short.debug_names"), scratch.read("long.debug_names"));
+        }
+        prop_assert_eq!(scratch.read("short.gdb-index"), scratch.read("long.gdb-index"));
     }
 
     #[test]
