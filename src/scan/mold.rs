@@ -12,6 +12,7 @@ use super::cursor::{Cursor, low_bytes};
 use super::entry::Flags;
 use super::form::Class;
 use super::role::is_code;
+use super::walk::Extent;
 use crate::lang::Rules;
 
 /// Each walk makes its own molds, so their number has a bound. gcc numbers the most frequent
@@ -73,14 +74,17 @@ pub struct Molds {
 }
 
 impl Molds {
-    /// Unless `is_enabled`, it never learns.
-    pub fn new(is_enabled: bool, rules: &Rules) -> Molds {
-        const REFERENCES: Slots = Slots::of(&[Slot::Origin, Slot::Signature]);
-        let unfit = match rules.linkage_style {
-            _ if !is_enabled => Slots::ALL,
-            Some(_) => REFERENCES.with(Slot::LinkageName),
-            None => REFERENCES,
-        };
+    /// It never learns.
+    pub const NONE: Molds = Molds { by_code: Vec::new(), unfit: Slots::ALL };
+
+    pub fn new(rules: &Rules, extent: Extent) -> Molds {
+        let mut unfit = Slots::of(&[Slot::Origin, Slot::Signature]);
+        if rules.linkage_style.is_some() {
+            unfit = unfit.with(Slot::LinkageName);
+        }
+        if extent == Extent::NamesAndAddresses {
+            unfit = unfit.with(Slot::LowPc).with(Slot::Ranges).with(Slot::Location);
+        }
         Molds { by_code: Vec::new(), unfit }
     }
 

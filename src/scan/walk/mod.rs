@@ -52,8 +52,9 @@ pub fn walk(
     })();
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
-    let casts = extent == Extent::Names && units.facts.sought.is_none() && !rules.nested_functions;
-    let molds = Molds::new(casts && !reader.cursor(0).big_endian, rules);
+    let casts = units.facts.sought.is_none() && !rules.nested_functions;
+    let molds =
+        if casts && !reader.cursor(0).big_endian { Molds::new(rules, extent) } else { Molds::NONE };
     let mut walker =
         Walker { units, reader, rules, extent, wants_definitions, unit_file, molds, out };
     walker.children(reader.children, &Context::default(), &mut Attrs::new()).map(|_end| ())
