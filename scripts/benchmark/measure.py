@@ -26,33 +26,36 @@ class Cost:
         return f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
 
 
-def run(command: Command) -> Cost:
-    """The wall time, and the peak of resident memory in the largest process."""
-    # A child of ours would start with our own peak. One of time's does not.
-    timed: Command = ["time", "--format=\n%M", *command]
+def run(command: Command) -> tuple[float, bytes]:
+    """The wall time, and what it wrote to standard error."""
     quiet = subprocess.DEVNULL
     start = time.perf_counter()
-    done = subprocess.run(timed, check=False, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE)
+    done = subprocess.run(command, check=False, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE)
     seconds = time.perf_counter() - start
     if done.returncode != 0:
         sys.exit(f"{command} failed:\n{done.stderr.decode(errors='replace')}")
-    return Cost(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6)
+    return seconds, done.stderr
 
 
 def compare(
     commands: Sequence[Command], runs: int, prepare: Callable[[], None] = lambda: None
 ) -> list[Cost]:
-    """The median cost of each. They take turns, so that a busy spell hits them all."""
-    costs: list[list[Cost]] = [[] for _ in commands]
-    for _ in range(runs):
-        for command, own in zip(commands, costs):
+    """The median wall time of each, and the peak of resident memory in its largest process. They
+    take turns, so that a busy spell hits them all."""
+    times: list[list[float]] = [[] for _ in commands]
+    peaks = []
+    for command, own in zip(commands, times):
+        prepare()
+        # A child of ours would start with our own peak. One of time's does not, but starts 3 ms
+        # later, so only the first run goes through it.
+        seconds, said = run(["time", "--format=\n%M", *command])
+        own.append(seconds)
+        peaks.append(int(said.split()[-1]) * 1024 / 1e6)
+    for _ in range(1, runs):
+        for command, own in zip(commands, times):
             prepare()
-            own.append(run(command))
-    median = statistics.median
-    return [
-        Cost(median(cost.seconds for cost in own), median(cost.megabytes for cost in own))
-        for own in costs
-    ]
+            own.append(run(command)[0])
+    return [Cost(statistics.median(own), peak) for own, peak in zip(times, peaks)]
 
 
 def fresh_copy(source: Path, copy: Path) -> None:

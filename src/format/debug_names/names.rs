@@ -45,20 +45,22 @@ impl<'t> NameList<'t> {
         // Most are in order already, which this sort can use.
         keyed.par_sort();
 
-        let row = |same: &[(u32, NameId)]| {
+        let is_bound = |&at: &usize| at == 0 || at == keyed.len() || keyed[at - 1].0 != keyed[at].0;
+        let bounds: Vec<usize> = (0..=keyed.len()).filter(is_bound).collect();
+        let row = |&[start, end]: &[usize; 2]| {
+            let same = &keyed[start..end];
             let offsets = same
                 .iter()
                 .filter_map(|&(_, id)| strings.element_offset(table.word(id).written().first()?));
-            let start = keyed.element_offset(&same[0]).unwrap_or_default() as u32;
             Row {
                 text: table.word(same[0].1).written(),
                 hash: 0,
                 str_offset: offsets.min().map_or(NOWHERE, |offset| offset as u64),
                 entries: same.iter().map(|&(_, id)| table.entries(id).len() as u32).sum(),
-                ids: start..start + same.len() as u32,
+                ids: start as u32..end as u32,
             }
         };
-        let mut rows: Vec<Row<'_>> = keyed.par_chunk_by(|a, b| a.0 == b.0).map(row).collect();
+        let mut rows: Vec<Row<'_>> = bounds.par_array_windows().map(row).collect();
         let mut absent: Vec<_> = rows.iter_mut().filter(|row| row.str_offset == NOWHERE).collect();
         absent.par_sort_unstable_by_key(|row| row.text);
         let addition = append(&mut absent, strings);
