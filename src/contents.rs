@@ -18,7 +18,7 @@ const PIECE: usize = 256 << 10;
 /// Takes a piece and its offset.
 pub type Drain<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
 
-pub trait Contents: Sync {
+pub trait Contents: Send + Sync {
     fn size(&self) -> u64;
 
     /// Gives `drain` every byte once: in any order, and from several threads.
@@ -45,7 +45,7 @@ pub trait Contents: Sync {
     }
 }
 
-impl<T: Deref<Target = [u8]> + Sync> Contents for T {
+impl<T: Deref<Target = [u8]> + Send + Sync> Contents for T {
     fn size(&self) -> u64 {
         self.len() as u64
     }

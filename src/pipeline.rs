@@ -14,7 +14,7 @@ use crate::format::debug_names::{self, Flavor};
 use crate::format::{aranges, gdb_index};
 use crate::report::{Measures, Outcome};
 use crate::scan::{self, Audience, Facts, UnitFacts};
-use crate::table::{Part, Policy, Shard, Table};
+use crate::table::{Policy, Shard, Table};
 use crate::{Format, Options};
 
 #[derive(Default)]
@@ -120,8 +120,11 @@ fn build_debug_names(
     };
     let facts = Facts { foreign_units: true, ..Facts::for_audience(audience) };
     let (written, aranges) = with_table(program, facts, policy, measures, |units, table, _| {
-        let aranges = (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units));
-        Ok((debug_names::write(program, units, table, flavor)?, aranges.flatten()))
+        let (written, aranges) = rayon::join(
+            || debug_names::write(program, units, table, flavor),
+            || (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units)),
+        );
+        Ok((written?, aranges.flatten()))
     })?;
     measures.count("bytes", written.section.size() as usize);
     measures.end_stage("write");
@@ -138,14 +141,13 @@ pub fn with_table<T>(
 ) -> Result<T> {
     let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
     let scanned = scan::scan(program, facts, |bytes| Shard::new(policy, bytes))?;
-    let parts: Vec<Part> = scanned.sinks.into_iter().map(Shard::finish).collect();
+    let (parts, copies): (Vec<_>, Vec<_>) = scanned.sinks.into_iter().map(Shard::finish).unzip();
     program.set_units_aside();
     measures.end_stage("scan");
 
-    let table = Table::merge(program, &parts, policy)?;
+    let table = Table::merge(program, parts, &copies, policy)?;
     if !facts.checks_names && table.words.par_iter().any(|word| word.written().is_empty()) {
         drop(table);
-        drop(parts);
         return with_table(program, Facts { checks_names: true, ..facts }, policy, measures, work);
     }
     measures.count("names", table.names.len());

@@ -32,6 +32,7 @@ use std::ops::Range;
 
 use gimli::DwLang;
 use hashbrown::HashMap;
+use rayon::prelude::*;
 
 use self::attrs::{Slot, Slots};
 pub use self::census::{Census, Effort, Tally};
@@ -139,9 +140,14 @@ impl UnitFacts {
 pub fn scan<S: Sink>(
     program: &Program<'_>,
     facts: Facts,
-    new_sink: impl Fn(usize) -> S,
+    new_sink: impl Fn(usize) -> S + Sync,
 ) -> Result<Scan<S>> {
-    let aranges = Aranges::read(program);
+    let threads = rayon::current_num_threads().min(program.units.len()).max(1);
+    let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
+    let (aranges, mut workers): (_, Vec<Worker<S>>) = rayon::join(
+        || Aranges::read(program),
+        || (0..threads).into_par_iter().map(|_| Worker::new(new_sink(share))).collect(),
+    );
     let mut wanted = Slots::ALL;
     if !facts.definitions {
         wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
@@ -150,9 +156,6 @@ pub fn scan<S: Sink>(
         wanted = wanted.without(Slots::of(&[Slot::LowPc, Slot::HighPc, Slot::Ranges]));
     }
     let units = Units::new(program, facts, wanted);
-    let threads = rayon::current_num_threads().min(program.units.len()).max(1);
-    let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
-    let mut workers: Vec<Worker<S>> = (0..threads).map(|_| Worker::new(new_sink(share))).collect();
 
     let all: Vec<UnitId> = program.unit_ids().collect();
     for_each_unit(program, 0, &all, &mut workers, |worker, turn, id| {

@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
 use super::entries::{self, Entries};
-use super::shard::{Part, Pool};
+use super::shard::{Copies, Part, Pool};
 use super::{Name, NameId, Policy, Table, Word, WordId};
 use crate::cache::prefetch_all;
 use crate::dwarf::{Origin, Program, string_at};
@@ -59,52 +59,27 @@ impl Order {
 }
 
 impl<'a> Table<'a> {
-    pub fn merge(program: &'a Program<'_>, parts: &'a [Part], policy: Policy) -> Result<Table<'a>> {
+    /// Each step frees what the next ones do not need, since fresh memory is slow to get.
+    pub fn merge(
+        program: &'a Program<'_>,
+        mut parts: Vec<Part>,
+        copies: &'a [Copies],
+        policy: Policy,
+    ) -> Result<Table<'a>> {
         if parts.iter().map(|part| part.entries.len().max(part.nodes.len())).sum::<usize>()
             > MAX_ENTRIES
         {
             refuse!("there are more names than the limit of {MAX_ENTRIES}");
         }
-        let (order, hasher) = (Order::new(parts), RandomState::default());
-        let nodes = read_nodes(program, parts, &order, &hasher)?;
+        let order = Order::new(&parts);
+        let nodes = read_nodes(program, &parts, copies, &order)?;
+        parts.iter_mut().for_each(|part| part.nodes = Vec::new());
+        let (words, names, name_at) = join_nodes(nodes);
 
-        let same_word = |a: usize, b: usize| {
-            let (a, b) = (&nodes[a], &nodes[b]);
-            a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
-        };
-        let words = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
-
-        // A node's words, from its own to its outermost scope's.
-        let path = |at: usize| {
-            std::iter::successors(Some(at), |&at| nodes[at].parent.map(|parent| parent as usize))
-                .map(|at| words.group_of[at])
-        };
-        let path_hash = |at| path(at).fold(0, |hash: u64, word| hasher.hash_one((hash, word)));
-        let is_flat = nodes.par_iter().all(|node| node.parent.is_none());
-        let nested = (!is_flat).then(|| group(nodes.len(), path_hash, |a, b| path(a).eq(path(b))));
-        let names = nested.as_ref().unwrap_or(&words);
-
-        let name = |&first: &u32| {
-            let parent = nodes[first as usize].parent;
-            let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
-            Name::new(WordId(words.group_of[first as usize]), parent)
-        };
-        let word = |&first: &u32| {
-            let Node { text, text_hash, style, .. } = nodes[first as usize];
-            Word::new(text, text_hash, style)
-        };
         let mut name_of = order.places;
-        name_of.par_iter_mut().flatten().for_each(|place| *place = names.group_of[*place as usize]);
-        let (entries, (words, names)) = rayon::join(
-            || entries::merge(parts, &name_of, names.firsts.len(), policy),
-            || {
-                (
-                    words.firsts.par_iter().map(word).collect(),
-                    names.firsts.par_iter().map(name).collect(),
-                )
-            },
-        );
-        let Entries { entries, starts, definitions } = entries;
+        name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
+        let Entries { entries, starts, definitions } =
+            entries::merge(&parts, &name_of, names.len(), policy);
         let table = Table { words, names, entries, starts, definitions };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
@@ -112,12 +87,48 @@ impl<'a> Table<'a> {
     }
 }
 
+/// The distinct words and names, and each node's name.
+fn join_nodes(nodes: Vec<Node<'_>>) -> (Vec<Word<'_>>, Vec<Name>, Vec<u32>) {
+    let hasher = RandomState::default();
+    let same_word = |a: usize, b: usize| {
+        let (a, b) = (&nodes[a], &nodes[b]);
+        a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
+    };
+    let words = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
+
+    // A node's words, from its own to its outermost scope's.
+    let path = |at: usize| {
+        std::iter::successors(Some(at), |&at| nodes[at].parent.map(|parent| parent as usize))
+            .map(|at| words.group_of[at])
+    };
+    let path_hash = |at| path(at).fold(0, |hash: u64, word| hasher.hash_one((hash, word)));
+    let is_flat = nodes.par_iter().all(|node| node.parent.is_none());
+    let nested = (!is_flat).then(|| group(nodes.len(), path_hash, |a, b| path(a).eq(path(b))));
+    let names = nested.as_ref().unwrap_or(&words);
+
+    let word = |&first: &u32| {
+        let Node { text, text_hash, style, .. } = nodes[first as usize];
+        Word::new(text, text_hash, style)
+    };
+    let name = |&first: &u32| {
+        let parent = nodes[first as usize].parent;
+        let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
+        Name::new(WordId(words.group_of[first as usize]), parent)
+    };
+    (
+        words.firsts.par_iter().map(word).collect(),
+        names.firsts.par_iter().map(name).collect(),
+        nested.unwrap_or(words).group_of,
+    )
+}
+
 fn read_nodes<'a>(
     program: &'a Program<'_>,
-    parts: &'a [Part],
+    parts: &[Part],
+    copies: &'a [Copies],
     order: &Order,
-    hasher: &RandomState,
 ) -> Result<Vec<Node<'a>>> {
+    let hasher = RandomState::default();
     let [main, supplement] =
         [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str);
     let blank = Node { text: &[], text_hash: 0, parent: None, style: Style::Verbatim };
@@ -128,7 +139,7 @@ fn read_nodes<'a>(
         let pool = |pool| match pool {
             Pool::Main => main,
             Pool::Supplement => supplement,
-            Pool::Copied => &part.copied[..],
+            Pool::Copied => &copies[number].0[..],
         };
         let own = &part.nodes[own.clone()];
         // The scan has checked the offsets.
@@ -150,6 +161,6 @@ fn read_nodes<'a>(
         program.budget.spend(bytes)
     };
     let pieces = split_by(&mut nodes, order.runs.iter().map(|(_, nodes)| nodes.len()));
-    order.runs.par_iter().zip(pieces).try_for_each(read)?;
+    order.runs.par_iter().zip(pieces).with_max_len(8).try_for_each(read)?;
     Ok(nodes)
 }

@@ -17,7 +17,7 @@ use gimli::DwTag;
 use rayon::prelude::*;
 
 pub use self::records::{Entry, Name, Word};
-pub use self::shard::{Part, Shard};
+pub use self::shard::Shard;
 use crate::scan::Flags;
 
 /// How many units to list for a name.

@@ -21,7 +21,7 @@ use crate::scan::{self, DieRef, EntryId, Findings, Flags, Sink, Text, Turn};
 pub enum Pool {
     Main,
     Supplement,
-    /// [`Part::copied`]
+    /// [`Copies`]
     Copied,
 }
 
@@ -46,9 +46,11 @@ pub struct Part {
     pub(super) owners: Vec<NameId>,
     /// The places in `entries` of those that have a definition's digest, and that.
     pub(super) definitions: Vec<(u32, u64)>,
-    /// Names that are in no `.debug_str`, each once, with a NUL.
-    pub(super) copied: Vec<u8>,
 }
+
+/// The names that a shard met in no `.debug_str`, each once, with a NUL. The table borrows them.
+#[derive(Default)]
+pub struct Copies(pub(super) Vec<u8>);
 
 /// The number of entries whose probes are announced together.
 const BATCH: usize = 64;
@@ -77,7 +79,8 @@ pub struct Shard {
     nodes: DigestMap<NodeSlot>,
     /// By a digest of the path and the definition.
     kept: DigestMap<Kept>,
-    /// Offsets in `part.copied`.
+    copied: Copies,
+    /// Offsets in `copied`.
     copies: HashTable<u64>,
     hasher: RandomState,
     /// For each entry of the unit in hand, once it is known.
@@ -103,6 +106,7 @@ impl Shard {
             part,
             nodes: DigestMap::with_capacity(room(512, 1 << 16)),
             kept: DigestMap::with_capacity(room(512, 1 << 16)),
+            copied: Copies::default(),
             copies: HashTable::new(),
             hasher: RandomState::default(),
             paths: Vec::new(),
@@ -110,8 +114,8 @@ impl Shard {
         }
     }
 
-    pub fn finish(self) -> Part {
-        self.part
+    pub fn finish(self) -> (Part, Copies) {
+        (self.part, self.copied)
     }
 
     /// Adds a few entries in three rounds, each of which prefetches for the next.
@@ -239,7 +243,7 @@ impl Shard {
     }
 
     fn copy(&mut self, text: &[u8]) -> u64 {
-        let Shard { copies, part: Part { copied, .. }, hasher, .. } = self;
+        let Shard { copies, copied: Copies(copied), hasher, .. } = self;
         let is_text = |&at: &u64| {
             copied[at as usize..].strip_prefix(text).is_some_and(|rest| rest.first() == Some(&0))
         };

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Flavor;
 use super::shape::{Has, Shape};
+use crate::cache::prefetch;
 use crate::dwarf::{Program, UnitId};
 use crate::scan::{Flags, UnitFacts};
 use crate::table::{Entry, EntryNumber, Kind, Name, NameId, Table};
@@ -104,6 +105,7 @@ impl<'t> Selector<'t> {
         if let [name] = names {
             return self.for_each_record(*name, take);
         }
+        names.iter().for_each(|&name| prefetch(self.table.entries(name), 0));
         names.iter().for_each(|&name| self.for_each_record(name, |record| scratch.push(record)));
         scratch.sort_by_key(|record| (record.entry.position(), record.entry.flags(), record.shape));
         scratch.drain(..).for_each(take);

@@ -98,7 +98,8 @@ fn head(
 ) -> Vec<u8> {
     let endian = program.sections(Origin::Main).endian;
     let augmentation = if flavor == Flavor::Hybrid { b"GDB3\0\0\0\0" } else { b"LLVM0700" };
-    let mut out = vec![0; 4];
+    let mut out = Vec::with_capacity(16 * list.rows.len());
+    out.fixed(0, 4, endian);
     out.fixed(5, 2, endian);
     out.extend_from_slice(&[0, 0]);
     for count in [
