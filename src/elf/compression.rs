@@ -92,15 +92,13 @@ pub fn deflate_like(
 
 fn compressed<'d>(file: &'d Elf<'_>, section: &Section) -> Result<Option<Compressed<'d>>> {
     let raw = file.raw(section);
-    let header = if raw.is_empty() {
+    let header = if raw.is_empty() || !file.is_compressed(section) {
         return Ok(None);
     } else if section.has(elf::SHF_COMPRESSED) {
         let read = if file.is_64 { standard_header::<Elf64> } else { standard_header::<Elf32> };
         read(raw, file.endian)
-    } else if file.name_onwards(section).starts_with(b".zdebug_") {
-        gnu_header(raw)
     } else {
-        return Ok(None);
+        gnu_header(raw)
     };
     if header.is_none() {
         refuse!("the compression header is damaged");

@@ -135,7 +135,7 @@ impl Abbrevs {
         let attributes_at = cursor.at;
         let wanted = if is_root(tag) { Slots::ALL } else { wanted };
 
-        // This loop has no branch that depends on an attribute, since few could be predicted.
+        // Whether an attribute becomes a step is hard to predict, so no branch depends on it.
         let start = self.steps.len();
         let mut steps = std::mem::take(&mut self.steps);
         let (mut stated, mut size, mut gap) = (Slots::NONE, 0u64, 0u64);

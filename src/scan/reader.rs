@@ -189,10 +189,10 @@ impl<'d> Reader<'d> {
             let die = cursor.at;
             let mut step = || {
                 match cursor.uleb128()? {
-                    0 => level.depth -= 1,
+                    0 => level.step(-1, false),
                     code => {
                         let abbrev = self.abbrevs.get(code)?;
-                        level.depth += u32::from(self.skip_die(abbrev, &mut cursor)?);
+                        level.step(self.skip_die(abbrev, &mut cursor)?.into(), false);
                     }
                 }
                 if cursor.at > self.data.len() { Err(truncated()) } else { Ok(()) }

@@ -82,7 +82,7 @@ impl Kind {
             }
             kinds
         };
-        STANDARD.get(usize::from(tag.0)).copied().unwrap_or(Kind::Type)
+        STANDARD.get(usize::from(tag.0)).copied().unwrap_or_else(|| Kind::matching(tag))
     }
 
     const fn matching(tag: DwTag) -> Kind {
