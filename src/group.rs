@@ -2,7 +2,7 @@
 //! for threads to take.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ pub struct Groups {
     pub firsts: Vec<u32>,
 }
 
-const EMPTY: u64 = u64::MAX;
+const EMPTY: u32 = u32::MAX;
 /// The number of items whose slots are prefetched together.
 const BATCH: usize = 64;
 
@@ -29,54 +29,62 @@ pub fn group(
     hash: impl Fn(usize) -> u64 + Sync,
     equal: impl Fn(usize, usize) -> bool + Sync,
 ) -> Groups {
-    // A slot holds half of a hash above an item's number. Equal items meet in one slot, where
-    // `fetch_min` leaves the first of them.
-    let size = (count + count / 2 + 1).next_power_of_two();
-    let slots: Vec<AtomicU64> = (0..size).into_par_iter().map(|_| AtomicU64::new(EMPTY)).collect();
-    let first_slot = |hash: u64| hash as usize & (size - 1);
+    let mut group_of = link(count, hash, equal);
+    // Whether an item is a first is hard to predict, so no branch depends on it.
+    let (mut firsts, mut groups) = (vec![0; count], 0);
+    for item in 0..count {
+        let earlier = std::mem::replace(&mut group_of[item], groups as u32) as usize;
+        group_of[item] = group_of[earlier];
+        firsts[groups] = item as u32;
+        groups += usize::from(earlier == item);
+    }
+    firsts.truncate(groups);
+    Groups { group_of, firsts }
+}
+
+/// For each item an earlier one that is equal, or itself if there is none.
+fn link(
+    count: usize,
+    hash: impl Fn(usize) -> u64 + Sync,
+    equal: impl Fn(usize, usize) -> bool + Sync,
+) -> Vec<u32> {
+    // A slot holds an item's number, and above that as much of its hash as fits. Equal items meet
+    // in one slot, which the earlier of the two keeps.
+    let (size, item_bits) = (2 * count, (count as u32 + 1).next_power_of_two() - 1);
+    let slots: Vec<_> = (0..size).into_par_iter().map(|_| AtomicU32::new(EMPTY)).collect();
+    let links: Vec<_> = (0..count as u32).into_par_iter().map(AtomicU32::new).collect();
+    let first_slot = |hash: u64| (((hash >> 32) * size as u64) >> 32) as usize;
     let claim = |item: usize, hash: u64| {
-        let mine = (hash & !0xffff_ffff) | item as u64;
+        let mine = hash as u32 & !item_bits | item as u32;
         let mut at = first_slot(hash);
         while let Err(theirs) = match slots[at].load(Relaxed) {
             EMPTY => slots[at].compare_exchange(EMPTY, mine, Relaxed, Relaxed),
             theirs => Err(theirs),
         } {
-            if theirs >> 32 == mine >> 32 && equal(item, theirs as u32 as usize) {
-                if mine < theirs {
-                    slots[at].fetch_min(mine, Relaxed);
-                }
-                break;
+            if theirs ^ mine <= item_bits && equal(item, (theirs & item_bits) as usize) {
+                let theirs =
+                    if mine < theirs { slots[at].fetch_min(mine, Relaxed) } else { theirs };
+                let later = &links[(mine.max(theirs) & item_bits) as usize];
+                return later.store(mine.min(theirs) & item_bits, Relaxed);
             }
-            at = (at + 1) & (size - 1);
+            at = if at + 1 == size { 0 } else { at + 1 };
         }
-        at as u32
     };
-    let mut group_of = vec![0; count];
-    group_of.par_chunks_mut(BATCH).enumerate().for_each(|(number, homes)| {
-        let items = number * BATCH..number * BATCH + homes.len();
+    (0..count).into_par_iter().step_by(BATCH).for_each(|first| {
+        let items = first..count.min(first + BATCH);
         let mut hashes = [0; BATCH];
         for (place, item) in hashes.iter_mut().zip(items.clone()) {
             *place = hash(item);
             prefetch(&slots, first_slot(*place));
         }
-        homes
-            .iter_mut()
-            .zip(items.zip(hashes))
-            .for_each(|(home, (item, hash))| *home = claim(item, hash));
+        items.zip(hashes).for_each(|(item, hash)| claim(item, hash));
     });
-    group_of.par_iter_mut().for_each(|home| *home = slots[*home as usize].load(Relaxed) as u32);
+    links.into_iter().map(AtomicU32::into_inner).collect()
+}
 
-    let mut firsts = Vec::new();
-    for item in 0..count {
-        let first = group_of[item] as usize;
-        if first == item {
-            group_of[item] = firsts.len() as u32;
-            firsts.push(item as u32);
-        } else {
-            group_of[item] = group_of[first];
-        }
-    }
-    Groups { group_of, firsts }
+/// Groups items by their digests, which must be so good that unequal items never share one.
+pub fn group_by_digest(digests: &[u64]) -> Groups {
+    group(digests.len(), |at| digests[at], |a, b| digests[a] == digests[b])
 }
 
 /// Cuts `items` into pieces of these lengths, which threads can then fill side by side.

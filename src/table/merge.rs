@@ -15,7 +15,7 @@ use super::{Name, NameId, Policy, Table, Word, WordId};
 use crate::cache::prefetch_all;
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{group, split_by};
+use crate::group::{group, group_by_digest, split_by};
 use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
 
@@ -96,14 +96,16 @@ fn join_nodes(nodes: Vec<Node<'_>>) -> (Vec<Word<'_>>, Vec<Name>, Vec<u32>) {
     };
     let words = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
 
-    // A node's words, from its own to its outermost scope's.
-    let path = |at: usize| {
+    // A digest of a node's words, from its own to its outermost scope's.
+    let digester = foldhash::quality::RandomState::default();
+    let digest = |at: usize| {
         std::iter::successors(Some(at), |&at| nodes[at].parent.map(|parent| parent as usize))
-            .map(|at| words.group_of[at])
+            .fold(0, |digest: u64, at| digester.hash_one((digest, words.group_of[at])))
     };
-    let path_hash = |at| path(at).fold(0, |hash: u64, word| hasher.hash_one((hash, word)));
     let is_flat = nodes.par_iter().all(|node| node.parent.is_none());
-    let nested = (!is_flat).then(|| group(nodes.len(), path_hash, |a, b| path(a).eq(path(b))));
+    let nested = (!is_flat).then(|| {
+        group_by_digest(&(0..nodes.len()).into_par_iter().map(digest).collect::<Vec<_>>())
+    });
     let names = nested.as_ref().unwrap_or(&words);
 
     let word = |&first: &u32| {
