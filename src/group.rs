@@ -19,6 +19,36 @@ pub struct Groups {
     pub firsts: Vec<u32>,
 }
 
+/// The items of each of some [`Groups`].
+pub struct Members<T> {
+    items: Vec<T>,
+    /// Where each group's items start, and where the last one's end.
+    starts: Vec<u32>,
+}
+
+impl Groups {
+    /// Sorts the list into its groups. Within each it keeps its order.
+    pub fn members<T: Copy>(&self, list: &[T]) -> Members<T> {
+        // Each group's counter goes from its end to its start.
+        let mut starts = vec![0u32; self.firsts.len() + 1];
+        self.group_of.iter().for_each(|&group| starts[group as usize] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut items = list.to_vec();
+        for (&item, &group) in list.iter().zip(&self.group_of).rev() {
+            starts[group as usize] -= 1;
+            items[starts[group as usize] as usize] = item;
+        }
+        Members { items, starts }
+    }
+}
+
+impl<T> Members<T> {
+    pub fn of(&self, group: u32) -> &[T] {
+        let at = group as usize;
+        &self.items[self.starts[at] as usize..self.starts[at + 1] as usize]
+    }
+}
+
 const EMPTY: u32 = u32::MAX;
 /// The number of items whose slots are prefetched together.
 const BATCH: usize = 64;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use gimli::DwTag;
 
+use super::describe::Description;
 use super::reader::{Reader, Str};
 use super::schedule::Turn;
 use crate::dwarf::UnitId;
@@ -22,7 +23,7 @@ impl EntryId {
 }
 
 /// A local name, not yet read if that can be avoided.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Text {
     /// An offset in the program's `.debug_str`.
     Main(u64),
@@ -31,6 +32,9 @@ pub enum Text {
     /// Any other name, copied to [`Findings::copied`].
     Copied { start: u32, length: u32 },
 }
+
+/// A DIE's name, and its linkage name if that is another.
+pub type Names = [Option<Text>; 2];
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,7 +53,7 @@ bitflags::bitflags! {
         const INLINE = 1 << 5;
         /// It names no file, so gdb shows it under its unit's.
         const FILELESS = 1 << 6;
-        /// It gets no place in an index: a declared scope in which nothing was found, or a model.
+        /// It gets no place in an index: a declared scope in which nothing was found.
         const UNLISTED = 1 << 7;
         /// gdb's own reader fails to find its scope, and lists a [`Flags::STRAY`] in its place.
         const RECOVERED = 1 << 8;
@@ -63,6 +67,9 @@ bitflags::bitflags! {
         const OPTIONAL = 1 << 12;
         /// It has what [`Facts::sought`](super::Facts::sought) asks for.
         const SOUGHT = 1 << 13;
+        /// It stands for many DIEs, and its own is only a key to
+        /// [`UnitFacts::inlined`](super::UnitFacts::inlined).
+        const INLINED = 1 << 14;
     }
 }
 
@@ -101,12 +108,11 @@ pub struct Scope {
 pub struct Findings {
     pub turn: Turn,
     pub entries: Vec<Entry>,
-    /// Inlined copies, which can outnumber all else. Each is listed as that [`Flags::UNLISTED`]
-    /// model would be, but with a DIE at this offset.
-    pub inlined: Vec<(EntryId, u32)>,
     pub copied: Vec<u8>,
     /// This many entries come from gdb's walk itself, in the order of their DIEs.
     pub(super) walked: usize,
+    /// For the standard walk: the functions that gdb's has described, by their offsets in order.
+    pub(super) functions: Vec<(u32, Names)>,
     /// In the order in which they start.
     pub(super) scopes: Vec<Scope>,
     /// Entries that stand outside their scope, each with the part of `origins` that it refers
@@ -120,7 +126,7 @@ pub struct Findings {
 impl Findings {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
-        self.inlined.clear();
+        self.functions.clear();
         self.copied.clear();
         self.walked = 0;
         self.scopes.clear();
@@ -142,6 +148,13 @@ impl Findings {
             Str::Supplement(offset) => Ok(Text::Supplement(offset)),
             Str::Bytes(text) => self.copy(text, budget),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn keep_names(&mut self, about: &Description<'_>, budget: &Budget) -> Result<Names> {
+        let linkage_name = about.linkage_name.filter(|&own| Some(own) != about.name);
+        let mut keep = |name: Option<Str<'_>>| name.map(|name| self.keep(name, budget)).transpose();
+        Ok([keep(about.name)?, keep(linkage_name)?])
     }
 
     pub(super) fn text<'t>(&'t self, name: Text, reader: &'t Reader<'t>) -> Result<&'t [u8]> {

@@ -17,6 +17,7 @@ mod foreign;
 mod form;
 mod hop;
 mod imports;
+mod inlined;
 mod locations;
 mod mold;
 mod parents;
@@ -39,6 +40,7 @@ pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
 pub use self::foreign::ForeignUnit;
 pub use self::imports::Imports;
+pub use self::inlined::InlinedCopies;
 pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
@@ -119,6 +121,7 @@ pub struct UnitFacts {
     /// For each skeleton, its other half.
     split: HashMap<UnitId, Unit>,
     pub imports: Imports,
+    pub inlined: InlinedCopies,
     pub census: Census,
     /// The type units of `.dwo` files. Their ids follow the program's units'.
     pub foreign: Vec<ForeignUnit>,
@@ -186,6 +189,7 @@ pub fn scan<S: Sink>(
         has_cross_references: reports.iter().any(|report| report.has_cross_references),
         split: reports.iter().filter_map(|report| Some((report.unit, report.split?))).collect(),
         imports,
+        inlined: InlinedCopies::new(workers.iter_mut().flat_map(|worker| worker.inlined.drain(..))),
         census: Census::sum(workers.iter_mut().map(|worker| std::mem::take(&mut worker.census))),
         foreign: units.foreign.take(),
         has_packaged_types: !units.packaged_type_names()?.is_empty(),

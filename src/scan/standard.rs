@@ -12,8 +12,9 @@ use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Slots, Value};
 use super::cursor::truncated;
 use super::describe::{Subject, describe};
-use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
+use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Names, Text};
 use super::hop::{Level, Traits};
+use super::inlined::{Collector, Offsets, Series};
 use super::reader::{Reader, Str};
 use super::role::{holds_nothing, is_code};
 use super::units::Units;
@@ -24,14 +25,23 @@ use crate::limits::{MAX_NESTING, MAX_REFERENCES};
 
 /// Adds the unit's standard entries to `out`. Where gdb's walk has left an entry for the same DIE,
 /// that one is marked [`Flags::STANDARD`] instead.
-pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Result<()> {
+pub fn walk(
+    units: &Units<'_>,
+    reader: &Reader<'_>,
+    out: &mut Findings,
+    copies: &mut Collector,
+) -> Result<Option<Offsets>> {
+    let room = out.functions.len() / 2;
     let mut walker = Walker {
         units,
         reader,
         for_lldb_alone: units.facts.audience == Audience::Lldb,
         has_methods: objc::has_methods(reader.language()),
         gdbs: 0..out.walked,
-        models: HashMap::new(),
+        functions_passed: 0,
+        by_origin: HashMap::with_capacity(room),
+        by_name: HashMap::with_capacity(room),
+        copies,
         scopes: Vec::new(),
         out,
     };
@@ -41,7 +51,7 @@ pub fn walk(units: &Units<'_>, reader: &Reader<'_>, out: &mut Findings) -> Resul
         reader.abbrevs.hops.over_all(&mut cursor, &mut level, Traits::STANDARD | Traits::HOLLOW);
         let die = cursor.at;
         if level.depth == 0 || die >= cursor.data.len() {
-            return Ok(());
+            return walker.copies.finish(&mut walker.out.entries);
         }
         let mut step = || {
             let code = cursor.uleb128()?;
@@ -79,8 +89,8 @@ enum Parent {
     Unknown,
 }
 
-/// A DIE's name and its linkage name.
-type Names = [Option<Text>; 2];
+/// The raw reference to a function that has been inlined, and whether it is within the unit.
+type Origin = (u64, bool);
 
 struct Walker<'a, 'p> {
     units: &'a Units<'p>,
@@ -90,9 +100,12 @@ struct Walker<'a, 'p> {
     has_methods: bool,
     /// The entries of gdb's walk that we have yet to pass. They are in the order of their DIEs.
     gdbs: std::ops::Range<usize>,
-    /// For each function that has been inlined, by the raw reference to it, the models of its
-    /// copies' entries. See [`Findings::inlined`].
-    models: HashMap<(u64, bool), [Option<EntryId>; 2]>,
+    /// The same for [`Findings::functions`]: how many lie behind us.
+    functions_passed: usize,
+    /// Where a function's copies belong: under its name, and under its linkage name.
+    by_origin: HashMap<Origin, [Option<Series>; 2]>,
+    by_name: HashMap<(Text, Flags), Series>,
+    copies: &'a mut Collector,
     /// The entries of the DIEs around the last one that was visited, and their children's depth.
     scopes: Vec<(EntryId, u32)>,
     out: &'a mut Findings,
@@ -138,9 +151,9 @@ impl Walker<'_, '_> {
         Ok(false)
     }
 
-    /// The key in `models`, if the DIE is an inlined copy that takes all from its origin.
+    /// The origin, if the DIE is an inlined copy that takes all from its origin.
     #[inline(always)]
-    fn inlined_origin(&self, abbrev: &Abbrev, attrs: &Attrs) -> Option<(u64, bool)> {
+    fn inlined_origin(&self, abbrev: &Abbrev, attrs: &Attrs) -> Option<Origin> {
         const OWN: Slots = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Declaration]);
         let is_plain = abbrev.tag == DW_TAG_inlined_subroutine
             && abbrev.has_addresses
@@ -154,25 +167,39 @@ impl Walker<'_, '_> {
     }
 
     #[inline(always)]
-    fn visit_inlined(&mut self, die: u32, origin: (u64, bool), attrs: &Attrs) -> Result<()> {
-        let models = match self.models.get(&origin) {
-            Some(&models) => models,
+    fn visit_inlined(&mut self, die: u32, origin: Origin, attrs: &Attrs) -> Result<()> {
+        let both = match self.by_origin.get(&origin) {
+            Some(&both) => both,
             None => {
-                let models = self.new_models(die, attrs)?;
-                *self.models.entry(origin).or_insert(models)
+                let both = self.find_series(die, origin, attrs)?;
+                *self.by_origin.entry(origin).or_insert(both)
             }
         };
-        models.into_iter().flatten().for_each(|model| self.out.inlined.push((model, die)));
+        both.into_iter().flatten().for_each(|series| self.copies.add(series, die));
         Ok(())
     }
 
     #[inline(never)]
-    fn new_models(&mut self, die: u32, attrs: &Attrs) -> Result<[Option<EntryId>; 2]> {
-        let tag = DW_TAG_inlined_subroutine;
-        let [name, linkage_name] = self.names(die, tag, attrs)?;
-        Ok([(name, Flags::empty()), (linkage_name, Flags::LINKAGE)].map(|(name, flags)| {
-            Some(self.push(name?, die, tag, Parent::Unknown, flags | Flags::UNLISTED))
-        }))
+    fn find_series(
+        &mut self,
+        die: u32,
+        (raw, is_local): Origin,
+        attrs: &Attrs,
+    ) -> Result<[Option<Series>; 2]> {
+        let (tag, functions) = (DW_TAG_inlined_subroutine, &self.out.functions);
+        let [name, linkage_name] = match functions.binary_search_by_key(&raw, |&(at, _)| at.into())
+        {
+            Ok(at) if is_local => functions[at].1,
+            _ => self.describe(die, tag, attrs)?,
+        };
+        let mut series = |name: Text, flags: Flags| {
+            self.by_name.get(&(name, flags)).copied().unwrap_or_else(|| {
+                let entry = self.push(name, die, tag, Parent::Unknown, flags | Flags::INLINED);
+                *self.by_name.entry((name, flags)).or_insert(self.copies.start(entry))
+            })
+        };
+        Ok([(name, Flags::empty()), (linkage_name, Flags::LINKAGE)]
+            .map(|(name, flags)| Some(series(name?, flags))))
     }
 
     /// Adds the DIE's entries, if it gets any.
@@ -236,6 +263,16 @@ impl Walker<'_, '_> {
 
     #[inline(always)]
     fn names(&mut self, die: u32, tag: DwTag, attrs: &Attrs) -> Result<Names> {
+        let later = &self.out.functions[self.functions_passed..];
+        self.functions_passed += later.iter().take_while(|&&(at, _)| at < die).count();
+        match self.out.functions.get(self.functions_passed) {
+            Some(&(at, names)) if at == die => Ok(names),
+            _ => self.describe(die, tag, attrs),
+        }
+    }
+
+    #[inline(never)]
+    fn describe(&mut self, die: u32, tag: DwTag, attrs: &Attrs) -> Result<Names> {
         let subject = Subject {
             reader: self.reader,
             offset: die,
@@ -244,14 +281,11 @@ impl Walker<'_, '_> {
             wants_definition: false,
             wants_parent: false,
         };
-        let about = describe(self.units, &subject, &mut Vec::new())?;
-        let anonymous = (tag == DW_TAG_namespace).then_some(Str::Bytes(cpp::ANONYMOUS_NAMESPACE));
-        let linkage_name =
-            about.linkage_name.filter(|&linkage_name| Some(linkage_name) != about.name);
-        let mut keep = |name: Option<Str<'_>>| {
-            name.map(|name| self.out.keep(name, &self.units.program.budget)).transpose()
-        };
-        Ok([keep(about.name.or(anonymous))?, keep(linkage_name)?])
+        let mut about = describe(self.units, &subject, &mut Vec::new())?;
+        if tag == DW_TAG_namespace {
+            about.name.get_or_insert(Str::Bytes(cpp::ANONYMOUS_NAMESPACE));
+        }
+        self.out.keep_names(&about, &self.units.program.budget)
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::census::Census;
 use super::entry::{Entry, Findings, Flags};
 use super::foreign::{self, ForeignUnit, TypeNames};
 use super::imports::Imports;
+use super::inlined::{Collector, Offsets};
 use super::reader::Reader;
 use super::units::Units;
 use super::walk::{self, Extent};
@@ -35,6 +36,8 @@ pub struct Worker<S> {
     pub reports: Vec<Report>,
     pub census: Census,
     pub findings: Findings,
+    pub inlined: Vec<(UnitId, Offsets)>,
+    copies: Collector,
 }
 
 impl<S: Sink> Worker<S> {
@@ -44,6 +47,8 @@ impl<S: Sink> Worker<S> {
             reports: Vec::new(),
             census: Census::default(),
             findings: Findings::default(),
+            inlined: Vec::new(),
+            copies: Collector::default(),
         }
     }
 
@@ -208,7 +213,8 @@ impl<S: Sink> Worker<S> {
             parents::resolve(units, reader.id, rules, findings).map_err(|e| reader.locate(e, 0))?;
         }
         if audience != Audience::Gdb {
-            standard::walk(units, reader, findings)?;
+            let offsets = standard::walk(units, reader, findings, &mut self.copies)?;
+            self.inlined.extend(offsets.map(|offsets| (reader.id, offsets)));
         }
         Ok(())
     }

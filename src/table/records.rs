@@ -88,6 +88,11 @@ impl Entry {
         !self.is(Flags::DECLARATION)
     }
 
+    /// The entry of one of the DIEs that this stands for. See [`Flags::INLINED`].
+    pub fn copy_at(&self, offset: u32) -> Entry {
+        Entry { die: DieRef { offset, ..self.die }, flags: self.flags - Flags::INLINED, ..*self }
+    }
+
     /// Of several copies of a definition, the one that is least by this is kept.
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub fn position(&self) -> (UnitId, DieRef) {

@@ -14,7 +14,7 @@ use crate::dwarf::string_at;
 use crate::error::{Result, refuse};
 use crate::lang::Style;
 use crate::limits::MAX_ENTRIES;
-use crate::scan::{self, DieRef, EntryId, Findings, Flags, Sink, Text, Turn};
+use crate::scan::{self, EntryId, Findings, Flags, Sink, Text, Turn};
 
 /// Where a name's text lies.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -85,8 +85,6 @@ pub struct Shard {
     hasher: RandomState,
     /// For each entry of the unit in hand, once it is known.
     paths: Vec<Option<Path>>,
-    /// The same, for the models of inlined copies.
-    model_nodes: Vec<Option<NameId>>,
 }
 
 impl Shard {
@@ -110,7 +108,6 @@ impl Shard {
             copies: HashTable::new(),
             hasher: RandomState::default(),
             paths: Vec::new(),
-            model_nodes: Vec::new(),
         }
     }
 
@@ -140,24 +137,6 @@ impl Shard {
         }
         for &id in &added[..count] {
             let node = self.node(findings, id);
-            self.part.owners.push(node);
-        }
-    }
-
-    fn add_inlined(&mut self, findings: &Findings) {
-        self.model_nodes.clear();
-        self.model_nodes.resize(findings.entries.len(), None);
-        for (at, &(model, offset)) in findings.inlined.iter().enumerate() {
-            if let Some(&(later, _)) = findings.inlined.get(at + BATCH) {
-                let path = self.path(findings, later);
-                self.nodes.prefetch(path);
-            }
-            let node =
-                self.model_nodes[model.index()].unwrap_or_else(|| self.node(findings, model));
-            self.model_nodes[model.index()] = Some(node);
-            let model = &findings.entries[model.index()];
-            let (die, flags) = (DieRef { offset, ..model.die }, model.flags - Flags::UNLISTED);
-            self.part.entries.push(Entry::new(&scan::Entry { die, flags, ..*model }));
             self.part.owners.push(node);
         }
     }
@@ -262,7 +241,7 @@ impl Shard {
 
 impl Sink for Shard {
     fn add(&mut self, findings: &Findings) -> Result<()> {
-        if self.part.entries.len() + findings.entries.len() + findings.inlined.len() > MAX_ENTRIES {
+        if self.part.entries.len() + findings.entries.len() > MAX_ENTRIES {
             refuse!("there are more names than the limit of {MAX_ENTRIES}");
         }
         self.paths.clear();
@@ -270,9 +249,6 @@ impl Sink for Shard {
         let known = self.part.nodes.len();
         for (first, batch) in (0..).step_by(BATCH).zip(findings.entries.chunks(BATCH)) {
             self.add_batch(findings, first, batch);
-        }
-        if !findings.inlined.is_empty() {
-            self.add_inlined(findings);
         }
         if self.part.nodes.len() != known {
             self.part.turns.push((findings.turn, self.part.nodes.len() as u32));

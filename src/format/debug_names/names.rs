@@ -1,91 +1,82 @@
 //! The list of names: each text once, with its place in `.debug_str`.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::Flavor;
-use crate::group::group;
+use crate::group::{Members, group};
 use crate::table::{NameId, Table};
 
-pub struct Row<'t> {
-    text: &'t [u8],
+pub struct Row {
     /// Zero in a table without hashes.
     pub hash: u32,
     pub str_offset: u64,
-    /// Its part of [`NameList::ids`].
-    ids: Range<u32>,
+    /// In [`NameList::ids`].
+    group: u32,
     /// How many entries those names have.
     pub entries: u32,
 }
 
 /// Rows in the order of the table, or of their buckets.
-pub struct NameList<'t> {
-    pub rows: Vec<Row<'t>>,
+pub struct NameList {
+    pub rows: Vec<Row>,
     pub buckets: u32,
     /// The texts that `.debug_str` lacks, which must be appended to it.
     pub addition: Vec<u8>,
-    ids: Vec<NameId>,
+    ids: Members<NameId>,
 }
 
 const NOWHERE: u64 = u64::MAX;
 
-impl<'t> NameList<'t> {
+impl NameList {
     /// Lists `ids`. The program's `.debug_str` holds `strings`.
-    pub fn new(table: &'t Table<'_>, ids: Vec<NameId>, strings: &[u8], flavor: Flavor) -> Self {
+    pub fn new(table: &Table<'_>, ids: &[NameId], strings: &[u8], flavor: Flavor) -> NameList {
         let hasher = foldhash::fast::RandomState::default();
-        let hash = |word: usize| hasher.hash_one(table.words[word].hash());
-        let texts = group(table.words.len(), hash, |a, b| {
-            let (a, b) = (table.words[a].written(), table.words[b].written());
+        let hash = |at: usize| hasher.hash_one(table.word(ids[at]).hash());
+        let texts = group(ids.len(), hash, |a, b| {
+            let (a, b) = (table.word(ids[a]).written(), table.word(ids[b]).written());
             std::ptr::eq(a, b) || a == b
         });
-        let text_of = |id| texts.group_of[table.name(id).word().0 as usize];
-        let mut keyed: Vec<_> = ids.into_par_iter().map(|id| (text_of(id), id)).collect();
-        // Most are in order already, which this sort can use.
-        keyed.par_sort();
+        let ids = texts.members(ids);
 
-        let is_bound = |&at: &usize| at == 0 || at == keyed.len() || keyed[at - 1].0 != keyed[at].0;
-        let bounds: Vec<usize> = (0..=keyed.len()).filter(is_bound).collect();
-        let row = |&[start, end]: &[usize; 2]| {
-            let same = &keyed[start..end];
-            let offsets = same
-                .iter()
-                .filter_map(|&(_, id)| strings.element_offset(table.word(id).written().first()?));
+        let row = |group| {
+            let offset = |&id| strings.element_offset(table.word(id).written().first()?);
+            let same = ids.of(group);
             Row {
-                text: table.word(same[0].1).written(),
                 hash: 0,
-                str_offset: offsets.min().map_or(NOWHERE, |offset| offset as u64),
-                entries: same.iter().map(|&(_, id)| table.entries(id).len() as u32).sum(),
-                ids: start as u32..end as u32,
+                str_offset: same.iter().find_map(offset).map_or(NOWHERE, |offset| offset as u64),
+                entries: same.iter().map(|&id| table.entries(id).len() as u32).sum(),
+                group,
             }
         };
-        let mut rows: Vec<Row<'_>> = bounds.par_array_windows().map(row).collect();
-        let mut absent: Vec<_> = rows.iter_mut().filter(|row| row.str_offset == NOWHERE).collect();
-        absent.par_sort_unstable_by_key(|row| row.text);
-        let addition = append(&mut absent, strings);
+        let mut rows: Vec<Row> = (0..texts.firsts.len() as u32).into_par_iter().map(row).collect();
+        let text = |row: &Row| table.word(ids.of(row.group)[0]).written();
+        let absent = rows.par_iter_mut().filter(|row| row.str_offset == NOWHERE);
+        let addition = append(absent.map(|row| (text(row), row)).collect(), strings);
 
         let mut buckets = 0;
         if flavor == Flavor::Standard {
             buckets = rows.len().div_ceil(2) as u32;
-            rows.par_iter_mut().for_each(|row| row.hash = super::hash(row.text));
+            rows.par_iter_mut().for_each(|row| row.hash = super::hash(text(row)));
             rows.par_sort_unstable_by_key(|row| (row.hash % buckets, row.hash, row.str_offset));
         }
-        NameList { rows, buckets, addition, ids: keyed.into_iter().map(|(_, id)| id).collect() }
+        NameList { rows, buckets, addition, ids }
     }
 
     /// The names of the table that have the row's text.
-    pub fn ids(&self, row: &Row<'_>) -> &[NameId] {
-        &self.ids[row.ids.start as usize..row.ids.end as usize]
+    pub fn ids(&self, row: &Row) -> &[NameId] {
+        self.ids.of(row.group)
     }
 }
 
 /// Places the rows' texts after `strings`, and returns what that adds.
-fn append(rows: &mut [&mut Row<'_>], strings: &[u8]) -> Vec<u8> {
+fn append(mut rows: Vec<(&[u8], &mut Row)>, strings: &[u8]) -> Vec<u8> {
+    rows.par_sort_unstable_by_key(|&(text, _)| text);
     let mut addition = Vec::new();
-    for row in rows.iter_mut() {
+    for (text, row) in &mut rows {
         row.str_offset = addition.len() as u64;
-        addition.extend_from_slice(row.text);
+        addition.extend_from_slice(text);
         addition.push(0);
     }
     // A file that was copied after an earlier run has them already.
@@ -96,6 +87,6 @@ fn append(rows: &mut [&mut Row<'_>], strings: &[u8]) -> Vec<u8> {
         }
         None => strings.len(),
     };
-    rows.iter_mut().for_each(|row| row.str_offset += start as u64);
+    rows.into_iter().for_each(|(_, row)| row.str_offset += start as u64);
     addition
 }

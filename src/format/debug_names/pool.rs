@@ -5,15 +5,15 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::names::{NameList, Row};
-use super::records::{Record, Selector};
+use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
 use crate::group::runs;
-use crate::scan::UnitFacts;
+use crate::scan::{Flags, UnitFacts};
 use crate::table::EntryNumber;
 
 /// The number of entries that a thread takes at a time.
-const RUN: usize = 16 << 10;
+const RUN: usize = 4096;
 
 pub struct Encoder<'t> {
     pub facts: &'t UnitFacts,
@@ -43,27 +43,27 @@ struct Run {
 }
 
 impl Encoder<'_> {
-    pub fn encode(&self, list: &NameList<'_>) -> Pool {
+    pub fn encode(&self, list: &NameList) -> Pool {
         let runs = runs(list.rows.iter().map(|row| row.entries as usize), RUN);
         let runs =
             runs.into_par_iter().with_max_len(1).map(|rows| self.run(&list.rows[rows], list));
         Pool { runs: runs.collect(), endian: self.endian }
     }
 
-    fn run(&self, rows: &[Row<'_>], list: &NameList<'_>) -> Run {
-        let (mut run, mut scratch, mut last) = (Run::default(), Vec::new(), None);
+    fn run(&self, rows: &[Row], list: &NameList) -> Run {
+        let (mut run, mut scratch, mut last) = (Run::default(), Scratch::default(), None);
         run.bytes.reserve(rows.iter().map(|row| 1 + 10 * row.entries as usize).sum());
         for names in rows.iter().map(|row| list.ids(row)) {
             let has_scopes = names.iter().any(|&name| self.selector.is_scope(name));
-            self.selector.select(names, &mut scratch, |record| {
-                if has_scopes {
+            self.selector.select(names, &mut scratch, |record, offset| {
+                if has_scopes && !record.entry.is(Flags::INLINED) {
                     run.scopes.push((record.number, run.bytes.len() as u32));
                 }
                 let code = last.filter(|&(shape, _)| shape == record.shape);
                 let code = code.map_or_else(|| self.codes[&record.shape], |(_, code)| code);
                 last = Some((record.shape, code));
                 run.bytes.uleb128(code);
-                self.attributes(&record, &mut run);
+                self.attributes(record, offset, &mut run);
             });
             run.bytes.push(0);
             run.row_ends.push(run.bytes.len());
@@ -72,7 +72,7 @@ impl Encoder<'_> {
     }
 
     #[inline(always)]
-    fn attributes(&self, Record { entry, shape, parent, .. }: &Record, run: &mut Run) {
+    fn attributes(&self, Record { entry, shape, parent, .. }: &Record, offset: u32, run: &mut Run) {
         let (has, out) = (shape.has, &mut run.bytes);
         let mut unit = self.selector.unit(entry);
         if has.contains(Has::TYPE_UNIT) {
@@ -83,7 +83,7 @@ impl Encoder<'_> {
             out.uleb128(unit.0);
         }
         if has.contains(Has::DIE_OFFSET) {
-            out.fixed(entry.die().offset.into(), 4, self.endian);
+            out.fixed(offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
             out.uleb128(self.facts.languages[entry.unit().index()].0.into());

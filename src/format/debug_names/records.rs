@@ -10,7 +10,7 @@ use super::Flavor;
 use super::shape::{Has, Shape};
 use crate::cache::prefetch;
 use crate::dwarf::{Program, UnitId};
-use crate::scan::{Flags, UnitFacts};
+use crate::scan::{Flags, InlinedCopies, UnitFacts};
 use crate::table::{Entry, EntryNumber, Kind, Name, NameId, Table};
 
 /// An entry of the pool.
@@ -23,8 +23,34 @@ pub struct Record {
     pub parent: EntryNumber,
 }
 
+/// Memory that [`Selector::select`] uses again.
+#[derive(Default)]
+pub struct Scratch {
+    records: Vec<Record>,
+    places: Vec<Place>,
+}
+
+/// A unit, the DIE's unit, its offset, and a record's number: as one number, which sorts faster.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Place(u128);
+
+impl Place {
+    fn new(parts: [u32; 4]) -> Place {
+        Place(parts.into_iter().fold(0, |place, part| place << 32 | u128::from(part)))
+    }
+
+    fn offset(&self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    fn record(&self) -> usize {
+        self.0 as u32 as usize
+    }
+}
+
 pub struct Selector<'t> {
     table: &'t Table<'t>,
+    inlined: &'t InlinedCopies,
     flavor: Flavor,
     /// False where lldb would answer wrongly from gdb's table. It overlooks type units that are in
     /// `.debug_types`, wants a partial unit named where gdb wants the importer, and needs a
@@ -41,7 +67,7 @@ pub struct Selector<'t> {
 impl<'t> Selector<'t> {
     pub fn new(
         program: &Program<'_>,
-        facts: &UnitFacts,
+        facts: &'t UnitFacts,
         table: &'t Table<'t>,
         flavor: Flavor,
     ) -> Selector<'t> {
@@ -52,12 +78,14 @@ impl<'t> Selector<'t> {
         table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
         let as_parent = |id: NameId| {
             is_scope[id.0 as usize].then_some(())?;
-            let entries = table.numbered_entries(id).filter(|(_, e)| !e.is(Flags::STRAY));
+            let entries =
+                table.numbered_entries(id).filter(|(_, e)| !e.is(Flags::STRAY | Flags::INLINED));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
         Selector {
             table,
+            inlined: &facts.inlined,
             flavor,
             serves_lldb: flavor == Flavor::Standard || !misleads_lldb,
             first_type_unit: UnitId(program.own_units().len() as u32),
@@ -99,16 +127,38 @@ impl<'t> Selector<'t> {
         sets.flatten_iter().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Gives `take` the records of names that have one text, in the order of their DIEs.
+    /// Gives `take` the records of names that have one text: each with each DIE's offset that it
+    /// stands for, in the order of the DIEs.
     #[inline(always)]
-    pub fn select(&self, names: &[NameId], scratch: &mut Vec<Record>, take: impl FnMut(Record)) {
-        if let [name] = names {
-            return self.for_each_record(*name, take);
-        }
+    pub fn select(
+        &self,
+        names: &[NameId],
+        scratch: &mut Scratch,
+        mut take: impl FnMut(&Record, u32),
+    ) {
+        let Scratch { records, places } = scratch;
+        records.clear();
+        places.clear();
         names.iter().for_each(|&name| prefetch(self.table.entries(name), 0));
-        names.iter().for_each(|&name| self.for_each_record(name, |record| scratch.push(record)));
-        scratch.sort_by_key(|record| (record.entry.position(), record.entry.flags(), record.shape));
-        scratch.drain(..).for_each(take);
+        for &name in names {
+            self.for_each_record(name, |record| {
+                if record.entry.is(Flags::INLINED) {
+                    self.inlined.prefetch(record.entry.die());
+                }
+                records.push(record);
+            });
+        }
+        for (number, Record { entry, .. }) in (0..).zip(&*records) {
+            let (unit, die) = entry.position();
+            let place = |&offset| Place::new([unit.0, die.unit.0, offset, number]);
+            match entry.is(Flags::INLINED) {
+                true => places.extend(self.inlined.offsets(die).iter().map(place)),
+                false => places.push(place(&die.offset)),
+            }
+        }
+        // They come in long runs, which this sort can use.
+        places.sort();
+        places.iter().for_each(|place| take(&records[place.record()], place.offset()));
     }
 
     #[inline(always)]

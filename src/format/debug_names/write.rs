@@ -28,7 +28,7 @@ pub fn write(
     let sections = program.sections(Origin::Main);
     let selector = Selector::new(program, facts, table, flavor);
     let (list, shapes) = rayon::join(
-        || NameList::new(table, selector.listed_names(), sections.str, flavor),
+        || NameList::new(table, &selector.listed_names(), sections.str, flavor),
         || selector.shapes(),
     );
     let abbreviations = shape::abbreviations(&shapes, !selector.serves_lldb);
@@ -91,7 +91,7 @@ fn padding_for_old_gdbs(starts: &[u64], abbreviations_size: usize) -> u64 {
 fn head(
     program: &Program<'_>,
     foreign: &[DebugTypeSignature],
-    list: &NameList<'_>,
+    list: &NameList,
     starts: &[u64],
     abbreviations: &[u8],
     flavor: Flavor,

@@ -12,7 +12,7 @@ use super::units::{self, Lists, Starts};
 use crate::dwarf::UnitId;
 use crate::format::debug_names::{self, Has, NameIndex, Producer, StoredEntry};
 use crate::inspect::text;
-use crate::scan::Flags;
+use crate::scan::{Flags, UnitFacts};
 use crate::table::{Entry, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
@@ -44,12 +44,21 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     };
     let missing = table.name_ids().flat_map_iter(|name| {
         let digest = hasher.hash_one(table.word(name).written());
-        let entries = table.entries(name).iter().filter(move |entry| is_missing(entry, digest));
-        entries.map(move |entry| Case::new(name, entry))
+        let entries = table.entries(name).iter().flat_map(|entry| one_by_one(entry, log.facts));
+        entries
+            .filter(move |entry| is_missing(entry, digest))
+            .map(move |entry| Case::new(name, &entry))
     });
     let missing = missing.collect();
     let finding = Finding::fault("missing", "leaves out definitions, which lldb will not find");
     log.add_cases(finding, missing, |case| case.describe(table));
+}
+
+/// An entry for each DIE that `entry` stands for.
+fn one_by_one(entry: &Entry, facts: &UnitFacts) -> impl Iterator<Item = Entry> {
+    let is_many = entry.is(Flags::INLINED);
+    let offsets = if is_many { facts.inlined.offsets(entry.die()) } else { &[] };
+    offsets.iter().map(|&offset| entry.copy_at(offset)).chain((!is_many).then_some(*entry))
 }
 
 /// Says what gdb makes of a section that is not meant for it.

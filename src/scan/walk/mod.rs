@@ -13,6 +13,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 use gimli::constants::*;
 
+use super::Audience;
 use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::truncated;
@@ -52,11 +53,21 @@ pub fn walk(
     })();
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
+    let keeps_functions = units.facts.audience == Audience::Both && extent != Extent::Scopes;
     let casts = units.facts.sought.is_none() && !rules.nested_functions;
     let molds =
         if casts && !reader.cursor(0).big_endian { Molds::new(rules, extent) } else { Molds::NONE };
-    let mut walker =
-        Walker { units, reader, rules, extent, wants_definitions, unit_file, molds, out };
+    let mut walker = Walker {
+        units,
+        reader,
+        rules,
+        extent,
+        wants_definitions,
+        keeps_functions,
+        unit_file,
+        molds,
+        out,
+    };
     walker.children(reader.children, &Context::default(), &mut Attrs::new()).map(|_end| ())
 }
 
@@ -66,6 +77,8 @@ struct Walker<'a, 'p> {
     rules: &'static Rules,
     extent: Extent,
     wants_definitions: bool,
+    /// Whether to fill [`Findings::functions`].
+    keeps_functions: bool,
     /// The digest of the unit's own source file.
     unit_file: u64,
     molds: Molds,
@@ -266,6 +279,10 @@ impl<'a> Walker<'a, '_> {
         let about = describe(self.units, &subject, &mut self.out.origins)?;
         if self.out.origins.len() as u32 != first_origin {
             home.origins = first_origin..self.out.origins.len() as u32;
+        }
+        if tag == DW_TAG_subprogram && self.keeps_functions {
+            let names = self.out.keep_names(&about, &self.units.program.budget)?;
+            self.out.functions.push((die, names));
         }
         if self.extent == Extent::NamesAndAddresses {
             self.reader.add_addresses(attrs, &mut self.out.addresses)?;
