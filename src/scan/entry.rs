@@ -94,13 +94,21 @@ pub struct DieRef {
     pub offset: u32,
 }
 
-/// The bytes of the children of a DIE that was walked.
+/// The children of a DIE that was walked.
 #[derive(Clone, Debug)]
 pub struct Scope {
-    pub bytes: Range<u32>,
+    pub end: u32,
     pub entry: EntryId,
     /// The scope around it, in [`Findings::scopes`].
     pub outer: Option<u32>,
+}
+
+/// The functions that gdb's walk has described, which the standard walk need not describe again.
+#[derive(Default)]
+pub struct Functions {
+    /// In order.
+    pub offsets: Vec<u32>,
+    pub names: Vec<Names>,
 }
 
 /// One unit's entries. They borrow nothing from the unit.
@@ -111,10 +119,11 @@ pub struct Findings {
     pub copied: Vec<u8>,
     /// This many entries come from gdb's walk itself, in the order of their DIEs.
     pub(super) walked: usize,
-    /// For the standard walk: the functions that gdb's has described, by their offsets in order.
-    pub(super) functions: Vec<(u32, Names)>,
+    pub(super) functions: Functions,
     /// In the order in which they start.
     pub(super) scopes: Vec<Scope>,
+    /// Beside `scopes`, and apart from them to be searched faster.
+    pub(super) scope_starts: Vec<u32>,
     /// Entries that stand outside their scope, each with the part of `origins` that it refers
     /// to. The first of those DIEs to lie in a scope gives the parent. Sorted by entry.
     pub(super) displaced: Vec<(EntryId, Range<u32>)>,
@@ -126,10 +135,12 @@ pub struct Findings {
 impl Findings {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
-        self.functions.clear();
+        self.functions.offsets.clear();
+        self.functions.names.clear();
         self.copied.clear();
         self.walked = 0;
         self.scopes.clear();
+        self.scope_starts.clear();
         self.displaced.clear();
         self.origins.clear();
         self.imports.clear();
@@ -189,9 +200,9 @@ impl Findings {
 
     /// The entry of the innermost scope that holds `offset`.
     pub(super) fn scope_at(&self, offset: u32) -> Option<EntryId> {
-        let last_started = self.scopes.partition_point(|scope| scope.bytes.start <= offset);
+        let last_started = self.scope_starts.partition_point(|&start| start <= offset);
         let mut scope = &self.scopes[last_started.checked_sub(1)?];
-        while scope.bytes.end <= offset {
+        while scope.end <= offset {
             scope = &self.scopes[scope.outer? as usize];
         }
         Some(scope.entry)

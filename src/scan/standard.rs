@@ -12,7 +12,7 @@ use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Slots, Value};
 use super::cursor::truncated;
 use super::describe::{Subject, describe};
-use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Names, Text};
+use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Functions, Names, Text};
 use super::hop::{Level, Traits};
 use super::inlined::{Collector, Offsets, Series};
 use super::reader::{Reader, Str};
@@ -31,7 +31,7 @@ pub fn walk(
     out: &mut Findings,
     copies: &mut Collector,
 ) -> Result<Option<Offsets>> {
-    let room = out.functions.len() / 2;
+    let room = out.functions.offsets.len() / 2;
     let mut walker = Walker {
         units,
         reader,
@@ -104,7 +104,7 @@ struct Walker<'a, 'p> {
     functions_passed: usize,
     /// Where a function's copies belong: under its name, and under its linkage name.
     by_origin: HashMap<Origin, [Option<Series>; 2]>,
-    by_name: HashMap<(Text, Flags), Series>,
+    by_name: HashMap<Text, Series>,
     copies: &'a mut Collector,
     /// The entries of the DIEs around the last one that was visited, and their children's depth.
     scopes: Vec<(EntryId, u32)>,
@@ -187,19 +187,25 @@ impl Walker<'_, '_> {
         attrs: &Attrs,
     ) -> Result<[Option<Series>; 2]> {
         let (tag, functions) = (DW_TAG_inlined_subroutine, &self.out.functions);
-        let [name, linkage_name] = match functions.binary_search_by_key(&raw, |&(at, _)| at.into())
-        {
-            Ok(at) if is_local => functions[at].1,
-            _ => self.describe(die, tag, attrs)?,
-        };
-        let mut series = |name: Text, flags: Flags| {
-            self.by_name.get(&(name, flags)).copied().unwrap_or_else(|| {
-                let entry = self.push(name, die, tag, Parent::Unknown, flags | Flags::INLINED);
-                *self.by_name.entry((name, flags)).or_insert(self.copies.start(entry))
+        let [name, linkage_name] =
+            match functions.offsets.binary_search_by_key(&raw, |&at| at.into()) {
+                Ok(at) if is_local => functions.names[at],
+                _ => self.describe(die, tag, attrs)?,
+            };
+        // Many functions share a name, but each has a linkage name of its own.
+        let named = name.map(|name| {
+            self.by_name.get(&name).copied().unwrap_or_else(|| {
+                let series = self.start_series(name, die, Flags::empty());
+                *self.by_name.entry(name).or_insert(series)
             })
-        };
-        Ok([(name, Flags::empty()), (linkage_name, Flags::LINKAGE)]
-            .map(|(name, flags)| Some(series(name?, flags))))
+        });
+        Ok([named, linkage_name.map(|name| self.start_series(name, die, Flags::LINKAGE))])
+    }
+
+    fn start_series(&mut self, name: Text, die: u32, flags: Flags) -> Series {
+        let tag = DW_TAG_inlined_subroutine;
+        let entry = self.push(name, die, tag, Parent::Unknown, flags | Flags::INLINED);
+        self.copies.start(entry)
     }
 
     /// Adds the DIE's entries, if it gets any.
@@ -263,10 +269,11 @@ impl Walker<'_, '_> {
 
     #[inline(always)]
     fn names(&mut self, die: u32, tag: DwTag, attrs: &Attrs) -> Result<Names> {
-        let later = &self.out.functions[self.functions_passed..];
-        self.functions_passed += later.iter().take_while(|&&(at, _)| at < die).count();
-        match self.out.functions.get(self.functions_passed) {
-            Some(&(at, names)) if at == die => Ok(names),
+        let Functions { offsets, names } = &self.out.functions;
+        self.functions_passed +=
+            offsets[self.functions_passed..].iter().take_while(|&&at| at < die).count();
+        match offsets.get(self.functions_passed) {
+            Some(&at) if at == die => Ok(names[self.functions_passed]),
             _ => self.describe(die, tag, attrs),
         }
     }

@@ -9,7 +9,7 @@ use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
 use crate::group::runs;
-use crate::scan::{Flags, UnitFacts};
+use crate::scan::UnitFacts;
 use crate::table::EntryNumber;
 
 /// The number of entries that a thread takes at a time.
@@ -54,9 +54,8 @@ impl Encoder<'_> {
         let (mut run, mut scratch, mut last) = (Run::default(), Scratch::default(), None);
         run.bytes.reserve(rows.iter().map(|row| 1 + 10 * row.entries as usize).sum());
         for names in rows.iter().map(|row| list.ids(row)) {
-            let has_scopes = names.iter().any(|&name| self.selector.is_scope(name));
             self.selector.select(names, &mut scratch, |record, offset| {
-                if has_scopes && !record.entry.is(Flags::INLINED) {
+                if record.may_be_parent {
                     run.scopes.push((record.number, run.bytes.len() as u32));
                 }
                 let code = last.filter(|&(shape, _)| shape == record.shape);
@@ -107,11 +106,15 @@ impl Pool {
     }
 
     /// The pool in pieces, for a first row at `start`. The table has this many `entries`.
-    pub fn finish(self, mut start: u32, entries: usize) -> Vec<Vec<u8>> {
+    ///
+    /// Past 4 GiB the offsets are wrong, and the caller must refuse.
+    pub fn finish(self, mut start: u64, entries: usize) -> Vec<Vec<u8>> {
         let mut offsets = vec![0; entries];
         for run in &self.runs {
-            run.scopes.iter().for_each(|(scope, at)| offsets[scope.index()] = start + at);
-            start += run.bytes.len() as u32;
+            run.scopes
+                .iter()
+                .for_each(|&(scope, at)| offsets[scope.index()] = (start + u64::from(at)) as u32);
+            start += run.bytes.len() as u64;
         }
         let fill = |Run { mut bytes, blanks, .. }| {
             for (parent, at) in blanks {

@@ -21,6 +21,7 @@ pub struct Record {
     pub shape: Shape,
     /// Meaningless without [`Has::PARENT`].
     pub parent: EntryNumber,
+    pub may_be_parent: bool,
 }
 
 /// Memory that [`Selector::select`] uses again.
@@ -104,11 +105,6 @@ impl<'t> Selector<'t> {
         self.table.name_ids().filter(is_listed).collect()
     }
 
-    /// Whether a record of the name can be another's parent.
-    pub fn is_scope(&self, name: NameId) -> bool {
-        self.is_scope[name.0 as usize]
-    }
-
     fn is_wanted(&self, entry: &Entry) -> bool {
         !entry.is(Flags::STRAY) && (self.serves_lldb || !entry.is(Flags::ORPHAN))
     }
@@ -172,6 +168,7 @@ impl<'t> Selector<'t> {
     #[inline(always)]
     fn hybrid(&self, name: NameId, mut take: impl FnMut(Record)) {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
+        let as_parent = self.as_parent[name.0 as usize];
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
@@ -190,7 +187,8 @@ impl<'t> Selector<'t> {
             }
             if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
                 let shape = Shape { tag, has: has | self.unit_attributes(entry) };
-                take(Record { number, entry: *entry, shape, parent: parent.unwrap_or(number) });
+                let (parent, may_be_parent) = (parent.unwrap_or(number), as_parent == Some(number));
+                take(Record { number, entry: *entry, shape, parent, may_be_parent });
             }
         }
     }
@@ -210,7 +208,7 @@ impl<'t> Selector<'t> {
 
     #[inline(always)]
     fn standard(&self, name: NameId, mut take: impl FnMut(Record)) {
-        let scope = self.table.name(name).parent();
+        let (scope, is_scope) = (self.table.name(name).parent(), self.is_scope[name.0 as usize]);
         for (number, entry) in self.table.numbered_entries(name) {
             let parent = scope
                 .and_then(|scope| self.table.last_entry_before(scope, entry))
@@ -219,7 +217,9 @@ impl<'t> Selector<'t> {
             has.set(Has::PARENT, parent.is_some());
             has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::ORPHAN));
             let shape = Shape { tag: entry.tag(), has };
-            take(Record { number, entry: *entry, shape, parent: parent.unwrap_or(number) });
+            let (parent, may_be_parent) =
+                (parent.unwrap_or(number), is_scope && !entry.is(Flags::ORPHAN));
+            take(Record { number, entry: *entry, shape, parent, may_be_parent });
         }
     }
 

@@ -51,7 +51,10 @@ pub fn write(
     };
     starts.iter_mut().for_each(|start| *start += padding);
 
-    let mut head = head(program, &foreign, &list, &starts, &abbreviations, flavor);
+    let (mut head, pool) = rayon::join(
+        || head(program, &foreign, &list, &starts, &abbreviations, flavor),
+        || pool.finish(padding, table.entry_count()),
+    );
     let size = head.len() as u64 + starts[list.rows.len()];
     let strings_end = (sections.str.len() + list.addition.len()) as u64;
     let units_end = program.units.iter().map(|unit| unit.offset).max().unwrap_or(0);
@@ -60,7 +63,7 @@ pub fn write(
     }
     set_word(&mut head, size as u32 - 4, sections.endian);
     head.resize(head.len() + padding as usize, 0);
-    let pieces = [head].into_iter().chain(pool.finish(padding as u32, table.entry_count()));
+    let pieces = [head].into_iter().chain(pool);
     Ok(Written { section: Chain::of(pieces), strings: list.addition })
 }
 
@@ -98,7 +101,7 @@ fn head(
 ) -> Vec<u8> {
     let endian = program.sections(Origin::Main).endian;
     let augmentation = if flavor == Flavor::Hybrid { b"GDB3\0\0\0\0" } else { b"LLVM0700" };
-    let mut out = Vec::with_capacity(16 * list.rows.len());
+    let mut out = Vec::with_capacity(16 * (list.rows.len() + program.units.len()));
     out.fixed(0, 4, endian);
     out.fixed(5, 2, endian);
     out.extend_from_slice(&[0, 0]);

@@ -245,10 +245,11 @@ impl<'a> Walker<'a, '_> {
             return self.children(at, &inner, attrs);
         };
         let scope = self.out.scopes.len();
-        self.out.scopes.push(Scope { bytes: at as u32..at as u32, entry, outer: context.scope });
+        self.out.scopes.push(Scope { end: at as u32, entry, outer: context.scope });
+        self.out.scope_starts.push(at as u32);
         inner.scope = Some(scope as u32);
         let end = self.children(at, &inner, attrs)?;
-        self.out.scopes[scope].bytes.end = end as u32;
+        self.out.scopes[scope].end = end as u32;
         Ok(end)
     }
 
@@ -282,7 +283,8 @@ impl<'a> Walker<'a, '_> {
         }
         if tag == DW_TAG_subprogram && self.keeps_functions {
             let names = self.out.keep_names(&about, &self.units.program.budget)?;
-            self.out.functions.push((die, names));
+            self.out.functions.offsets.push(die);
+            self.out.functions.names.push(names);
         }
         if self.extent == Extent::NamesAndAddresses {
             self.reader.add_addresses(attrs, &mut self.out.addresses)?;
