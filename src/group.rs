@@ -164,4 +164,18 @@ mod tests {
         assert_eq!(groups.group_of, [0, 1, 0, 2, 1, 0]);
         assert_eq!(groups.firsts, [0, 1, 3]);
     }
+
+    #[test]
+    fn threads_and_hashes_have_no_say_in_the_groups() {
+        let items: Vec<u64> = (0..50_000).map(|at| at * at % 9973).collect();
+        let hash = |at: usize| items[at].wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let groups = group(items.len(), hash, |a, b| items[a] == items[b]);
+        let members = groups.members(&Vec::from_iter(0..items.len()));
+        let mut expected = std::collections::BTreeMap::<_, Vec<_>>::new();
+        (0..items.len()).for_each(|at| expected.entry(items[at]).or_default().push(at));
+        let mut expected = Vec::from_iter(expected.into_values());
+        expected.sort();
+        let found = (0..groups.firsts.len() as u32).map(|group| members.of(group));
+        assert_eq!(Vec::from_iter(found), expected);
+    }
 }

@@ -85,3 +85,36 @@ impl InlinedCopies {
         prefetch(&self.0[die.unit.index()].0, !die.offset as usize);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Flags, Text};
+    use super::*;
+    use crate::lang::Style;
+
+    #[test]
+    fn interleaved_copies_come_back_by_series() {
+        let unit = UnitId(2);
+        let mut entries = [Entry {
+            name: Text::Main(0),
+            style: Style::Ada,
+            parent: None,
+            tag: gimli::DW_TAG_inlined_subroutine,
+            flags: Flags::INLINED,
+            unit,
+            die: DieRef { unit, offset: 11 },
+            definition: 0,
+        }; 3];
+        let mut collector = Collector::default();
+        let [first, second] = [2, 0].map(|entry| collector.start(EntryId(entry)));
+        for (series, offset) in [(first, 20), (second, 30), (first, 40), (first, 50)] {
+            collector.add(series, offset);
+        }
+        let offsets = collector.finish(&mut entries).unwrap().unwrap();
+        let copies = InlinedCopies::new([(unit, offsets)].into_iter());
+        assert_eq!(copies.offsets(entries[2].die), [20, 40, 50]);
+        assert_eq!(copies.offsets(entries[0].die), [30]);
+        assert_eq!(entries[1].die.offset, 11);
+        assert!(collector.finish(&mut entries).unwrap().is_none());
+    }
+}
