@@ -158,3 +158,27 @@ fn a_die_is_listed_if_its_origin_has_an_address() {
         llvm.verify(&scratch, "prog");
     }
 }
+
+#[test]
+fn an_inlined_copy_does_not_hide_a_scope_of_its_name() {
+    require!("clang++");
+    let scratch = Scratch::new();
+    scratch.write(
+        "prog.cc",
+        "namespace other { [[gnu::always_inline]] inline int outer(int x) { return x + 1; } }
+         namespace outer {
+             int first(int x) { return other::outer(x); }
+             int second() { return 0; }
+         }
+         int main() { return outer::first(0) + outer::second(); }",
+    );
+    let dump = scratch
+        .sh("clang++ -g prog.cc -o prog; dwindex add-index --format lldb prog; dwindex dump prog");
+    let entries = |name: &str| {
+        let lines = dump.lines().skip_while(|line| line.trim() != name).skip(1);
+        lines.map_while(|line| line.strip_prefix("    ")?.split_once(": ")).collect::<Vec<_>>()
+    };
+    let [(scope, _), (_, copy)] = entries("outer")[..] else { panic!("{dump}") };
+    assert!(copy.starts_with("DW_TAG_inlined_subroutine"), "{dump}");
+    assert!(entries("second")[0].1.ends_with(&format!(", parent {scope}")), "{dump}");
+}
