@@ -1,5 +1,7 @@
 //! The rule that decides: gdb gives the same answers with our index as without any.
 
+use std::collections::HashMap;
+
 use crate::support::Scratch;
 use crate::support::gdb::{self, Gdb};
 use crate::support::index::Index;
@@ -18,6 +20,9 @@ pub struct Case<'a> {
     pub refused: &'a [&'a str],
     /// Whether units describe one function differently, of which the linker has kept one copy.
     pub has_rival_copies: bool,
+    /// Queries that gdb 17 answers in full only if it happens to load the right unit for a
+    /// namespace. `.debug_names` may give the answer that it gives with no index on two threads.
+    pub lucky: &'a [&'a str],
 }
 
 impl<'a> Case<'a> {
@@ -30,6 +35,7 @@ impl<'a> Case<'a> {
             oracle: true,
             refused: &[],
             has_rival_copies: false,
+            lucky: &[],
         }
     }
 
@@ -57,6 +63,7 @@ impl<'a> Case<'a> {
                 gdb.major
             );
         }
+        let unlucky = self.unlucky_answers(before.iter().map(|&(gdb, _)| gdb));
         let original = scratch.read("prog");
         let has_type_units = complete.as_ref().is_none_or(|index| index.type_units != 0);
 
@@ -87,7 +94,12 @@ impl<'a> Case<'a> {
                         && (answers.starts_with("-- without\nNo ")
                             || query.starts_with("info types")
                             || query.starts_with("complete ptype"));
-                    let is_chance = self.has_rival_copies && moves_breakpoint_in_line(&answers);
+                    let is_unlucky = (format, gdb.major) == ("debug-names", 17)
+                        && unlucky
+                            .get(&query)
+                            .is_some_and(|answer| answers.ends_with(&format!("-- with\n{answer}")));
+                    let is_chance =
+                        is_unlucky || self.has_rival_copies && moves_breakpoint_in_line(&answers);
                     if !was_missed && !is_chance && !is_known_exception(gdb, &query, has_type_units)
                     {
                         report += &format!("== {format}, gdb {}: {query}\n{answers}", gdb.major);
@@ -98,6 +110,18 @@ impl<'a> Case<'a> {
         assert!(report.is_empty(), "the index changed answers:\n{report}");
         scratch.silently("dwindex remove-index prog");
         assert!(scratch.read("prog") == original);
+    }
+
+    /// What gdb 17 says to the [`Case::lucky`] queries on two threads, while there is no index.
+    fn unlucky_answers<'g>(
+        &self,
+        mut gdbs: impl Iterator<Item = &'g Gdb>,
+    ) -> HashMap<String, String> {
+        let Some(gdb) = gdbs.find(|gdb| gdb.major == 17) else { return HashMap::new() };
+        let queries: Vec<String> = self.lucky.iter().map(|&query| query.into()).collect();
+        let threaded = Gdb { worker_threads: 2, ..gdb.clone() };
+        let answers = threaded.answers(self.scratch, "prog", &queries);
+        queries.into_iter().zip(answers).collect()
     }
 
     /// Checks that gdb uses the index that it should, and that this has all of gdb's names.

@@ -38,6 +38,13 @@ fn dwz_pair(flags: &str, dwz: &str) -> String {
 
 const TABLES: &[&str] = &["debug-names", "lldb"];
 const WITH_GDB_INDEX: &[&str] = &["gdb-index", "lldb"];
+/// Breakpoints on functions that LTO inlines into a unit other than their own.
+const INLINED_ELSEWHERE: &[&str] = &[
+    "break geo::Canvas::paint",
+    "break geo::Canvas::paint(const char *)",
+    "break geo::Canvas::~Canvas",
+    "break geo::scaled",
+];
 
 programs! {
     c_gcc: ["gcc"] ["c"] => c("gcc -g");
@@ -71,7 +78,8 @@ programs! {
         c("gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--gc-sections");
     discarded_by_mold: ["gcc", "mold"] ["c"] => c("gcc -g -ffunction-sections -fuse-ld=mold -Wl,--gc-sections");
     lto_gcc: ["g++"] ["cpp"] => cpp("g++ -g -O2 -flto");
-    lto_clang: ["clang++", "ld.lld"] ["cpp"] => cpp("clang++ -gdwarf-4 -O2 -flto -fuse-ld=lld -w");
+    lto_clang: ["clang++", "ld.lld"] ["cpp"] { lucky: INLINED_ELSEWHERE } =>
+        cpp("clang++ -gdwarf-4 -O2 -flto -fuse-ld=lld -w");
 
     ada: ["gnatmake"] ["ada"] => "gnatmake -g -I$SRC/ada $SRC/ada/start.adb -o prog";
     ada_optimized_with_encodings: ["gnatmake"] ["ada"] =>
@@ -101,7 +109,7 @@ programs! {
         cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section");
     split_type_units_5: ["clang++"] ["cpp"] { oldest_gdb: 12, refused: WITH_GDB_INDEX } =>
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
-    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX } =>
+    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX, lucky: &["ptype geo::Unit"] } =>
         cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section") + "; dwp -e prog; rm *.dwo";
     rust_split_packed: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=packed");
     rust_split_unpacked: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=unpacked");

@@ -15,6 +15,9 @@ use super::{Scratch, missing};
 pub struct Gdb {
     pub path: PathBuf,
     pub major: u32,
+    /// Zero unless a test needs more: with threads, which of several equal names gdb finds first is
+    /// left to chance.
+    pub worker_threads: u32,
 }
 
 static ALL: LazyLock<Vec<Gdb>> = LazyLock::new(|| {
@@ -42,7 +45,7 @@ impl Gdb {
         let output = Command::new(&path).arg("--version").env("DEBUGINFOD_URLS", "").output();
         let text = String::from_utf8(output.expect("gdb is installed").stdout).unwrap();
         let version = text.lines().next().unwrap().rsplit(' ').next().unwrap();
-        Gdb { major: version.split('.').next().unwrap().parse().unwrap(), path }
+        Gdb { major: version.split('.').next().unwrap().parse().unwrap(), path, worker_threads: 0 }
     }
 
     /// Runs the commands, and returns all that gdb printed.
@@ -51,8 +54,7 @@ impl Gdb {
         command.args(["-c", r#"exec timeout 1800 "$0" -nx -batch "$@" 2>&1"#]).arg(&self.path);
         command.args(["-iex", "set auto-load off", "-iex", "set max-completions 100"]);
         if self.major >= 13 {
-            // With threads, which of several equal names gdb finds first is left to chance.
-            command.args(["-iex", "maint set worker-threads 0"]);
+            command.args(["-iex", &format!("maint set worker-threads {}", self.worker_threads)]);
         }
         let output = command.args(commands.iter().flat_map(|line| ["-ex", line])).output().unwrap();
         String::from_utf8_lossy(&output.stdout).into()
