@@ -1,10 +1,20 @@
 //! The hash of a name: from zero, `h * 67 + lower(byte) - 113` for each byte, in 32 bits.
 //!
-//! It is a polynomial, so a qualified name's hash follows from those of its parts, and eight
+//! It is a polynomial, so a qualified name's hash follows from those of its parts, and many
 //! bytes can be weighed side by side.
 
 const BASE: u32 = 67;
-const BIAS: u32 = 113;
+const BIAS: u8 = 113;
+const BLOCK: usize = 64;
+
+const POWERS: [u32; BLOCK + 1] = {
+    let (mut powers, mut at) = ([0; BLOCK + 1], 0);
+    while at <= BLOCK {
+        powers[at] = BASE.wrapping_pow(at as u32);
+        at += 1;
+    }
+    powers
+};
 
 /// What is needed of some text to hash any text that contains it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,32 +26,19 @@ pub struct Digest {
 
 impl Digest {
     pub fn of(text: &[u8]) -> Digest {
-        let (words, rest) = text.as_chunks();
-        let one = |&byte: &u8| Digest {
-            hash: u32::from(byte.to_ascii_lowercase()).wrapping_sub(BIAS),
-            shift: BASE,
-        };
-        let digests = words.iter().map(Digest::of_eight).chain(rest.iter().map(one));
-        digests.fold(Digest { hash: 0, shift: 1 }, Digest::then)
+        let (start, blocks) = text.as_rchunks();
+        // This byte counts for zero.
+        let mut padded = [BIAS; BLOCK];
+        padded[BLOCK - start.len()..].copy_from_slice(start);
+        let first = Digest { hash: weigh(&padded), shift: POWERS[start.len()] };
+        let rest = blocks.iter().map(|block| Digest { hash: weigh(block), shift: POWERS[BLOCK] });
+        rest.fold(first, Digest::then)
     }
 
-    /// Weighs the bytes within one integer: in pairs, then in fours, and then all.
-    #[inline(always)]
-    fn of_eight(bytes: &[u8; 8]) -> Digest {
-        const EACH: u64 = 0x0101_0101_0101_0101;
-        const PAIRS: u64 = 0x00ff_00ff_00ff_00ff;
-        const FOURS: u64 = 0x0000_ffff_0000_ffff;
-        const BIASES: u32 = (((BASE as u64).pow(8) - 1) / (BASE as u64 - 1) * BIAS as u64) as u32;
-
-        let word = u64::from_le_bytes(*bytes);
-        // In each byte, the top bit says whether the other seven reach `least`.
-        let reach = |least: u8| (word & (EACH * 0x7f)) + EACH * u64::from(0x80 - least);
-        let capitals = reach(b'A') & !reach(b'Z' + 1) & !word & (EACH * 0x80);
-        let lower = word | capitals >> 2;
-        let pairs = (lower & PAIRS) * u64::from(BASE) + (lower >> 8 & PAIRS);
-        let fours = (pairs & FOURS) * u64::from(BASE.pow(2)) + (pairs >> 16 & FOURS);
-        let all = (fours as u32).wrapping_mul(BASE.pow(4)).wrapping_add((fours >> 32) as u32);
-        Digest { hash: all.wrapping_sub(BIASES), shift: BASE.wrapping_pow(8) }
+    /// As [`Digest::of`], but faster for a byte or two.
+    pub fn of_short(text: &[u8]) -> Digest {
+        let one = |&byte: &u8| Digest { hash: value(byte) as u32, shift: BASE };
+        text.iter().map(one).fold(Digest { hash: 0, shift: 1 }, Digest::then)
     }
 
     /// The digest of this text followed by `next`'s.
@@ -51,6 +48,25 @@ impl Digest {
             shift: self.shift.wrapping_mul(next.shift),
         }
     }
+}
+
+fn value(byte: u8) -> i16 {
+    i16::from(byte.to_ascii_lowercase()) - i16::from(BIAS)
+}
+
+/// The hash of a block. Each weight is split in halves, since every vector unit multiplies 16 bits
+/// quickly.
+#[inline(always)]
+fn weigh(block: &[u8; BLOCK]) -> u32 {
+    let values = block.map(value);
+    let weighted = || values.iter().zip(POWERS[..BLOCK].iter().rev());
+    // The low half is signed, and the high one makes up for that.
+    let low: i32 =
+        weighted().map(|(&value, &weight)| i32::from(value) * i32::from(weight as i16)).sum();
+    let high = weighted().fold(0i16, |sum, (value, weight)| {
+        sum.wrapping_add(value.wrapping_mul((weight.wrapping_add(1 << 15) >> 16) as i16))
+    });
+    (low as u32).wrapping_add((high as u32) << 16)
 }
 
 /// The slot to try after `slot`, in a table of `mask + 1` slots.
@@ -67,10 +83,12 @@ mod tests {
         let step = |hash: u32, byte: &u8| {
             hash.wrapping_mul(67).wrapping_add(byte.to_ascii_lowercase().into()).wrapping_sub(113)
         };
-        for (byte, at) in (0..=u8::MAX).flat_map(|byte| (0..19).map(move |at| (byte, at))) {
-            let mut text = *b"\xff\xff\xff\xffAZaz@[`{\xc1\xda_Name";
+        let filler = b"\xff\xff\xff\xffAZaz@[`{\xc1\xda_Name".repeat(7);
+        for (byte, at) in (0..=u8::MAX).flat_map(|byte| (0..133).map(move |at| (byte, at))) {
+            let mut text = filler.clone();
             text[at] = byte;
             assert_eq!(Digest::of(&text).hash, text.iter().fold(0, step), "{text:?}");
+            assert_eq!(Digest::of(&text[..at]), Digest::of_short(&text[..at]), "{text:?}");
         }
     }
 }

@@ -46,9 +46,10 @@ impl<'t> Spelled<'t> {
         };
         let for_15 = own(gdb15);
         let for_10 = if std::ptr::eq(gdb10, gdb15) { for_15 } else { own(gdb10) };
-        let start = Digest::of(stem);
+        let (start, rest) = (Digest::of(stem), &text[stem.len()..]);
+        let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
         Spelled {
-            newest: Spelling { text, digest: start.then(Digest::of(&text[stem.len()..])) },
+            newest: Spelling { text, digest },
             stem: (stem.len() as u32, start),
             older: for_15.or(for_10).map(|_| Box::new([for_15, for_10])),
         }
@@ -72,7 +73,7 @@ impl<'t> Spelled<'t> {
 
 impl<'t> Qualifier<'t> {
     pub fn new(table: &'t Table<'t>) -> Qualifier<'t> {
-        let words = (0..table.words.len()).into_par_iter().map(|at| {
+        let words = (0..table.words.len()).into_par_iter().with_max_len(1024).map(|at| {
             if let Some(later) = table.words.get(at + 4) {
                 prefetch_all(later.written());
             }
@@ -130,7 +131,7 @@ impl<'t> Qualifier<'t> {
     /// The starts of the name that end at each scope which its last word spells out.
     pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
         let (word, text) = (self.table.word(name), self.spelling(name, dialect).text);
-        let (mut digest, mut done) = (Digest::of(&[]), 0);
+        let (mut digest, mut done) = (Digest::of_short(&[]), 0);
         word.style().prefix_lengths(text).into_iter().map(move |length| {
             digest = digest.then(Digest::of(&text[std::mem::replace(&mut done, length)..length]));
             Qualified { is_prefix: true, ..self.qualify(name, dialect, digest, length as u32) }
@@ -146,7 +147,7 @@ impl<'t> Qualifier<'t> {
         mut length: u32,
     ) -> Qualified {
         let (path, separator) = self.path(name);
-        let between = Digest::of(separator);
+        let between = Digest::of_short(separator);
         for scope in path.skip(1) {
             let scope = self.spelling(scope, dialect);
             digest = scope.digest.then(between).then(digest);
