@@ -54,9 +54,7 @@ impl<'a> Case<'a> {
             gdbs.map(|gdb| (gdb, gdb.answers(scratch, "prog", &queries))).collect();
         for (gdb, answers) in &before {
             assert_eq!(answers.len(), queries.len(), "gdb {} died without an index", gdb.major);
-            let is_none =
-                |answer: &&String| answer.starts_with("No ") || answer.contains("not defined");
-            let unanswered = answers.iter().filter(is_none).count();
+            let unanswered = answers.iter().filter(|answer| gdb::is_miss(answer)).count();
             assert!(
                 unanswered * 2 < queries.len(),
                 "gdb {} knows little here: {answers:?}",

@@ -45,6 +45,8 @@ const INLINED_ELSEWHERE: &[&str] = &[
     "break geo::Canvas::~Canvas",
     "break geo::scaled",
 ];
+/// Queries about a type that no compile unit declares, and only one refers to.
+const ONLY_IN_PACKAGE: &[&str] = &["ptype geo::Unit", "print geo::Unit::foot"];
 
 programs! {
     c_gcc: ["gcc"] ["c"] => c("gcc -g");
@@ -109,7 +111,7 @@ programs! {
         cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section");
     split_type_units_5: ["clang++"] ["cpp"] { oldest_gdb: 12, refused: WITH_GDB_INDEX } =>
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
-    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX, lucky: &["ptype geo::Unit"] } =>
+    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX, lucky: ONLY_IN_PACKAGE } =>
         cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section") + "; dwp -e prog; rm *.dwo";
     rust_split_packed: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=packed");
     rust_split_unpacked: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=unpacked");

@@ -148,6 +148,7 @@ impl Gdb {
     ///
     /// gdb's own scan misses some names that it knows once their unit is loaded. An index that
     /// leads to the answer which gdb gives with every unit loaded has changed nothing that matters.
+    /// That never excuses a lost name: what gdb misses with every unit loaded is a matter of chance.
     pub fn changes(
         &self,
         scratch: &Scratch,
@@ -177,13 +178,19 @@ impl Gdb {
         let again: Vec<String> = differing.iter().map(|&at| queries[at].clone()).collect();
         let all_loaded = self.answers(scratch, &format!("-readnow {file}"), &again);
         let is_wrong = |&(nth, at): &(usize, usize)| {
-            all_loaded.get(nth).is_none_or(|loaded| differs(at, loaded))
+            let is_lost = is_miss(&after[at]) && !is_miss(&before[at]);
+            is_lost || all_loaded.get(nth).is_none_or(|loaded| differs(at, loaded))
         };
         let describe = |(_, at): (usize, usize)| {
             (queries[at].clone(), format!("-- without\n{}-- with\n{}", before[at], after[at]))
         };
         differing.into_iter().enumerate().filter(is_wrong).map(describe).collect()
     }
+}
+
+/// Whether gdb says that it knows no such name.
+pub fn is_miss(answer: &str) -> bool {
+    answer.starts_with("No ") || answer.contains("not defined")
 }
 
 /// Drops the number in `$3 =` and `Breakpoint 3`, which tells only of earlier queries.
