@@ -25,6 +25,8 @@ pub struct Digest {
 }
 
 impl Digest {
+    pub const EMPTY: Digest = Digest { hash: 0, shift: 1 };
+
     pub fn of(text: &[u8]) -> Digest {
         let (start, blocks) = text.as_rchunks();
         // This byte counts for zero.
@@ -38,7 +40,7 @@ impl Digest {
     /// As [`Digest::of`], but faster for a byte or two.
     pub fn of_short(text: &[u8]) -> Digest {
         let one = |&byte: &u8| Digest { hash: value(byte) as u32, shift: BASE };
-        text.iter().map(one).fold(Digest { hash: 0, shift: 1 }, Digest::then)
+        text.iter().map(one).fold(Digest::EMPTY, Digest::then)
     }
 
     /// The digest of this text followed by `next`'s.

@@ -73,6 +73,7 @@ impl<'t> Spelled<'t> {
 
 impl<'t> Qualifier<'t> {
     pub fn new(table: &'t Table<'t>) -> Qualifier<'t> {
+        // Long names lie together, so large batches would load the threads unevenly.
         let words = (0..table.words.len()).into_par_iter().with_max_len(1024).map(|at| {
             if let Some(later) = table.words.get(at + 4) {
                 prefetch_all(later.written());
@@ -131,7 +132,7 @@ impl<'t> Qualifier<'t> {
     /// The starts of the name that end at each scope which its last word spells out.
     pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
         let (word, text) = (self.table.word(name), self.spelling(name, dialect).text);
-        let (mut digest, mut done) = (Digest::of_short(&[]), 0);
+        let (mut digest, mut done) = (Digest::EMPTY, 0);
         word.style().prefix_lengths(text).into_iter().map(move |length| {
             digest = digest.then(Digest::of(&text[std::mem::replace(&mut done, length)..length]));
             Qualified { is_prefix: true, ..self.qualify(name, dialect, digest, length as u32) }
