@@ -1,8 +1,10 @@
-//! How many threads to use.
+//! How many threads to use, and starting them.
 
 use std::num::NonZeroUsize;
+use std::os::unix::thread::JoinHandleExt;
+use std::thread::{self, JoinHandle};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use crate::error::{Error, Result};
 
@@ -21,8 +23,7 @@ impl Jobs {
         if let Some(asked) = asked {
             return Jobs { threads: asked.get().min(MAX_THREADS), _tokens: Vec::new() };
         }
-        let cpus =
-            std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_THREADS);
+        let cpus = thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_THREADS);
         // SAFETY: the environment names two descriptors, which must not be any of our own. We
         // have none open, and the call checks that they are pipes.
         #[allow(unsafe_code)]
@@ -36,8 +37,46 @@ impl Jobs {
 
 /// A pool in which the calling thread is one of `threads`. A thread can make only one.
 pub fn pool(threads: usize) -> Result<ThreadPool> {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build();
-    pool.map_err(|error| {
+    let spawn = |worker: ThreadBuilder| {
+        thread::Builder::new().spawn(|| worker.run()).map(|thread| move_off_this_cpu(&thread))
+    };
+    let builder = ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
+    builder.spawn_handler(spawn).build().map_err(|error| {
         Error::refused(format_args!("cannot start {threads} threads: {error}; try a smaller -j"))
     })
+}
+
+/// Linux often starts a thread on its parent's CPU, most of all in a virtual machine. The two then
+/// take turns there for as long as a small file takes. Afterwards the thread may run anywhere again.
+fn move_off_this_cpu(thread: &JoinHandle<()>) {
+    const SIZE: usize = size_of::<libc::cpu_set_t>();
+    // SAFETY: zeros are an empty set, each set has the size that is given for it, and the handle
+    // keeps the thread's id valid. A call that fails changes nothing.
+    #[allow(unsafe_code)]
+    unsafe {
+        let (mut allowed, own) = (std::mem::zeroed(), libc::sched_getcpu() as usize);
+        if own < 8 * SIZE && libc::sched_getaffinity(0, SIZE, &mut allowed) == 0 {
+            let mut others = allowed;
+            libc::CPU_CLR(own, &mut others);
+            for cpus in [others, allowed] {
+                libc::pthread_setaffinity_np(thread.as_pthread_t(), SIZE, &cpus);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn workers_may_run_wherever_their_parent_may() {
+        let allowed = || {
+            let status = std::fs::read_to_string("/proc/thread-self/status").unwrap();
+            status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap().to_owned()
+        };
+        let before = allowed();
+        let pool = pool(3).unwrap();
+        assert_eq!(pool.broadcast(|_| allowed()), [&before[..]; 3]);
+    }
 }
