@@ -27,7 +27,6 @@ use crate::{Options, Report, update};
 
 /// Runs the program on its arguments.
 pub fn main() -> ExitCode {
-    keep_freed_memory();
     let mut args: Vec<OsString> = std::env::args_os().collect();
     match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
         Some("gdb-add-index") => return compat::main(args),
@@ -104,17 +103,4 @@ fn change(
 
 fn usage_error(message: &str) -> ! {
     Cli::command().error(ErrorKind::ArgumentConflict, message).exit()
-}
-
-/// glibc returns each large block to the kernel, and the next stage then pays to fault it in again.
-/// Keeping them saves a tenth of the time.
-fn keep_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: these only tune the allocator, and no other thread runs yet.
-    #[allow(unsafe_code)]
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
-        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
-    }
 }
