@@ -10,29 +10,11 @@ use gimli::{DwAt, DwForm, DwTag, Encoding};
 
 use super::attrs::{Attrs, Slot, Slots};
 use super::cursor::{Cursor, truncated};
-use super::form::{self, Class, Form, Forms, Layout};
+use super::form::{Form, Forms, Quirks, narrow};
 use super::hop::Hops;
 use super::role::{Role, is_root, may_be_standard, role};
+use super::step::Step;
 use crate::error::{Result, refuse};
-
-/// Advances by `gap` bytes, then takes one attribute.
-#[derive(Clone, Copy)]
-pub struct Step {
-    pub gap: u32,
-    pub layout: Layout,
-    pub class: Class,
-    pub slot: Slot,
-    /// The value of a form that has no bytes, and otherwise zero.
-    pub implicit: u64,
-}
-
-impl Step {
-    /// The width, if this is a sibling link that a skip can follow.
-    fn link_width(&self) -> Option<u8> {
-        let is_link = self.slot == Slot::Sibling && self.class == Class::UnitReference;
-        self.layout.width().filter(|_| is_link)
-    }
-}
 
 /// Some of [`Abbrevs::steps`], and a last advance.
 #[derive(Clone, Copy, Default)]
@@ -51,6 +33,15 @@ impl Plan {
 /// A longer gap leads out of any unit too.
 fn clamp(gap: u64) -> u32 {
     gap.try_into().unwrap_or(u32::MAX)
+}
+
+/// What the attributes of one abbreviation come to.
+struct Attributes {
+    read: Plan,
+    stated: Slots,
+    /// Of those whose size is fixed.
+    size: u64,
+    quirks: Quirks,
 }
 
 pub struct Abbrev {
@@ -135,27 +126,9 @@ impl Abbrevs {
         let attributes_at = cursor.at;
         let wanted = if is_root(tag) { Slots::ALL } else { wanted };
 
-        // Whether an attribute becomes a step is hard to predict, so no branch depends on it.
-        let start = self.steps.len();
-        let mut steps = std::mem::take(&mut self.steps);
-        let (mut stated, mut size, mut gap) = (Slots::NONE, 0u64, 0u64);
-        let (mut is_variable, mut has_cross_references) = (false, false);
-        while let Some((name, form, implicit)) = next_attribute(cursor)? {
-            let (form @ Form { layout, class, .. }, own) = (self.forms.get(form)?, Slot::of(name));
-            let is_taken = wanted.without(stated).has(own);
-            let slot = select_unpredictable(is_taken, own, Slot::Unwanted);
-            let is_step = is_taken | form.is_variable;
-            steps.push(Step { gap: clamp(gap), layout, class, slot, implicit });
-            steps.truncate(steps.len() - usize::from(!is_step));
-            gap = select_unpredictable(is_step, 0, gap + u64::from(form.width));
-            size += u64::from(form.width);
-            stated = stated.with(own);
-            is_variable |= form.is_variable;
-            has_cross_references |= form.is_cross_reference;
-        }
-        let read = Plan { start: start as u32, end: steps.len() as u32, gap: clamp(gap) };
-        self.steps = steps;
-        self.has_cross_references |= has_cross_references;
+        let Attributes { read, stated, size, quirks } = self.plan_to_read(cursor, wanted)?;
+        let is_variable = quirks.contains(Quirks::VARIABLE);
+        self.has_cross_references |= quirks.contains(Quirks::CROSS_REFERENCE);
         self.has_imports |= tag == gimli::DW_TAG_imported_unit;
 
         let present = stated.within(wanted);
@@ -167,7 +140,7 @@ impl Abbrevs {
             _ if !has_children || !present.has(Slot::Sibling) => (Plan::over(size), 0),
             // gcc puts the link last.
             Some(last) if let Some(width) = last.link_width() => {
-                (Plan::over(size - gap - u64::from(width)), width)
+                (Plan::over(size - u64::from(read.gap) - u64::from(width)), width)
             }
             _ => self.plan_to_skip(read, has_children),
         };
@@ -186,6 +159,31 @@ impl Abbrevs {
             read,
         });
         Ok(())
+    }
+
+    /// Makes a step of each attribute that is `wanted` or has no fixed size. Which those are is hard
+    /// to predict, so no branch depends on it. Inlined, the loop would run out of registers.
+    #[inline(never)]
+    fn plan_to_read(&mut self, cursor: &mut Cursor<'_>, wanted: Slots) -> Result<Attributes> {
+        let start = self.steps.len();
+        let (mut stated, mut quirks) = (Slots::NONE, Quirks::empty());
+        let (mut size, mut gap) = (0u64, 0u64);
+        while let Some((name, form, implicit)) = next_attribute(cursor)? {
+            let (form, own) = (self.forms.get(form)?, Slot::of(name));
+            let is_taken = wanted.without(stated).has(own);
+            // A choice between bytes would become a branch.
+            let slot = [Slot::Unwanted, own][usize::from(is_taken)];
+            let is_step = is_taken | form.quirks.contains(Quirks::VARIABLE);
+            let Form { layout, class, width, .. } = form;
+            self.steps.push(Step { gap: clamp(gap), layout, class, slot, implicit });
+            self.steps.truncate(self.steps.len() - usize::from(!is_step));
+            gap = select_unpredictable(is_step, 0, gap + u64::from(width));
+            size += u64::from(width);
+            stated = stated.with(own);
+            quirks |= form.quirks;
+        }
+        let read = Plan { start: start as u32, end: self.steps.len() as u32, gap: clamp(gap) };
+        Ok(Attributes { read, stated, size, quirks })
     }
 
     /// Goes the way of `read` and takes nothing. Also returns the width of the sibling link at
@@ -232,7 +230,7 @@ impl Abbrevs {
     pub fn skip(&self, abbrev: &Abbrev, cursor: &mut Cursor<'_>) -> Result<()> {
         if abbrev.skip.start != abbrev.skip.end {
             for step in self.steps(abbrev.skip) {
-                self.take(step, cursor)?;
+                step.take(&self.forms, cursor)?;
             }
         }
         cursor.at += abbrev.skip.gap as usize;
@@ -244,7 +242,7 @@ impl Abbrevs {
     pub fn read(&self, abbrev: &Abbrev, cursor: &mut Cursor<'_>, attrs: &mut Attrs) -> Result<()> {
         attrs.present = abbrev.present;
         for step in self.steps(abbrev.read) {
-            let (class, raw) = self.take(step, cursor)?;
+            let (class, raw) = step.take(&self.forms, cursor)?;
             attrs.set(step.slot, class, raw);
         }
         cursor.at += abbrev.read.gap as usize;
@@ -255,70 +253,24 @@ impl Abbrevs {
     fn steps(&self, plan: Plan) -> &[Step] {
         &self.steps[plan.start as usize..plan.end as usize]
     }
-
-    #[inline(always)]
-    fn take(&self, step: &Step, cursor: &mut Cursor<'_>) -> Result<(Class, u64)> {
-        cursor.at += step.gap as usize;
-        // This test is well predicted, where a jump by the layout would not be.
-        if let Layout::Fixed(width) = step.layout {
-            return Ok((step.class, cursor.fixed(width)? | step.implicit));
-        }
-        let (class, raw);
-        (class, raw, cursor.at) = self.take_variable(step, *cursor)?;
-        Ok((class, raw))
-    }
-
-    /// Takes the cursor by value, so that callers can keep theirs in registers.
-    #[inline(never)]
-    fn take_variable(&self, step: &Step, mut cursor: Cursor<'_>) -> Result<(Class, u64, usize)> {
-        let cursor = &mut cursor;
-        let raw = match step.layout {
-            Layout::Fixed(width) => cursor.fixed(width)? | step.implicit,
-            Layout::Uleb128 => cursor.uleb128()?,
-            Layout::Sleb128 => cursor.sleb128()?,
-            Layout::String => {
-                let rest = cursor.data.get(cursor.at..).unwrap_or_default();
-                let length = rest.iter().position(|&byte| byte == 0).ok_or_else(truncated)?;
-                cursor.at += length + 1;
-                form::span(cursor.at - length - 1, length)
-            }
-            Layout::Block(0) => cursor.uleb128().and_then(|length| block(cursor, length))?,
-            Layout::Block(width) => cursor.fixed(width).and_then(|length| block(cursor, length))?,
-            Layout::Data16 => block(cursor, 16)?,
-            Layout::Indirect => {
-                let form = DwForm(narrow(cursor.uleb128()?));
-                if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
-                    refuse!("{form} cannot follow DW_FORM_indirect");
-                }
-                let Form { layout, class, .. } = self.forms.get(form)?;
-                let implicit = (form == gimli::DW_FORM_flag_present).into();
-                return self.take_variable(&Step { layout, class, implicit, ..*step }, *cursor);
-            }
-        };
-        Ok((step.class, raw, cursor.at))
-    }
-}
-
-#[inline(always)]
-fn block(cursor: &mut Cursor<'_>, length: u64) -> Result<u64> {
-    let start = cursor.at;
-    if start > cursor.data.len() || length > (cursor.data.len() - start) as u64 {
-        return Err(truncated());
-    }
-    cursor.at += length as usize;
-    Ok(form::span(start, length as usize))
 }
 
 /// An attribute's name and form, and its value if the form has no bytes.
 #[inline(always)]
 fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
-    let (name, form) = match cursor.data.get(cursor.at..cursor.at + 2) {
-        Some(&[name, form]) if name | form < 0x80 => {
-            cursor.at += 2;
-            (DwAt(name.into()), DwForm(form.into()))
-        }
-        _ => (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?))),
-    };
+    // gcc has many implicit constants, most of them small, so these take no branch.
+    if let Some(&[name, form, next]) = cursor.data.get(cursor.at..).and_then(<[u8]>::first_chunk)
+        && let is_implicit = u16::from(form) == gimli::DW_FORM_implicit_const.0
+        && (name | form | next & u8::from(is_implicit).wrapping_neg()) < 0x80
+    {
+        cursor.at += 2 + usize::from(is_implicit);
+        let constant = (i64::from(next) << 57 >> 57).cast_unsigned();
+        let is_flag = u16::from(form) == gimli::DW_FORM_flag_present.0;
+        let implicit = select_unpredictable(is_implicit, constant, is_flag.into());
+        let attribute = (DwAt(name.into()), DwForm(form.into()), implicit);
+        return Ok((name | form != 0).then_some(attribute));
+    }
+    let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
     let implicit = if form == gimli::DW_FORM_implicit_const {
         cursor.sleb128()?
     } else {
@@ -327,7 +279,23 @@ fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>
     Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
 }
 
-/// Tags, names and forms have 16 bits. Anything wider is as unknown as the largest.
-fn narrow(code: u64) -> u16 {
-    code.try_into().unwrap_or(u16::MAX)
+#[cfg(test)]
+mod tests {
+    use gimli::{EndianSlice, LittleEndian, Reader};
+
+    use super::*;
+
+    #[test]
+    fn implicit_constants_read_as_gimli_reads_them() {
+        let form = gimli::DW_FORM_implicit_const;
+        for (first, second) in (0..=u8::MAX).flat_map(|first| [(first, 0x01), (first, 0x7f)]) {
+            let data = [gimli::DW_AT_decl_line.0 as u8, form.0 as u8, first, second];
+            let mut rest = EndianSlice::new(&data[2..], LittleEndian);
+            let value = rest.read_sleb128().unwrap().cast_unsigned();
+            let mut cursor = Cursor { data: &data, at: 0, big_endian: false };
+            let attribute = next_attribute(&mut cursor).unwrap();
+            assert_eq!(attribute, Some((gimli::DW_AT_decl_line, form, value)));
+            assert_eq!(cursor.at, data.len() - rest.len());
+        }
+    }
 }

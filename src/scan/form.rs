@@ -66,20 +66,27 @@ pub struct Form {
     pub class: Class,
     /// Zero unless the layout is [`Layout::Fixed`].
     pub width: u8,
-    pub is_variable: bool,
-    /// Whether it can lead to another unit by an offset.
-    pub is_cross_reference: bool,
+    pub quirks: Quirks,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy)]
+    pub struct Quirks: u32 {
+        /// Its size is not fixed.
+        const VARIABLE = 1 << 0;
+        /// It can lead to another unit by an offset.
+        const CROSS_REFERENCE = 1 << 1;
+    }
 }
 
 impl Form {
     fn new(form: DwForm, encoding: Encoding) -> Option<Form> {
-        describe(form, encoding).map(|(layout, class)| Form {
-            layout,
-            class,
-            width: layout.width().unwrap_or(0),
-            is_variable: layout.width().is_none(),
-            is_cross_reference: matches!(class, Class::InfoReference | Class::SupplementReference),
-        })
+        let (layout, class) = describe(form, encoding)?;
+        let mut quirks = Quirks::empty();
+        quirks.set(Quirks::VARIABLE, layout.width().is_none());
+        let leads_out = matches!(class, Class::InfoReference | Class::SupplementReference);
+        quirks.set(Quirks::CROSS_REFERENCE, leads_out);
+        Some(Form { layout, class, width: layout.width().unwrap_or(0), quirks })
     }
 }
 
@@ -165,4 +172,9 @@ fn describe(form: DwForm, encoding: Encoding) -> Option<(Layout, Class)> {
         DW_FORM_indirect => (Layout::Indirect, Class::Constant),
         _ => return None,
     })
+}
+
+/// Tags, names and forms have 16 bits. Anything wider is as unknown as the largest.
+pub fn narrow(code: u64) -> u16 {
+    code.try_into().unwrap_or(u16::MAX)
 }

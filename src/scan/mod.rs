@@ -25,6 +25,7 @@ mod reader;
 mod role;
 mod schedule;
 mod standard;
+mod step;
 mod units;
 mod walk;
 mod worker;
