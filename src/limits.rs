@@ -52,7 +52,7 @@ impl Budget {
     #[inline]
     pub fn spend(&self, bytes: usize) -> Result<()> {
         if bytes >= Budget::SMALL
-            && self.left.fetch_update(Relaxed, Relaxed, |n| n.checked_sub(bytes as u64)).is_err()
+            && self.left.try_update(Relaxed, Relaxed, |n| n.checked_sub(bytes as u64)).is_err()
         {
             refuse!(
                 "shared names and tables expand past the limit of {} times the DWARF's size",

@@ -187,13 +187,16 @@ impl<'a> Elf<'a> {
         self.name_onwards(section).split(|&byte| byte == 0).next().unwrap_or_default()
     }
 
-    /// The numbers of the sections called `name`, or `.zdebug_x` for `.debug_x`.
+    /// Whether the section is called `name`, or `.zdebug_x` for `.debug_x`.
+    pub fn is_variant(&self, section: &Section, name: &str) -> bool {
+        self.is_named(section, name)
+            || self.name_onwards(section).starts_with(b".zdebug_")
+                && self.is_named(section, &name.replace(".debug_", ".zdebug_"))
+    }
+
+    /// The numbers of the sections that are [variants](Elf::is_variant) of `name`.
     pub fn find_all(&self, name: &str) -> impl Iterator<Item = usize> {
-        let old_style = name.replace(".debug_", ".zdebug_");
-        (0..self.sections.len()).filter(move |&index| {
-            let section = &self.sections[index];
-            self.is_named(section, name) || self.is_named(section, &old_style)
-        })
+        (0..self.sections.len()).filter(move |&index| self.is_variant(&self.sections[index], name))
     }
 
     /// The number of the first section called `name` that has contents.

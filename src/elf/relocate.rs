@@ -2,7 +2,7 @@
 
 use gimli::{Endianity, RunTimeEndian};
 use object::read::elf::{Crel, CrelIterator, FileHeader, Sym};
-use object::{Endian, Endianness, U32, elf, pod};
+use object::{Endianness, U32, elf, pod};
 
 use super::{Buffer, Bytes, Elf, Elf32, Elf64, RELOCATION_TYPES, Section, damaged};
 use crate::error::{Error, Result, Shown, refuse};
@@ -46,8 +46,7 @@ where
     H: FileHeader<Endian = Endianness>,
 {
     let symbols = Symbols::<H>::new(file, table.sh_link)?;
-    let endian =
-        if file.endian.is_big_endian() { RunTimeEndian::Big } else { RunTimeEndian::Little };
+    let endian = file.byte_order();
     let (relocations, explicit_addends) = relocations::<H>(file, table)?;
     let target = Shown(file.name(&file.sections[table.sh_info as usize])).to_string();
     for relocation in relocations {

@@ -48,9 +48,8 @@ impl<'e> Plan<'e> {
         free.iter().for_each(|&index| sections[index] = Section::NULL);
         let mut placed = Vec::new();
         for new in &edit.add {
-            let same = free
-                .iter()
-                .position(|&old| is_variant(original, &original.sections[old], new.name));
+            let same =
+                free.iter().position(|&old| original.is_variant(&original.sections[old], new.name));
             let index = same.map_or(sections.len(), |at| free.remove(at));
             sections.resize(sections.len().max(index + 1), Section::NULL);
             sections[index] = header_for(original, new, head.len() - HEADER_SIZE)?;
@@ -150,14 +149,8 @@ pub fn file_header(file: &Elf<'_>, table: SectionTable) -> Vec<u8> {
     header
 }
 
-/// Whether the section is called `name`, or is its `.zdebug` form.
-fn is_variant(file: &Elf<'_>, section: &Section, name: &str) -> bool {
-    file.is_named(section, name) || file.is_named(section, &name.replace(".debug_", ".zdebug_"))
-}
-
 fn header_for(file: &Elf<'_>, new: &NewSection<'_>, name_offset: usize) -> Result<Section> {
     let Ok(sh_name) = name_offset.try_into() else { refuse!("the section name table is full") };
-
     let is_compressed = new.flags & elf::SHF_COMPRESSED.0 != 0;
     Ok(Section {
         sh_name,
