@@ -17,8 +17,24 @@ pub fn prefetch<T>(items: &[T], at: usize) {
     let _ = (items, at);
 }
 
-/// The same for a text. Past its first few lines, the processor sees by itself what comes.
+/// The same for an item that will be changed, and that another core may hold.
+#[inline(always)]
+pub fn prefetch_to_write<T>(items: &[T], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as above. The intrinsic would need a feature that the baseline lacks, but a processor
+    // without that passes over the instruction.
+    #[allow(unsafe_code)]
+    unsafe {
+        let address = items.as_ptr().wrapping_add(at);
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(readonly, nostack, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (items, at);
+}
+
+/// Says that a text will soon be read. Past its first lines, the processor sees by itself what comes.
 #[inline(always)]
 pub fn prefetch_all(text: &[u8]) {
-    (0..4).for_each(|line| prefetch(text, (64 * line).min(text.len())));
+    // The text need not start where a line does.
+    (0..text.len().min(1024) + 63).step_by(64).for_each(|at| prefetch(text, at));
 }

@@ -1,12 +1,10 @@
-//! Divides a list: into groups of equal items, in parallel and without locks, or into pieces
-//! for threads to take.
+//! Divides a list into groups of equal items, in parallel and without locks.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::cache::prefetch;
+use crate::cache::prefetch_to_write;
 
 /// A list's items, divided into groups of equal ones.
 ///
@@ -81,8 +79,7 @@ fn link(
     // A slot holds an item's number, and above that as much of its hash as fits. Equal items meet
     // in one slot, which the earlier of the two keeps.
     let (size, item_bits) = (2 * count, (count as u32 + 1).next_power_of_two() - 1);
-    let slots: Vec<_> = (0..size).into_par_iter().map(|_| AtomicU32::new(EMPTY)).collect();
-    let links: Vec<_> = (0..count as u32).into_par_iter().map(AtomicU32::new).collect();
+    let (slots, links) = (atomics(size, |_| EMPTY), atomics(count, |item| item));
     let first_slot = |hash: u64| (((hash >> 32) * size as u64) >> 32) as usize;
     let claim = |item: usize, hash: u64| {
         let mine = hash as u32 & !item_bits | item as u32;
@@ -105,7 +102,7 @@ fn link(
         let mut hashes = [0; BATCH];
         for (place, item) in hashes.iter_mut().zip(items.clone()) {
             *place = hash(item);
-            prefetch(&slots, first_slot(*place));
+            prefetch_to_write(&slots, first_slot(*place));
         }
         items.zip(hashes).for_each(|(item, hash)| claim(item, hash));
     });
@@ -117,45 +114,14 @@ pub fn group_by_digest(digests: &[u64]) -> Groups {
     group(digests.len(), |at| digests[at], |a, b| digests[a] == digests[b])
 }
 
-/// Cuts `items` into pieces of these lengths, which threads can then fill side by side.
-pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
-    lengths.map(|length| items.split_off_mut(..length).unwrap_or_default()).collect()
-}
-
-/// Joins the pieces, on all threads.
-pub fn concat<T: Copy + Send + Sync>(pieces: Vec<Vec<T>>) -> Vec<T> {
-    let Some(&blank) = pieces.iter().flatten().next() else { return Vec::new() };
-    let mut whole: Vec<T> =
-        rayon::iter::repeat_n(blank, pieces.iter().map(Vec::len).sum()).collect();
-    let places = split_by(&mut whole, pieces.iter().map(Vec::len));
-    places.into_par_iter().zip(pieces).for_each(|(place, piece)| place.copy_from_slice(&piece));
-    whole
-}
-
-/// Cuts the numbers of some items into runs of about the same `weight`, for threads to take. A
-/// few names have most of the entries.
-pub fn runs(weights: impl Iterator<Item = usize>, weight: usize) -> Vec<Range<usize>> {
-    let (mut runs, mut sum) = (Vec::<Range<usize>>::new(), 0);
-    for (at, own) in weights.enumerate() {
-        match runs.last_mut() {
-            Some(run) if sum + own <= weight => (run.end, sum) = (at + 1, sum + own),
-            _ => {
-                runs.push(at..at + 1);
-                sum = own;
-            }
-        }
-    }
-    runs
+/// Numbers that threads can set side by side, each at first a function of its place.
+pub fn atomics(count: usize, first: impl Fn(u32) -> u32 + Sync) -> Vec<AtomicU32> {
+    (0..count).into_par_iter().map(|at| AtomicU32::new(first(at as u32))).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_heavy_item_gets_a_run_of_its_own() {
-        assert_eq!(runs([0, 2, 2, 9, 1, 3, 1].into_iter(), 4), [0..3, 3..4, 4..6, 6..7]);
-    }
 
     #[test]
     fn colliding_hashes_do_not_join_unequal_items() {

@@ -22,6 +22,7 @@ mod inspect;
 mod lang;
 mod limits;
 mod options;
+mod pieces;
 mod pipeline;
 mod report;
 mod scan;

@@ -54,11 +54,7 @@ pub fn respell(name: &[u8]) -> Option<Spellings> {
         rest = &rest[at + 2..];
     }
     dotted.extend(rest);
-    Some(Spellings {
-        newest: cleaned.into(),
-        gdb15: Older::Own(dotted.into()),
-        gdb10: Older::AsNewest,
-    })
+    Some(Spellings { newest: cleaned, gdb15: Older::Own(dotted), gdb10: Older::AsNewest })
 }
 
 /// The name without GNAT's additions, if it is an encoded name that gdb can make sense of.

@@ -18,7 +18,7 @@ pub const CODES: &[DwLang] = &[
 pub const RULES: Rules = Rules { style: Style::C, has_scopes: false, ..PLAIN };
 
 pub fn respell(name: &[u8]) -> Option<Spellings> {
-    if !name.contains(&b' ') && name != b"signed" && name != b"unsigned" {
+    if memchr::memchr(b' ', name).is_none() && name != b"signed" && name != b"unsigned" {
         return None;
     }
     // gdb 12 and older look for `long int` as it is written.

@@ -1,5 +1,7 @@
 //! How a name in DWARF becomes the name that gdb looks for.
 
+use std::borrow::Cow;
+
 use super::{ada, c, cpp};
 
 /// How a name is spelled, and joined to its parent's.
@@ -41,22 +43,33 @@ impl Dialect {
 /// A name that at least one dialect does not take as written.
 #[derive(Debug)]
 pub struct Spellings {
-    pub(super) newest: Box<[u8]>,
-    pub(super) gdb15: Older,
-    pub(super) gdb10: Older,
+    pub newest: Vec<u8>,
+    pub gdb15: Older,
+    pub gdb10: Older,
 }
 
 /// An older dialect's spelling.
 #[derive(Debug)]
-pub(super) enum Older {
+pub enum Older {
     AsNewest,
     AsWritten,
-    Own(Box<[u8]>),
+    Own(Vec<u8>),
+}
+
+impl Older {
+    /// The text, if it is not the newest dialect's.
+    pub fn into_text(self, written: &[u8]) -> Option<Cow<'_, [u8]>> {
+        match self {
+            Older::AsNewest => None,
+            Older::AsWritten => Some(Cow::Borrowed(written)),
+            Older::Own(spelling) => Some(Cow::Owned(spelling)),
+        }
+    }
 }
 
 impl Spellings {
     fn same_in_all(spelling: Vec<u8>) -> Spellings {
-        Spellings { newest: spelling.into(), gdb15: Older::AsNewest, gdb10: Older::AsNewest }
+        Spellings { newest: spelling, gdb15: Older::AsNewest, gdb10: Older::AsNewest }
     }
 
     pub fn get<'a>(&'a self, dialect: Dialect, written: &'a [u8]) -> &'a [u8] {

@@ -51,7 +51,7 @@ pub fn first_claims<'c>(
     // Linkers move discarded code to address zero.
     let zero_is_real = allocated.iter().any(|section| section.start == 0);
     let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
-    let mut by_start: Vec<(usize, &Claim)> = real.enumerate().collect();
+    let mut by_start: Vec<(usize, Claim)> = real.cloned().enumerate().collect();
     by_start.sort_by_key(|(_, (_, range))| range.start);
 
     let mut waiting = by_start.into_iter().peekable();
@@ -61,7 +61,7 @@ pub fn first_claims<'c>(
     loop {
         while let Some((rank, (unit, range))) = waiting.next_if(|(_, (_, range))| range.start <= at)
         {
-            started.push((Reverse(rank), *unit, range.end));
+            started.push((Reverse(rank), unit, range.end));
         }
         while started.peek().is_some_and(|&(_, _, end)| end <= at) {
             started.pop();

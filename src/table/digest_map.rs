@@ -21,60 +21,94 @@ impl Digest {
     }
 }
 
-/// It probes linearly, and is at most half full.
+const WAYS: usize = 4;
+
+/// One cache line, for values of eight bytes. It fills from the start, and a zero key marks room.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket<V> {
+    keys: [u64; WAYS],
+    values: [V; WAYS],
+}
+
+impl<V> Bucket<V> {
+    /// Where `key` is, or `WAYS`. No branch depends on that.
+    #[inline(always)]
+    fn way_of(&self, key: u64) -> usize {
+        let ways =
+            (0..WAYS).fold(1 << WAYS, |ways, way| ways | u32::from(self.keys[way] == key) << way);
+        ways.trailing_zeros() as usize
+    }
+}
+
+/// A full bucket spills into the next. The map is at most three quarters full.
 pub struct DigestMap<V> {
-    slots: Vec<(Option<Digest>, V)>,
-    /// A key's first slot is its top bits, so that growing reads and writes in order.
-    shift: u32,
+    buckets: Vec<Bucket<V>>,
     len: usize,
 }
 
 impl<V: Copy + Default> DigestMap<V> {
     pub fn with_capacity(capacity: usize) -> Self {
-        let count = 2 * capacity.next_power_of_two().max(2);
-        DigestMap { slots: vec![Default::default(); count], shift: 64 - count.ilog2(), len: 0 }
+        DigestMap { buckets: vec![Bucket::default(); capacity / (WAYS - 1) + 1], len: 0 }
+    }
+
+    /// It follows the order of the keys, so that growing reads and writes in order.
+    #[inline(always)]
+    fn home(&self, key: u64) -> usize {
+        (((key >> 32) * self.buckets.len() as u64) >> 32) as usize
     }
 
     #[inline(always)]
     pub fn prefetch(&self, key: Digest) {
-        prefetch(&self.slots, (key.get() >> self.shift) as usize);
+        prefetch(&self.buckets, self.home(key.get()));
     }
 
-    /// The first slot of the key's that is empty, or that `is_match`.
     #[inline(always)]
-    fn probe(&self, key: Digest, is_match: impl Fn(&V) -> bool) -> usize {
-        let mut at = (key.get() >> self.shift) as usize;
-        while let (Some(other), value) = &self.slots[at]
-            && !(*other == key && is_match(value))
-        {
-            at = (at + 1) & (self.slots.len() - 1);
+    pub fn find(&mut self, key: Digest) -> Option<&mut V> {
+        let mut at = self.home(key.get());
+        loop {
+            let way = self.buckets[at].way_of(key.get());
+            if way < WAYS {
+                return Some(&mut self.buckets[at].values[way]);
+            } else if self.buckets[at].keys[WAYS - 1] == 0 {
+                return None;
+            }
+            at = self.after(at);
         }
-        at
     }
 
-    #[inline(always)]
-    pub fn find(&mut self, key: Digest, is_match: impl Fn(&V) -> bool) -> Option<&mut V> {
-        let at = self.probe(key, is_match);
-        let (found, value) = &mut self.slots[at];
-        found.map(|_| value)
-    }
-
-    /// Adds a value, beside any others of its key.
+    /// Adds a key that is not there.
     #[inline(always)]
     pub fn insert(&mut self, key: Digest, value: V) {
-        if 2 * self.len >= self.slots.len() {
+        if self.len >= (WAYS - 1) * self.buckets.len() {
             self.grow();
         }
-        let at = self.probe(key, |_| false);
-        self.slots[at] = (Some(key), value);
+        self.put(key.get(), value);
+    }
+
+    #[inline(always)]
+    fn put(&mut self, key: u64, value: V) {
+        let mut at = self.home(key);
+        while self.buckets[at].keys[WAYS - 1] != 0 {
+            at = self.after(at);
+        }
+        let bucket = &mut self.buckets[at];
+        let way = bucket.way_of(0);
+        (bucket.keys[way], bucket.values[way]) = (key, value);
         self.len += 1;
+    }
+
+    #[inline(always)]
+    fn after(&self, at: usize) -> usize {
+        if at + 1 == self.buckets.len() { 0 } else { at + 1 }
     }
 
     #[cold]
     fn grow(&mut self) {
-        let old = std::mem::replace(self, DigestMap::with_capacity(self.slots.len()));
-        for (key, value) in old.slots.into_iter().filter_map(|(key, value)| Some((key?, value))) {
-            self.insert(key, value);
+        let old = std::mem::replace(self, DigestMap::with_capacity(2 * self.len));
+        for Bucket { keys, values } in old.buckets {
+            let filled = keys.into_iter().zip(values).take_while(|&(key, _)| key != 0);
+            filled.for_each(|(key, value)| self.put(key, value));
         }
     }
 }
@@ -85,13 +119,11 @@ mod tests {
 
     #[test]
     fn values_outlive_growth_and_probes_that_wrap_around() {
-        // Each key has two values, and all start at the last slot.
-        let key = |value: u32| Digest::new(u64::MAX - u64::from(value / 2 * 2));
+        // All start at the last bucket.
+        let key = |value: u32| Digest::new(u64::MAX - u64::from(2 * value));
         let mut map = DigestMap::with_capacity(0);
         (0..1000).for_each(|value| map.insert(key(value), value));
-        for value in 0..1000 {
-            assert_eq!(map.find(key(value), |&own| own == value).copied(), Some(value));
-        }
-        assert_eq!(map.find(key(1000), |_| true), None);
+        (0..1000).for_each(|value| assert_eq!(map.find(key(value)).copied(), Some(value)));
+        assert_eq!(map.find(key(1000)), None);
     }
 }

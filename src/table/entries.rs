@@ -1,14 +1,15 @@
 //! Joins the shards' entries, once it is known which of their nodes are one name.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
 use super::shard::Part;
 use super::{Entry, Policy};
-use crate::cache::prefetch;
-use crate::group::{group, runs, split_by};
+use crate::group::{atomics, group};
+use crate::pieces::{runs, split_by, starts};
 
 /// The number of entries that a thread sorts at a time.
 const RUN: usize = 8192;
@@ -34,17 +35,16 @@ impl Share<'_> {
         self.names[self.part.owners[entry as usize].0 as usize] as usize
     }
 
-    /// The entries that stay, each with its place in the part and its node.
-    fn kept(&self) -> impl Iterator<Item = (usize, &Entry, usize)> {
-        let all = self.part.entries.iter().zip(&self.part.owners).zip(&self.repeats).enumerate();
-        all.filter(|(_, (_, is_repeat))| !**is_repeat)
-            .map(|(at, ((entry, node), _))| (at, entry, node.0 as usize))
+    /// The places in the part of the entries that stay, and their nodes.
+    fn kept(&self) -> impl Iterator<Item = (usize, usize)> {
+        let all = self.part.owners.iter().zip(&self.repeats).enumerate();
+        all.filter(|(_, (_, is_repeat))| !**is_repeat).map(|(at, (node, _))| (at, node.0 as usize))
     }
 
     /// How many entries each node keeps.
     fn counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.names.len()];
-        self.kept().for_each(|(_, _, node)| counts[node] += 1);
+        self.kept().for_each(|(_, node)| counts[node] += 1);
         counts
     }
 }
@@ -87,49 +87,56 @@ fn mark_repeats(shares: &mut [Share<'_>]) {
         }));
     }
     let copies = group(all.len(), |item| all[item].0, |a, b| all[a].0 == all[b].0);
-    let mut earliest = copies.firsts;
-    for (item, &copy) in (0..).zip(&copies.group_of) {
-        let (kept, mut repeat) = (&mut earliest[copy as usize], item);
-        if *kept != repeat {
-            let position = |item: u32| {
-                let (_, number, at) = all[item as usize];
-                shares[number as usize].part.entries[at as usize].position()
-            };
-            if position(item) < position(*kept) {
-                std::mem::swap(kept, &mut repeat);
-            }
-            let (_, number, at) = all[repeat as usize];
-            shares[number as usize].repeats[at as usize] = true;
+    let position = |item: u32| {
+        let (_, number, at) = all[item as usize];
+        shares[number as usize].part.entries[at as usize].position()
+    };
+    let earliest: Vec<_> = copies.firsts.into_iter().map(AtomicU32::new).collect();
+    copies.group_of.par_iter().zip(0..all.len() as u32).for_each(|(&copy, item)| {
+        let earlier = |kept| (kept != item && position(item) < position(kept)).then_some(item);
+        let _ = earliest[copy as usize].try_update(Relaxed, Relaxed, earlier);
+    });
+
+    let firsts = starts(shares.iter().map(|share| share.part.definitions.len() as u32));
+    shares.par_iter_mut().zip(firsts).for_each(|(share, first): (_, u32)| {
+        for (&(at, _), item) in share.part.definitions.iter().zip(first..) {
+            let kept = &earliest[copies.group_of[item as usize] as usize];
+            share.repeats[at as usize] = kept.load(Relaxed) != item;
         }
-    }
+    });
 }
 
 /// The entries, and where each name's start. Each node gets a piece of its name's place, so that
-/// the parts can be dealt out side by side.
+/// the parts can deal out their entries' numbers side by side.
 fn by_name(shares: &[Share<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
-    let counts: Vec<Vec<u32>> = shares.par_iter().map(Share::counts).collect();
-    let nodes = |number: usize| shares[number].names.iter().zip(&counts[number]);
-    let mut starts = vec![0u32; names + 1];
-    (0..shares.len()).flat_map(nodes).for_each(|(&name, count)| starts[name as usize + 1] += count);
-    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    // Each node's count turns into the start of its piece: first within its name's, then among all.
+    let mut places: Vec<Vec<u32>> = shares.par_iter().map(Share::counts).collect();
+    let mut totals = vec![0u32; names];
+    for (share, counts) in shares.iter().zip(&mut places) {
+        for (&name, count) in share.names.iter().zip(counts) {
+            let total = &mut totals[name as usize];
+            (*count, *total) = (*total, *total + *count);
+        }
+    }
+    let name_starts = starts(totals.into_iter());
 
-    let mut entries: Vec<_> = rayon::iter::repeat_n(Entry::BLANK, starts[names] as usize).collect();
-    let lengths = starts.array_windows().map(|[start, end]| (end - start) as usize);
-    let mut unclaimed = split_by(&mut entries, lengths);
-    let mut claim = |(&name, &count): (&u32, &u32)| {
-        unclaimed[name as usize].split_off_mut(..count as usize).unwrap_or_default().iter_mut()
-    };
-    let places: Vec<Vec<_>> =
-        (0..shares.len()).map(|number| nodes(number).map(&mut claim).collect()).collect();
-    shares.par_iter().zip(places).for_each(|(share, mut places)| {
-        let later = |at: usize| share.part.owners.get(at).map_or(0, |node| node.0 as usize);
-        for (at, entry, node) in share.kept() {
-            prefetch(&places, later(at + 32));
-            prefetch(places[later(at + 16)].as_slice(), 0);
-            places[node].next().into_iter().for_each(|place| *place = *entry);
+    // Entries are counted through all the parts.
+    let firsts = starts(shares.iter().map(|share| share.part.entries.len() as u32));
+    let order = atomics(name_starts[names] as usize, |_| 0);
+    (shares, places, &firsts).into_par_iter().for_each(|(share, mut places, first)| {
+        let nodes = places.iter_mut().zip(share.names);
+        nodes.for_each(|(place, &name)| *place += name_starts[name as usize]);
+        for (at, node) in share.kept() {
+            order[places[node] as usize].store(first + at as u32, Relaxed);
+            places[node] += 1;
         }
     });
-    (entries, starts)
+    let entry = |number: AtomicU32| {
+        let number = number.into_inner();
+        let share = firsts.partition_point(|&first| first <= number) - 1;
+        shares[share].part.entries[(number - firsts[share]) as usize]
+    };
+    (order.into_par_iter().map(entry).collect(), name_starts)
 }
 
 fn definitions(shares: &[Share<'_>], entries: &[Entry], starts: &[u32]) -> Vec<u64> {

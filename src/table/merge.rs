@@ -5,6 +5,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
@@ -15,9 +16,10 @@ use super::{Name, NameId, Policy, Table, Word, WordId};
 use crate::cache::prefetch_all;
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{group, group_by_digest, split_by};
+use crate::group::{group, group_by_digest};
 use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
+use crate::pieces::split_by;
 
 /// A shard's node, with its text found and its parent counted among all shards' nodes.
 #[derive(Clone)]
@@ -80,7 +82,8 @@ impl<'a> Table<'a> {
         name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
         let Entries { entries, starts, definitions } =
             entries::merge(&parts, &name_of, names.len(), policy);
-        let table = Table { words, names, entries, starts, definitions };
+        let table =
+            Table { words, names, entries, starts, definitions, respelled: OnceLock::new() };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
         Ok(table)
@@ -144,13 +147,17 @@ fn read_nodes<'a>(
             Pool::Copied => &copies[number].0[..],
         };
         let own = &part.nodes[own.clone()];
+        // A text is asked for before its length is known: half as much again as a running mean.
+        let mut guess = 0;
         // The scan has checked the offsets.
         for (at, (node, out)) in own.iter().zip(out).enumerate() {
             if let Some(later) = own.get(at + 6) {
-                prefetch_all(&pool(later.pool)[later.offset as usize..]);
+                let rest = &pool(later.pool)[later.offset as usize..];
+                prefetch_all(&rest[..rest.len().min(guess)]);
             }
             let text = string_at(pool(node.pool), node.offset).unwrap_or_default();
             bytes += text.len();
+            guess = (7 * guess + text.len() * 3 / 2) / 8;
             if text.len() > MAX_NAME {
                 refuse!("a name of {} bytes is past the limit of {MAX_NAME}", text.len());
             } else if bytes > MAX_NAME {

@@ -1,7 +1,7 @@
 //! The fourth stage: from entries to the name table, which every writer and tool feeds on.
 //!
 //! A [`Name`] is a [`Word`] within a parent name, so a qualified name is never stored. Each
-//! distinct word is respelled once, however many names use it.
+//! distinct word is stored once, however many names use it.
 
 pub mod addresses;
 mod digest_map;
@@ -13,11 +13,14 @@ mod records;
 mod search;
 mod shard;
 
+use std::sync::OnceLock;
+
 use gimli::DwTag;
 use rayon::prelude::*;
 
 pub use self::records::{Entry, Name, Word};
 pub use self::shard::Shard;
+use crate::lang::{Dialect, Spellings};
 use crate::scan::Flags;
 
 /// How many units to list for a name.
@@ -109,6 +112,8 @@ pub struct Table<'a> {
     starts: Vec<u32>,
     /// Beside `entries`, but only in a complete table for which the scan found definitions.
     definitions: Vec<u64>,
+    /// Beside `words`, from the first time that one is asked for in a dialect.
+    respelled: OnceLock<Vec<OnceLock<Option<Box<Spellings>>>>>,
 }
 
 impl<'a> Table<'a> {
@@ -118,6 +123,17 @@ impl<'a> Table<'a> {
 
     pub fn word(&self, id: NameId) -> &Word<'a> {
         &self.words[self.name(id).word().0 as usize]
+    }
+
+    /// The name's last word in a dialect.
+    pub fn spelled(&self, id: NameId, dialect: Dialect) -> &[u8] {
+        let all =
+            self.respelled.get_or_init(|| self.words.iter().map(|_| OnceLock::new()).collect());
+        let (written, style) = (self.word(id).written(), self.word(id).style());
+        let own = all[self.name(id).word().0 as usize]
+            .get_or_init(|| style.respell(written).map(Box::new));
+        let text = own.as_ref().map_or(written, |own| own.get(dialect, written));
+        if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
     }
 
     /// The name, and then its scopes from the inside out.
@@ -139,6 +155,13 @@ impl<'a> Table<'a> {
         id: NameId,
     ) -> impl Iterator<Item = (EntryNumber, &Entry)> + Clone {
         (self.starts[id.0 as usize]..).map(EntryNumber).zip(self.entries(id))
+    }
+
+    /// The entries that have any of `flags`, with their names.
+    pub fn entries_with(&self, flags: Flags) -> impl Iterator<Item = (NameId, &Entry)> {
+        let name = |at| NameId(self.starts.partition_point(|&start| start <= at) as u32 - 1);
+        let found = (0..).zip(&self.entries).filter(move |(_, entry)| entry.is(flags));
+        found.map(move |(at, entry)| (name(at), entry))
     }
 
     pub fn entry(&self, number: EntryNumber) -> &Entry {

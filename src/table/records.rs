@@ -3,13 +3,11 @@
 //! Their fields are private even to the rest of the table, so that a build with the feature
 //! `field-profile` sees every access. In any other build the accessors compile to nothing.
 
-use std::sync::OnceLock;
-
 use gimli::DwTag;
 
 use super::{Kind, NameId, WordId};
 use crate::dwarf::UnitId;
-use crate::lang::{Dialect, Spellings, Style};
+use crate::lang::Style;
 use crate::scan::{DieRef, Flags};
 
 /// Counts an access to a field, against the caller's source line.
@@ -46,13 +44,6 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) const BLANK: Entry = Entry {
-        unit: UnitId(0),
-        die: DieRef { unit: UnitId(0), offset: 0 },
-        tag: gimli::DW_TAG_null,
-        flags: Flags::empty(),
-    };
-
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub(super) fn new(found: &crate::scan::Entry) -> Entry {
         let entry = Entry { unit: found.unit, die: found.die, tag: found.tag, flags: found.flags };
@@ -127,15 +118,13 @@ pub struct Word<'a> {
     written: &'a [u8],
     hash: u32,
     style: Style,
-    /// `.debug_names` never asks for them.
-    spellings: OnceLock<Option<Box<Spellings>>>,
 }
 
 impl<'a> Word<'a> {
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub(super) fn new(written: &'a [u8], hash: u32, style: Style) -> Word<'a> {
-        let word = Word { written, hash, style, spellings: OnceLock::new() };
-        count!(Write, word, written, hash, style, spellings);
+        let word = Word { written, hash, style };
+        count!(Write, word, written, hash, style);
         word
     }
 
@@ -144,15 +133,6 @@ impl<'a> Word<'a> {
         /// Of the written text, with a seed that differs from run to run.
         pub hash: u32;
         pub style: Style;
-    }
-
-    #[cfg_attr(feature = "field-profile", track_caller)]
-    pub fn spelled(&self, dialect: Dialect) -> &[u8] {
-        count!(Read, self, spellings);
-        let (written, style) = (self.written(), self.style());
-        let spellings = self.spellings.get_or_init(|| style.respell(written).map(Box::new));
-        let text = spellings.as_ref().map_or(written, |all| all.get(dialect, written));
-        if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
     }
 }
 

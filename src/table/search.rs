@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{NameId, Table, Word};
+use super::{NameId, Table};
 use crate::lang::{Dialect, Style, cpp};
 
 impl Table<'_> {
@@ -17,14 +17,14 @@ impl Table<'_> {
         let own_separator = self.word(name).style().separator().unwrap_or(b"::");
         for (depth, scope) in self.path(name).enumerate() {
             let word = self.word(scope);
-            if spellings(word).any(|text| ends_with_components(word.style(), text, query)) {
+            if self.spellings(scope).any(|text| ends_with_components(word.style(), text, query)) {
                 return true;
             }
             let before = |text: &[u8]| {
                 let rest = query.strip_suffix(text)?;
                 [own_separator, b"::"].into_iter().find_map(|between| rest.strip_suffix(between))
             };
-            match spellings(word).find_map(before) {
+            match self.spellings(scope).find_map(before) {
                 Some(rest) => query = rest,
                 None if depth != 0 && word.written() == cpp::ANONYMOUS_NAMESPACE => {}
                 None => return false,
@@ -40,14 +40,15 @@ impl Table<'_> {
             style => (Dialect::Gdb17, style.separator().unwrap_or(b"::")),
         };
         let mut words: Vec<&[u8]> =
-            self.path(name).map(|scope| self.word(scope).spelled(dialect)).collect();
+            self.path(name).map(|scope| self.spelled(scope, dialect)).collect();
         words.reverse();
         words.join(separator)
     }
-}
 
-fn spellings<'w>(word: &'w Word<'_>) -> impl Iterator<Item = &'w [u8]> {
-    Dialect::ALL.into_iter().map(|dialect| word.spelled(dialect)).chain([word.written()])
+    fn spellings(&self, name: NameId) -> impl Iterator<Item = &[u8]> {
+        let respelled = Dialect::ALL.into_iter().map(move |dialect| self.spelled(name, dialect));
+        respelled.chain([self.word(name).written()])
+    }
 }
 
 /// Whether `query` is the word, or follows a scope that it spells out, as Go's `main.run` does.

@@ -171,7 +171,7 @@ impl Shard {
     fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>) -> bool {
         let at = self.part.entries.len() as u32;
         if let Some(identity) = identity {
-            if let Some(kept) = self.kept.find(identity, |_| true) {
+            if let Some(kept) = self.kept.find(identity) {
                 if found.unit.0 <= kept.unit
                     && let entry = &mut self.part.entries[kept.at as usize]
                     && (found.unit, found.die) < entry.position()
@@ -196,8 +196,10 @@ impl Shard {
             Text::Main(offset) | Text::Supplement(offset) => offset as u32,
             Text::Copied { length, .. } => length,
         };
-        match self.nodes.find(path, |slot| slot.check == check) {
-            Some(slot) => NameId(slot.id),
+        match self.nodes.find(path) {
+            Some(slot) if slot.check == check => NameId(slot.id),
+            // A second node for a name does no harm.
+            Some(_) => self.new_node(findings, found),
             None => {
                 let id = self.new_node(findings, found);
                 self.nodes.insert(path, NodeSlot { check, id: id.0 });

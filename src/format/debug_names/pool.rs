@@ -8,7 +8,7 @@ use super::names::{NameList, Row};
 use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
-use crate::group::runs;
+use crate::pieces::runs;
 use crate::scan::UnitFacts;
 use crate::table::EntryNumber;
 

@@ -28,13 +28,30 @@ impl Digest {
     pub const EMPTY: Digest = Digest { hash: 0, shift: 1 };
 
     pub fn of(text: &[u8]) -> Digest {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn twice_as_wide(text: &[u8]) -> Digest {
+                Digest::by_blocks(text)
+            }
+            // SAFETY: the processor has the feature.
+            #[allow(unsafe_code)]
+            return unsafe { twice_as_wide(text) };
+        }
+        Digest::by_blocks(text)
+    }
+
+    #[inline(always)]
+    fn by_blocks(text: &[u8]) -> Digest {
         let (start, blocks) = text.as_rchunks();
         // This byte counts for zero.
         let mut padded = [BIAS; BLOCK];
         padded[BLOCK - start.len()..].copy_from_slice(start);
-        let first = Digest { hash: weigh(&padded), shift: POWERS[start.len()] };
-        let rest = blocks.iter().map(|block| Digest { hash: weigh(block), shift: POWERS[BLOCK] });
-        rest.fold(first, Digest::then)
+        let mut digest = Digest { hash: weigh(&padded), shift: POWERS[start.len()] };
+        for block in blocks {
+            digest = digest.then(Digest { hash: weigh(block), shift: POWERS[BLOCK] });
+        }
+        digest
     }
 
     /// As [`Digest::of`], but faster for a byte or two.
@@ -90,6 +107,7 @@ mod tests {
             let mut text = filler.clone();
             text[at] = byte;
             assert_eq!(Digest::of(&text).hash, text.iter().fold(0, step), "{text:?}");
+            assert_eq!(Digest::by_blocks(&text), Digest::of(&text), "{text:?}");
             assert_eq!(Digest::of(&text[..at]), Digest::of_short(&text[..at]), "{text:?}");
         }
     }

@@ -41,28 +41,27 @@ impl Listing {
 }
 
 /// Lists a name that has these `entries`, and starts the names that have those `within`.
-pub fn as_gdb_does<'e>(
-    entries: impl Iterator<Item = &'e Entry>,
-    within: impl Iterator<Item = &'e Entry>,
-    out: &mut Vec<Listing>,
-) {
-    out.extend(entries.filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
-    out.extend(within.map(as_scope));
+pub fn as_gdb_does(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>) {
+    out.extend(entries.iter().filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
+    out.extend(within.iter().map(as_scope));
 }
 
 /// As [`as_gdb_does`], but so that every release finds all that it finds without an index.
-pub fn for_every_gdb<'e>(
-    entries: impl Iterator<Item = &'e Entry> + Clone,
-    within: impl Iterator<Item = &'e Entry>,
-    out: &mut Vec<Listing>,
-) {
+pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>) {
+    // Most names have nothing to choose from.
+    if let [only] = entries
+        && only.tag() != gimli::DW_TAG_imported_declaration
+    {
+        return out.push(Listing::of(only));
+    }
+
     // Before gdb 18, only the first unit of a global type is read. A declaration there would
     // hide the definition.
     let is_definition = |entry: &&Entry| entry.is_definition();
     let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
     let defined =
-        entries.clone().filter(is_definition).fold(0, |classes, entry| classes | class(entry));
-    let needed = entries.filter(|entry| is_definition(entry) || defined & class(entry) == 0);
+        entries.iter().filter(is_definition).fold(0, |classes, entry| classes | class(entry));
+    let needed = entries.iter().filter(|entry| is_definition(entry) || defined & class(entry) == 0);
 
     let is_global_type = |entry: &&Entry| entry.is(Flags::GLOBAL) && entry.kind() == Kind::Type;
     let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit()).min();
@@ -85,7 +84,7 @@ pub fn for_every_gdb<'e>(
     }
     // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
     if out.len() == start {
-        out.extend(within.map(as_scope).min());
+        out.extend(within.iter().map(as_scope).min());
     }
 }
 

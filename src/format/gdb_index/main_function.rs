@@ -23,8 +23,9 @@ pub fn find(
     let rules = |entry: &Entry| lang::rules(languages[entry.unit().index()]);
     let text = |id| qualifier.text(&qualifier.whole(id, Dialect::Gdb17));
 
-    let marked = (names.clone().flat_map(with_entries))
-        .filter(|(_, entry)| entry.is(Flags::MAIN) && rules(entry).trusts_marked_main)
+    let marked = table
+        .entries_with(Flags::MAIN)
+        .filter(|(_, entry)| rules(entry).trusts_marked_main)
         .map(|(id, entry)| (entry.unit(), text(id)))
         .max();
     let named = || {

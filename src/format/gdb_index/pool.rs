@@ -2,8 +2,10 @@
 
 use std::hash::BuildHasher;
 use std::io;
+use std::iter::successors;
 
-use byteorder::{ByteOrder, LittleEndian};
+use foldhash::fast::RandomState;
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::hash::next_slot;
@@ -12,29 +14,35 @@ use super::symbols::{Symbol, Symbols};
 use crate::cache::prefetch;
 use crate::contents::{Drain, Spool};
 use crate::group::{Groups, group};
+use crate::pieces::starts;
 
 const EMPTY: u32 = u32::MAX;
 /// The number of names, vectors or slots that a thread writes at a time.
 const RUN: usize = 2048;
 
 /// The number of the symbol in each slot.
-fn fill_slots(symbols: &[Symbol]) -> Vec<u32> {
+fn fill_slots<T>(symbols: &[T], hash: impl Fn(&T) -> u32) -> Vec<u32> {
     let size = (4 * symbols.len() / 3 + 1).next_power_of_two().max(1024);
     let mask = size as u32 - 1;
     let mut slots = vec![EMPTY; size];
-    // Names with one first slot probe the same sequence. Each goes on where the last one
-    // stopped, or many of them would take quadratic time.
-    let mut last_probe: Vec<u32> = (0..=mask).collect();
+    // Names with one first slot probe the same sequence. Far into it, each goes on where the last
+    // one stopped, or many of them would take quadratic time.
+    let mut last_probes = HashMap::new();
     for (number, symbol) in (0..).zip(symbols) {
         if let Some(later) = symbols.get(number as usize + 16) {
-            prefetch(&last_probe, (later.name.hash & mask) as usize);
-            prefetch(&slots, (later.name.hash & mask) as usize);
+            prefetch(&slots, (hash(later) & mask) as usize);
         }
-        let slot = &mut last_probe[(symbol.name.hash & mask) as usize];
-        while slots[*slot as usize] != EMPTY {
-            *slot = next_slot(*slot, symbol.name.hash, mask);
-        }
-        slots[*slot as usize] = number;
+        let first = hash(symbol) & mask;
+        let next = |&slot: &u32| Some(next_slot(slot, first, mask));
+        let is_empty = |&slot: &u32| slots[slot as usize] == EMPTY;
+        let slot = successors(Some(first), next).take(32).find(is_empty).unwrap_or_else(|| {
+            let last = last_probes.entry(first).or_insert(first);
+            while !is_empty(last) {
+                *last = next_slot(*last, first, mask);
+            }
+            *last
+        });
+        slots[slot as usize] = number;
     }
     slots
 }
@@ -43,55 +51,73 @@ fn fill_slots(symbols: &[Symbol]) -> Vec<u32> {
 pub struct Pool {
     symbols: Symbols,
     slots: Vec<u32>,
-    /// Equal vectors are stored once.
-    vectors: Groups,
-    /// Where each distinct vector starts, and where the last one ends.
-    vector_starts: Vec<u64>,
-    /// The same for the names, from the first one.
-    name_starts: Vec<u64>,
+    places: Places,
+}
+
+/// Where things lie in the pool. Its size must be checked before any of these is used.
+struct Places {
+    /// Equal vectors are stored once. These are the first symbols to have each.
+    owners: Vec<u32>,
+    /// The offsets of each symbol's name and vector. Last come zeros, for an empty slot.
+    offsets: Vec<[u32; 2]>,
+    size: u64,
+}
+
+impl Places {
+    fn new(symbols: &Symbols) -> Places {
+        let (listings, hasher) = (|at| symbols.listings(at), RandomState::default());
+        let hash = |at| hasher.hash_one(listings(at));
+        let Groups { group_of, firsts: owners } =
+            group(symbols.all.len(), hash, |a, b| listings(a) == listings(b));
+        let vectors = starts(owners.iter().map(|&at| 4 + 4 * listings(at as usize).len() as u64));
+        let mut size = vectors[owners.len()];
+        let offsets = symbols.all.iter().zip(group_of).map(|(symbol, vector)| {
+            let name = size;
+            size += u64::from(symbol.name.length) + 1;
+            [name as u32, vectors[vector as usize] as u32]
+        });
+        Places { owners, offsets: offsets.chain([[0, 0]]).collect(), size }
+    }
 }
 
 impl Pool {
     pub fn plan(symbols: Symbols) -> Pool {
-        let (slots, (vectors, vector_starts, name_starts)) =
-            rayon::join(|| fill_slots(&symbols.all), || place(&symbols));
-        Pool { symbols, slots, vectors, vector_starts, name_starts }
+        let (slots, places) =
+            rayon::join(|| fill_slots(&symbols.all, Symbol::hash), || Places::new(&symbols));
+        Pool { symbols, slots, places }
     }
 
     /// gdb fills the slots in the order of the names' texts, and the pool in that of the slots.
     pub fn plan_as_gdb_does(mut symbols: Symbols, qualifier: &Qualifier<'_>) -> Pool {
         symbols.all.par_sort_by_cached_key(|symbol| qualifier.text(&symbol.name));
         // It then ignores an index without slots, so only it writes one.
-        let mut slots = if symbols.all.is_empty() { Vec::new() } else { fill_slots(&symbols.all) };
+        let mut slots = if symbols.all.is_empty() {
+            Vec::new()
+        } else {
+            fill_slots(&symbols.all, Symbol::hash)
+        };
         let filled = slots.iter_mut().filter(|number| **number != EMPTY).zip(0..);
         let renumber = |(number, new)| symbols.all[std::mem::replace(number, new) as usize];
         symbols.all = filled.map(renumber).collect();
-        let (vectors, vector_starts, name_starts) = place(&symbols);
-        Pool { symbols, slots, vectors, vector_starts, name_starts }
+        Pool { places: Places::new(&symbols), symbols, slots }
     }
 
     pub fn slots_size(&self) -> usize {
         8 * self.slots.len()
     }
 
-    fn vectors_size(&self) -> u64 {
-        self.vector_starts[self.vectors.firsts.len()]
-    }
-
     pub fn size(&self) -> u64 {
-        self.vectors_size() + self.name_starts[self.symbols.all.len()]
+        self.places.size
     }
 
     pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
-        let start = |at| offset + 8 * at as u64;
-        write_each(&self.slots, drain, start, |_, &number, out| {
-            let out = out.next(8)?;
-            if number != EMPTY {
-                let name = self.vectors_size() + self.name_starts[number as usize];
-                let vector = self.vector_starts[self.vectors.group_of[number as usize] as usize];
-                LittleEndian::write_u32_into(&[name as u32, vector as u32], out);
-            }
-            Ok(())
+        const SLOTS: usize = 8 * RUN;
+        let offsets =
+            |&number: &u32| self.places.offsets[self.symbols.all.len().min(number as usize)];
+        self.slots.par_chunks(SLOTS).enumerate().try_for_each(|(number, slots)| {
+            let piece: Vec<_> =
+                slots.iter().map(|slot| offsets(slot).map(u32::to_le_bytes)).collect();
+            drain(offset + (8 * SLOTS * number) as u64, piece.as_flattened().as_flattened())
         })
     }
 
@@ -101,15 +127,16 @@ impl Pool {
         drain: Drain<'_>,
         offset: u64,
     ) -> io::Result<()> {
-        let start = |at: usize| offset + self.vector_starts[at];
-        write_each(&self.vectors.firsts, drain, start, |_, &first, out| {
+        let Places { owners, offsets, .. } = &self.places;
+        let start = |at: usize| offset + u64::from(offsets[owners[at] as usize][1]);
+        write_each(owners, drain, start, |_, &first, out| {
             let listings = self.symbols.listings(first as usize);
             let words = [listings.len() as u32].into_iter().chain(listings.iter().map(|own| own.0));
             let (places, _) = out.next(4 + 4 * listings.len())?.as_chunks_mut();
             places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
             Ok(())
         })?;
-        let start = |at: usize| offset + self.vectors_size() + self.name_starts[at];
+        let start = |at: usize| offset + u64::from(offsets[at][0]);
         write_each(&self.symbols.all, drain, start, |at, Symbol { name, .. }, out| {
             if let Some(later) = self.symbols.all.get(at + 4) {
                 qualifier.prefetch(&later.name);
@@ -135,21 +162,23 @@ fn write_each<T: Sync>(
     })
 }
 
-fn place(symbols: &Symbols) -> (Groups, Vec<u64>, Vec<u64>) {
-    let (listings, hasher) = (|at| symbols.listings(at), foldhash::fast::RandomState::default());
-    let hash = |at| hasher.hash_one(listings(at));
-    let vectors = group(symbols.all.len(), hash, |a, b| listings(a) == listings(b));
-    let vector_starts =
-        starts(vectors.firsts.iter().map(|&at| 4 + 4 * listings(at as usize).len() as u64));
-    let name_starts = starts(symbols.all.iter().map(|symbol| u64::from(symbol.name.length) + 1));
-    (vectors, vector_starts, name_starts)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn starts(sizes: impl Iterator<Item = u64>) -> Vec<u64> {
-    let mut end = 0;
-    let ends = sizes.map(|size| {
-        end += size;
-        end
-    });
-    [0].into_iter().chain(ends).collect()
+    #[test]
+    fn each_name_takes_the_first_empty_slot_of_its_sequence() {
+        // A few first slots take most of the names, and their sequences cross.
+        let hash =
+            |at: u32| if at.is_multiple_of(3) { at * 7919 } else { (at % 5) << 3 | at << 16 };
+        let hashes: Vec<u32> = (0..3000).map(hash).collect();
+        let mut expected = vec![EMPTY; 4096];
+        for (number, &hash) in (0..).zip(&hashes) {
+            let mut slots =
+                successors(Some(hash & 4095), |&slot| Some(next_slot(slot, hash, 4095)));
+            let slot = slots.find(|&slot| expected[slot as usize] == EMPTY).unwrap();
+            expected[slot as usize] = number;
+        }
+        assert_eq!(fill_slots(&hashes, |&hash| hash), expected);
+    }
 }

@@ -1,10 +1,12 @@
 //! Qualified names, as hashes and lengths. Their text exists only when it is written out.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::hash::Digest;
 use crate::cache::prefetch_all;
-use crate::lang::Dialect;
+use crate::lang::{Dialect, Spellings};
 use crate::table::{NameId, Table, Word};
 
 /// One spelling of a name of the table, or the start of one.
@@ -30,40 +32,57 @@ struct Spelling<'t> {
     digest: Digest,
 }
 
+/// A word in every dialect.
 struct Spelled<'t> {
-    newest: Spelling<'t>,
+    newest: Digested<'t>,
     /// The length and the digest of its start, which is all that [`Dialect::Untemplated`] has.
     stem: (u32, Digest),
     /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
-    older: Option<Box<[Option<Spelling<'t>>; 2]>>,
+    older: Option<Box<[Option<Digested<'t>>; 2]>>,
+}
+
+/// What a [`Spelling`] borrows.
+#[derive(Clone)]
+struct Digested<'t>(Cow<'t, [u8]>, Digest);
+
+impl<'t> Digested<'t> {
+    fn new(text: Cow<'t, [u8]>) -> Digested<'t> {
+        let digest = Digest::of(&text);
+        Digested(text, digest)
+    }
+
+    fn get(&self) -> Spelling<'_> {
+        Spelling { text: &self.0, digest: self.1 }
+    }
 }
 
 impl<'t> Spelled<'t> {
-    fn new(word: &'t Word<'t>) -> Spelled<'t> {
-        let [text, gdb15, gdb10, stem] = Dialect::ALL.map(|dialect| word.spelled(dialect));
-        let own = |own: &'t [u8]| {
-            (!std::ptr::eq(own, text)).then(|| Spelling { text: own, digest: Digest::of(own) })
-        };
-        let for_15 = own(gdb15);
-        let for_10 = if std::ptr::eq(gdb10, gdb15) { for_15 } else { own(gdb10) };
-        let (start, rest) = (Digest::of(stem), &text[stem.len()..]);
-        let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
-        Spelled {
-            newest: Spelling { text, digest },
-            stem: (stem.len() as u32, start),
-            older: for_15.or(for_10).map(|_| Box::new([for_15, for_10])),
+    fn new(word: &Word<'t>) -> Spelled<'t> {
+        let (written, style) = (word.written(), word.style());
+        let (mut text, mut older) = (Cow::Borrowed(written), None);
+        if let Some(Spellings { newest, gdb15, gdb10 }) = style.respell(written) {
+            let (gdb15, gdb10) = (gdb15.into_text(written), gdb10.into_text(written));
+            let are_alike = gdb10 == gdb15;
+            let gdb15 = gdb15.map(Digested::new);
+            let gdb10 = if are_alike { gdb15.clone() } else { gdb10.map(Digested::new) };
+            older = (gdb15.is_some() || gdb10.is_some()).then(|| Box::new([gdb15, gdb10]));
+            text = Cow::Owned(newest);
         }
+        let (stem, rest) = text.split_at(style.untemplated(&text).len());
+        let start = Digest::of(stem);
+        let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
+        Spelled { stem: (stem.len() as u32, start), newest: Digested(text, digest), older }
     }
 
     /// The dialect's spelling, if that is not the newest.
     #[inline]
-    fn own(&self, dialect: Dialect) -> Option<Spelling<'t>> {
+    fn own(&self, dialect: Dialect) -> Option<Spelling<'_>> {
         match dialect {
             Dialect::Gdb17 => None,
-            Dialect::Gdb15 => self.older.as_ref()?[0],
-            Dialect::Gdb10 => self.older.as_ref()?[1],
+            Dialect::Gdb15 => self.older.as_ref()?[0].as_ref().map(Digested::get),
+            Dialect::Gdb10 => self.older.as_ref()?[1].as_ref().map(Digested::get),
             Dialect::Untemplated => {
-                let ((length, digest), text) = (self.stem, self.newest.text);
+                let ((length, digest), text) = (self.stem, self.newest.get().text);
                 ((length as usize) < text.len())
                     .then(|| Spelling { text: &text[..length as usize], digest })
             }
@@ -94,12 +113,13 @@ impl<'t> Qualifier<'t> {
         &self.words[self.table.name(name).word().0 as usize]
     }
 
-    fn spelling(&self, name: NameId, dialect: Dialect) -> Spelling<'t> {
+    fn spelling(&self, name: NameId, dialect: Dialect) -> Spelling<'_> {
         let word = self.spelled(name);
-        word.own(dialect).unwrap_or(word.newest)
+        word.own(dialect).unwrap_or(word.newest.get())
     }
 
     /// The dialects that spell the name unlike the newest.
+    #[inline]
     pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
         let mut differs = [false; Dialect::ALL.len()];
         for word in self.path(name).0.map(|name| self.spelled(name)) {
@@ -124,12 +144,14 @@ impl<'t> Qualifier<'t> {
             })
     }
 
+    #[inline]
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
         let Spelling { text, digest } = self.spelling(name, dialect);
         self.qualify(name, dialect, digest, text.len() as u32)
     }
 
     /// The starts of the name that end at each scope which its last word spells out.
+    #[inline]
     pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
         let (word, text) = (self.table.word(name), self.spelling(name, dialect).text);
         let (mut digest, mut done) = (Digest::EMPTY, 0);
@@ -140,6 +162,7 @@ impl<'t> Qualifier<'t> {
     }
 
     /// Puts the name's scopes before a last word of this digest and length.
+    #[inline(always)]
     fn qualify(
         &self,
         name: NameId,

@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use super::listing::{self, Listing};
 use super::qualified::{Qualified, Qualifier};
 use crate::error::{Result, refuse};
-use crate::group::{concat, group};
+use crate::group::group;
 use crate::lang::{Dialect, Style};
 use crate::limits::{Budget, MAX_ENTRIES};
+use crate::pieces::concat;
 use crate::table::{Entry, Kind, NameId, Table};
 
 /// The number of names that a thread takes at a time.
@@ -101,6 +102,12 @@ pub fn collect(
     Ok(Symbols { all: concat(symbols), listings })
 }
 
+impl Symbol {
+    pub fn hash(&self) -> u32 {
+        self.name.hash
+    }
+}
+
 impl Symbols {
     pub fn listings(&self, number: usize) -> &[Listing] {
         let (run, start, end) = self.all[number].listings;
@@ -113,9 +120,9 @@ impl Run {
     fn add(&mut self, name: Qualified, Found { own, within }: &Found, exact: bool) {
         let start = self.listings.len();
         if exact {
-            listing::as_gdb_does(own.iter(), within.iter(), &mut self.listings);
+            listing::as_gdb_does(own, within, &mut self.listings);
         } else {
-            listing::for_every_gdb(own.iter(), within.iter(), &mut self.listings);
+            listing::for_every_gdb(own, within, &mut self.listings);
         }
 
         let added = &mut self.listings[start..];

@@ -16,7 +16,7 @@ use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
 use crate::format::gdb_index::{Listing, Qualifier};
 use crate::lang::Dialect;
 use crate::limits::MAX_NESTING;
-use crate::table::{Kind, NameId, Table, Word};
+use crate::table::{Kind, NameId, Table};
 
 pub fn check(
     log: &mut Log<'_>,
@@ -140,13 +140,11 @@ impl<'a> Paths<'a> {
 
     /// gdb respells what it reads, so the index may have a name as written or as respelled.
     fn look_up(&self, name: NameId, out: &mut Listed) {
-        let digest = |spell: for<'w> fn(&'w Word<'a>) -> &'w [u8]| {
-            self.digest(
-                self.table.path(name).map(|id| self.hasher.hash_one(spell(self.table.word(id)))),
-            )
-        };
-        let mut digests =
-            vec![digest(|word| word.written()), digest(|word| word.spelled(Dialect::Gdb17))];
+        let (table, hash) = (self.table, |text: &[u8]| self.hasher.hash_one(text));
+        let mut digests = vec![
+            self.digest(table.path(name).map(|id| hash(table.word(id).written()))),
+            self.digest(table.path(name).map(|id| hash(table.spelled(id, Dialect::Gdb17)))),
+        ];
         digests.dedup();
         for digest in digests {
             let rest = &self.listings[self.listings.partition_point(|&(own, _)| own < digest)..];

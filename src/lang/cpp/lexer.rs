@@ -1,27 +1,7 @@
 //! Reads a C++ name piece by piece, passing over the spaces between pieces.
 
 use super::ANONYMOUS_NAMESPACE;
-
-/// The words that gdb does not take for identifiers.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Keyword {
-    Const,
-    Volatile,
-    Restrict,
-    Signed,
-    Unsigned,
-    Char,
-    Short,
-    Int,
-    Long,
-    Double,
-    /// Any other built-in type.
-    Builtin,
-    Boolean,
-    Operator,
-    /// A word that has no place in a type's name.
-    Other,
-}
+use super::keyword::Keyword;
 
 #[derive(Clone, Copy)]
 pub struct Word<'n> {
@@ -35,18 +15,26 @@ pub struct Lexer<'n> {
     rest: &'n [u8],
 }
 
-const IN_WORD: [bool; 256] = {
-    let mut table = [true; 256];
-    let mut byte = 0u8;
-    while byte < 0x80 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
-        byte += 1;
+#[inline(always)]
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | !byte.is_ascii()
+}
+
+/// Looks at 16 bytes side by side, since the end of a loop over single bytes is hard to predict.
+#[inline(always)]
+fn word_length(text: &[u8]) -> usize {
+    let (chunks, rest) = text.as_chunks::<16>();
+    for (number, chunk) in chunks.iter().enumerate() {
+        let ends = u128::from_le_bytes(chunk.map(|byte| if is_in_word(byte) { 0 } else { 0xff }));
+        if ends != 0 {
+            return 16 * number + ends.trailing_zeros() as usize / 8;
+        }
     }
-    table
-};
+    16 * chunks.len() + rest.iter().take_while(|&&byte| is_in_word(byte)).count()
+}
 
 pub fn is_identifier(name: &[u8]) -> bool {
-    name.iter().all(|&byte| IN_WORD[usize::from(byte)])
+    word_length(name) == name.len()
 }
 
 impl<'n> Lexer<'n> {
@@ -80,15 +68,16 @@ impl<'n> Lexer<'n> {
     }
 
     /// The identifier or keyword that comes next, which is not consumed.
-    #[inline(always)]
+    // Inlined but not optimized, its copies would overflow the stack of the recursive parser.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn word(&self) -> Option<Word<'n>> {
         let length = match self.rest.first()? {
             b'(' if self.rest.starts_with(ANONYMOUS_NAMESPACE) => ANONYMOUS_NAMESPACE.len(),
             b'0'..=b'9' => return None,
-            _ => self.rest.iter().take_while(|&&byte| IN_WORD[usize::from(byte)]).count(),
+            _ => word_length(self.rest),
         };
         let text = &self.rest[..length];
-        (length != 0).then(|| Word { text, keyword: keyword(text) })
+        (length != 0).then(|| Word { text, keyword: Keyword::of(text) })
     }
 
     pub fn keyword(&self) -> Option<Keyword> {
@@ -122,26 +111,4 @@ impl<'n> Lexer<'n> {
         });
         self.advance(close.map_or(self.rest.len(), |at| at + 1));
     }
-}
-
-#[inline]
-fn keyword(word: &[u8]) -> Option<Keyword> {
-    Some(match word {
-        b"const" => Keyword::Const,
-        b"volatile" => Keyword::Volatile,
-        b"restrict" => Keyword::Restrict,
-        b"signed" => Keyword::Signed,
-        b"unsigned" => Keyword::Unsigned,
-        b"char" => Keyword::Char,
-        b"short" => Keyword::Short,
-        b"int" => Keyword::Int,
-        b"long" => Keyword::Long,
-        b"double" => Keyword::Double,
-        b"void" | b"bool" | b"float" | b"wchar_t" => Keyword::Builtin,
-        b"true" | b"false" => Keyword::Boolean,
-        b"operator" => Keyword::Operator,
-        b"struct" | b"class" | b"union" | b"enum" | b"template" | b"new" | b"delete"
-        | b"sizeof" | b"static_cast" | b"dynamic_cast" | b"reinterpret_cast" => Keyword::Other,
-        _ => return None,
-    })
 }

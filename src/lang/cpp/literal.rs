@@ -1,12 +1,15 @@
 //! The values among a template's arguments: numbers, characters and truth values.
 
-use super::lexer::{Keyword, Lexer, Word};
+use std::borrow::Cow;
+
+use super::keyword::Keyword;
+use super::lexer::{Lexer, Word};
 
 pub struct Literal<'n> {
     /// The canonical name of its type. A cast replaces it.
-    pub type_name: Vec<u8>,
+    pub type_name: Cow<'n, [u8]>,
     /// The value as gdb 15 and later print it: in decimal.
-    pub value: Vec<u8>,
+    pub value: Cow<'n, [u8]>,
     /// The value as written, without a suffix, which is what older releases print.
     pub written: &'n [u8],
 }
@@ -25,8 +28,8 @@ impl<'n> Literal<'n> {
         Some(literal)
     }
 
-    fn new(type_name: &str, value: impl AsRef<[u8]>, written: &'n [u8]) -> Literal<'n> {
-        Literal { type_name: type_name.into(), value: value.as_ref().into(), written }
+    fn new(type_name: &'n str, value: impl Into<Cow<'n, [u8]>>, written: &'n [u8]) -> Literal<'n> {
+        Literal { type_name: type_name.as_bytes().into(), value: value.into(), written }
     }
 
     fn character(text: &'n [u8]) -> Option<(Literal<'n>, usize)> {
@@ -43,7 +46,7 @@ impl<'n> Literal<'n> {
             _ => return None,
         };
         let written = text.get(..=length).filter(|written| written.ends_with(b"'"))?;
-        Some((Literal::new("char", value.to_string(), written), written.len()))
+        Some((Literal::new("char", value.to_string().into_bytes(), written), written.len()))
     }
 
     fn number(text: &'n [u8]) -> Option<(Literal<'n>, usize)> {
@@ -83,6 +86,9 @@ impl<'n> Literal<'n> {
         };
         let digits = str::from_utf8(&written[sign + if radix == 16 { 2 } else { 0 }..]).ok()?;
         let magnitude = u128::from_str_radix(digits, radix).ok()?;
+        if radix == 10 {
+            return Some((Literal::new(type_name, written, written), length));
+        }
         let value = [&written[..sign], magnitude.to_string().as_bytes()].concat();
         Some((Literal::new(type_name, value, written), length))
     }

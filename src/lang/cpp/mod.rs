@@ -3,6 +3,7 @@
 //!
 //! A name that gdb cannot parse stays as written, and older releases can parse less.
 
+mod keyword;
 mod lexer;
 mod literal;
 mod parser;
@@ -52,12 +53,11 @@ pub fn respell(name: &[u8]) -> Option<Spellings> {
     let gdb10 = if features.intersects(Features::NEW_IN_17 | Features::NEW_IN_15) {
         Older::AsWritten
     } else if features.contains(Features::RESPELLED_LITERAL) {
-        parser::reprint(name, Literals::Copied)
-            .map_or(Older::AsWritten, |(s, _)| Older::Own(s.into()))
+        parser::reprint(name, Literals::Copied).map_or(Older::AsWritten, |(s, _)| Older::Own(s))
     } else {
         Older::AsNewest
     };
-    Some(Spellings { newest: newest.into(), gdb15, gdb10 })
+    Some(Spellings { newest, gdb15, gdb10 })
 }
 
 /// The name up to its template arguments: `f` for `f<int>`, `operator<` for `operator< <int>`.

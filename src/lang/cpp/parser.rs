@@ -3,7 +3,8 @@
 //! This is gdb's subset of C++, not the language: where gdb gives up, so must we. Each rule
 //! returns `None` then. No rule reads anything twice.
 
-use super::lexer::{Keyword, Lexer, Word};
+use super::keyword::Keyword;
+use super::lexer::{Lexer, Word};
 use super::literal::Literal;
 
 /// Deeper names stay as written.
@@ -133,6 +134,7 @@ impl<'n> Parser<'n> {
     }
 
     /// Prints a built-in type or a name, and returns the qualifiers on both sides of it.
+    #[inline(always)]
     fn base_type(&mut self) -> Option<(Ending, Qualifiers)> {
         let before = self.qualifiers();
         let ending = match self.lexer.word() {
@@ -339,7 +341,7 @@ impl<'n> Parser<'n> {
 
     fn value(&mut self) -> Option<()> {
         if let Operand::Literal(literal) = self.operand()? {
-            if literal.value != literal.written {
+            if *literal.value != *literal.written {
                 self.features |= Features::RESPELLED_LITERAL;
             }
             let value = match self.literals {
@@ -366,7 +368,7 @@ impl<'n> Parser<'n> {
         } else {
             self.print("(");
             self.type_id()?;
-            let type_name = self.out[start + 1..].to_vec();
+            let type_name = self.out[start + 1..].to_vec().into();
             self.expect(")")?;
             self.print("(");
             let Operand::Literal(literal) = self.nested(Parser::operand)? else {
