@@ -47,6 +47,11 @@ pub fn build<T>(
     measures: &mut Measures,
     work: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
+    index(&load(file, path, options)?, file, options, measures, work)
+}
+
+/// The first half of [`build`], which reads no DIE.
+pub fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Result<Program<'a>> {
     if options.format != Format::GdbIndex && dwarf::names_supplement(file)? {
         refuse!(
             "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
@@ -61,6 +66,17 @@ pub fn build<T>(
         }
         program.load_locations(file)?;
     }
+    Ok(program)
+}
+
+/// The second half of [`build`].
+pub fn index<T>(
+    program: &Program<'_>,
+    file: &Elf<'_>,
+    options: &Options,
+    measures: &mut Measures,
+    work: impl FnOnce(Index<'_>) -> Result<T>,
+) -> Result<T> {
     measures.count("units", program.units.len());
     measures.end_stage("load");
     let mut index = Index::default();
@@ -72,7 +88,7 @@ pub fn build<T>(
     index.supplement = program.supplement.clone();
     if options.format != Format::GdbIndex {
         let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
-        let (written, aranges) = build_debug_names(&program, flavor, measures)?;
+        let (written, aranges) = build_debug_names(program, flavor, measures)?;
         if aranges.is_some() && file.is_relocatable() {
             refuse!(
                 "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
@@ -85,7 +101,7 @@ pub fn build<T>(
     if options.format == Format::DebugNames {
         return work(index);
     }
-    with_gdb_index(&program, options, measures, |layout| {
+    with_gdb_index(program, options, measures, |layout| {
         let mut sections = vec![NewSection::plain(gdb_index::SECTION, layout)];
         sections.extend(index.sections);
         work(Index { sections, ..index })

@@ -3,13 +3,13 @@
 //! A CRC is linear, so four bytes anywhere in a file can give it any value. The tail has four to
 //! spare.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Mutex, PoisonError};
 
 use crc32fast::Hasher;
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::Target;
@@ -18,9 +18,25 @@ use super::tail::{SPARE, Trailer};
 use crate::contents::{Contents, Drain};
 use crate::error::{Error, Result};
 
+/// A file is cut at the multiples of this.
+const CHUNK: u64 = 256 << 10;
+
+/// The CRCs of some of a file's chunks.
+pub struct Known(HashMap<Range<u64>, Hasher>);
+
+impl Known {
+    /// Of the chunks in `ranges`, which must lie within `file`.
+    pub fn of(file: &[u8], ranges: impl Iterator<Item = Range<u64>>) -> Known {
+        let chunks: Vec<_> = ranges.flat_map(chunks).collect();
+        let crc = |chunk: &Range<u64>| of_piece(&file[chunk.start as usize..chunk.end as usize]);
+        let crcs: Vec<_> = chunks.par_iter().map(crc).collect();
+        Known(chunks.into_iter().zip(crcs).collect())
+    }
+}
+
 /// What a tail must make up for.
-pub struct Balance<'f> {
-    file: &'f File,
+pub struct Balance<'t> {
+    target: &'t Target,
     /// The part of the file that stays, between its header and its tail.
     body: Range<u64>,
     old_header: Hasher,
@@ -31,7 +47,7 @@ pub struct Balance<'f> {
 /// Has the plan give the new file the CRC of the old one.
 pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
     let Target { input, original, .. } = target;
-    let read = |range| of_range(&input.file, range).map_err(|error| Error::io("read", error));
+    let read = |range| of_range(target, range).map_err(|error| Error::io("read", error));
     let old_header = file_header(&input.elf, input.elf.table);
     let body = old_header.len() as u64..original.data.len() as u64;
     // What a killed run left behind was never part of the file that the link describes.
@@ -46,7 +62,7 @@ pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
     // With a tail, the header is another.
     plan.has_tail = true;
     let new_header = of_piece(&plan.file_header(original));
-    plan.balance = Some(Balance { file: &input.file, body, old_header, old_tail, new_header });
+    plan.balance = Some(Balance { target, body, old_header, old_tail, new_header });
     Ok(())
 }
 
@@ -61,7 +77,7 @@ impl Balance<'_> {
             drain(offset, piece)
         };
         let (poured, body) =
-            rayon::join(|| tail.pour(&note), || of_range(self.file, self.body.clone()));
+            rayon::join(|| tail.pour(&note), || of_range(self.target, self.body.clone()));
         let body = poured.and(body)?;
         let mut pieces = pieces.into_inner().unwrap_or_else(PoisonError::into_inner);
         pieces.sort_by_key(|&(offset, _)| offset);
@@ -84,18 +100,20 @@ fn of_piece(piece: &[u8]) -> Hasher {
     crc
 }
 
+fn chunks(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let numbers = range.start / CHUNK..range.end.div_ceil(CHUNK);
+    numbers.map(move |number| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK))
+}
+
 /// Reads the file, since touching all of its mapping would count against our memory.
-fn of_range(file: &File, range: Range<u64>) -> io::Result<Hasher> {
-    const CHUNK: u64 = 256 << 10;
-    let chunks = (0..(range.end - range.start).div_ceil(CHUNK) as usize).into_par_iter();
-    let each = chunks.map_init(
-        || vec![0; CHUNK as usize],
-        |buffer, number| {
-            let start = range.start + number as u64 * CHUNK;
-            let chunk = &mut buffer[..CHUNK.min(range.end - start) as usize];
-            file.read_exact_at(chunk, start).map(|()| of_piece(chunk))
-        },
-    );
+fn of_range(target: &Target, range: Range<u64>) -> io::Result<Hasher> {
+    let each = Vec::from_iter(chunks(range)).into_par_iter().map_init(Vec::new, |buffer, chunk| {
+        if let Some(crc) = target.known.get().and_then(|known| known.0.get(&chunk)) {
+            return Ok(crc.clone());
+        }
+        buffer.resize((chunk.end - chunk.start) as usize, 0);
+        target.input.file.read_exact_at(buffer, chunk.start).map(|()| of_piece(buffer))
+    });
     each.try_reduce(Hasher::new, |mut first, second| {
         first.combine(&second);
         Ok(first)

@@ -12,6 +12,7 @@ mod plan;
 mod tail;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 pub use self::copy::write_new_file;
 use self::plan::Plan;
@@ -28,6 +29,7 @@ pub struct Target {
     /// The sections of `original` with those still in place.
     pristine: Vec<Section>,
     trailer: Trailer,
+    known: OnceLock<crc::Known>,
 }
 
 /// How a file is to differ from [`Target::original`].
@@ -73,12 +75,28 @@ impl Target {
                 *section = Section::NULL;
             }
         }
-        Ok(Target { input, original, pristine, trailer })
+        Ok(Target { input, original, pristine, trailer, known: OnceLock::new() })
     }
 
     /// Fails if no edit could be made safely, so that no work is spent on one.
     pub fn check(&self) -> Result<()> {
         self.trailer.check()
+    }
+
+    /// Says that these sections are about to be read where they are mapped. A CRC takes a third of
+    /// the time there that it takes in bytes fetched for it alone, so theirs is taken now.
+    pub fn will_read(&self, names: &[&str], manner: Manner) {
+        let file = &self.original;
+        let sections = names.iter().filter_map(|name| Some(&file.sections[file.find(name)?]));
+        let in_place = sections.filter(|section| !file.is_compressed(section));
+        let ranges = in_place.map(|own| own.sh_offset..own.sh_offset + own.sh_size);
+        if self.keeps_crc(manner) {
+            let _ = self.known.set(crc::Known::of(&file.data, ranges));
+        }
+    }
+
+    fn keeps_crc(&self, manner: Manner) -> bool {
+        manner.keep_crc || self.original.is_debug_only()
     }
 
     /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
@@ -90,7 +108,7 @@ impl Target {
             return self.keep(output, manner).map(|()| false);
         }
         self.check()?;
-        if manner.keep_crc || self.original.is_debug_only() {
+        if self.keeps_crc(manner) {
             crc::keep(self, &mut plan)?;
         }
         match output {
