@@ -155,7 +155,10 @@ pub fn with_table<T>(
     measures: &mut Measures,
     work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
-    let facts = Facts { definitions: facts.definitions || policy == Policy::Precise, ..facts };
+    let facts = match policy {
+        Policy::Precise => Facts { definitions: true, repeats: false, ..facts },
+        Policy::Complete => facts,
+    };
     let scanned = scan::scan(program, facts, |bytes| Shard::new(policy, bytes))?;
     let (parts, copies): (Vec<_>, Vec<_>) = scanned.sinks.into_iter().map(Shard::finish).unzip();
     program.set_units_aside();

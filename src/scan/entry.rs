@@ -94,9 +94,13 @@ pub struct DieRef {
     pub offset: u32,
 }
 
+/// The bytes within which a scope is searched for.
+const STRETCH: usize = 256;
+
 /// The children of a DIE that was walked.
 #[derive(Clone, Debug)]
 pub struct Scope {
+    pub start: u32,
     pub end: u32,
     pub entry: EntryId,
     /// The scope around it, in [`Findings::scopes`].
@@ -122,8 +126,9 @@ pub struct Findings {
     pub(super) functions: Functions,
     /// In the order in which they start.
     pub(super) scopes: Vec<Scope>,
-    /// Beside `scopes`, and apart from them to be searched faster.
-    pub(super) scope_starts: Vec<u32>,
+    /// For each [`STRETCH`] of the unit, how many scopes start before its end. The last ones, for
+    /// which that is all, are left out.
+    pub(super) scopes_started: Vec<u32>,
     /// Entries that stand outside their scope, each with the part of `origins` that it refers
     /// to. The first of those DIEs to lie in a scope gives the parent. Sorted by entry.
     pub(super) displaced: Vec<(EntryId, Range<u32>)>,
@@ -140,7 +145,7 @@ impl Findings {
         self.copied.clear();
         self.walked = 0;
         self.scopes.clear();
-        self.scope_starts.clear();
+        self.scopes_started.clear();
         self.displaced.clear();
         self.origins.clear();
         self.imports.clear();
@@ -198,10 +203,19 @@ impl Findings {
         &self.origins[range.start as usize..range.end as usize]
     }
 
+    /// Returns its number. It must start after all the others.
+    pub(super) fn push_scope(&mut self, scope: Scope) -> usize {
+        let number = self.scopes.len();
+        self.scopes_started.resize(scope.start as usize / STRETCH, number as u32);
+        self.scopes.push(scope);
+        number
+    }
+
     /// The entry of the innermost scope that holds `offset`.
     pub(super) fn scope_at(&self, offset: u32) -> Option<EntryId> {
-        let last_started = self.scope_starts.partition_point(|&start| start <= offset);
-        let mut scope = &self.scopes[last_started.checked_sub(1)?];
+        let started = self.scopes_started.get(offset as usize / STRETCH);
+        let started = started.map_or(&self.scopes[..], |&count| &self.scopes[..count as usize]);
+        let mut scope = started.iter().rfind(|scope| scope.start <= offset)?;
         while scope.end <= offset {
             scope = &self.scopes[scope.outer? as usize];
         }

@@ -55,6 +55,8 @@ pub struct Facts {
     pub audience: Audience,
     /// [`Entry::definition`]
     pub definitions: bool,
+    /// Every copy of a definition. Without this, one that an earlier unit has may be left out.
+    pub repeats: bool,
     /// The entries of split type units. Without this they are an error.
     pub foreign_units: bool,
     /// What to mark with [`Flags::SOUGHT`].
@@ -80,6 +82,7 @@ impl Facts {
         Facts {
             audience,
             definitions: false,
+            repeats: true,
             foreign_units: false,
             sought: None,
             checks_names: false,

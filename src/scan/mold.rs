@@ -4,6 +4,8 @@
 //! only in a name, a place and a size, all at fixed offsets. So the walk takes that first DIE the
 //! long way, and what it has decided becomes a mold from which the others are cast.
 
+use std::hash::Hash;
+
 use gimli::DwTag;
 
 use super::abbrev::{Abbrev, Abbrevs};
@@ -37,7 +39,7 @@ pub struct Cast {
 }
 
 /// A little-endian value in a DIE. One that the DIE lacks reads as zero.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Hash)]
 struct Field {
     offset: u8,
     width: u8,
@@ -99,6 +101,20 @@ impl Molds {
         if let known @ Known::Unseen = &mut self.by_code[code] {
             *known = Mold::new(abbrevs, abbrev, flags).map_or(Known::Unfit, Known::Mold);
         }
+    }
+
+    /// The size of a DIE of this `code` and how it is read, if it has a mold and the same bytes would
+    /// be the same thing in any other unit.
+    pub fn self_contained(&self, code: u64) -> Option<(usize, impl Hash + use<>)> {
+        let Known::Mold(mold) = *self.by_code.get(usize::try_from(code).ok()?)? else {
+            return None;
+        };
+        let Mold { tag, flags, name, line, measure, .. } = mold;
+        // Each unit has its own numbers for files and strings, and its own addresses.
+        let is_local = mold.name_class != Class::StrOffset
+            || mold.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]));
+        (!is_local && !mold.has_children)
+            .then_some((mold.size.into(), (tag, flags, name, line, measure)))
     }
 
     /// Reads the DIE whose `code` the cursor has passed, if it has a mold.

@@ -113,7 +113,7 @@ impl<'p> Units<'p> {
             Some((_, outline)) => outline.clone(),
             None => {
                 let mut findings = Findings::default();
-                walk::walk(self, reader, rules, Extent::Scopes, &mut findings)?;
+                walk::walk(self, reader, rules, Extent::Scopes, None, &mut findings)?;
                 known.push((rules, Arc::new(findings)));
                 known[known.len() - 1].1.clone()
             }

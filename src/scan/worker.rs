@@ -12,9 +12,9 @@ use super::imports::Imports;
 use super::inlined::{Collector, Offsets};
 use super::reader::Reader;
 use super::units::Units;
-use super::walk::{self, Extent};
+use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
-use crate::dwarf::{SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
+use crate::dwarf::{Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::Result;
 use crate::lang::{self, Rules};
 
@@ -38,6 +38,7 @@ pub struct Worker<S> {
     pub findings: Findings,
     pub inlined: Vec<(UnitId, Offsets)>,
     copies: Collector,
+    repeats: Repeats,
 }
 
 impl<S: Sink> Worker<S> {
@@ -49,6 +50,7 @@ impl<S: Sink> Worker<S> {
             findings: Findings::default(),
             inlined: Vec::new(),
             copies: Collector::default(),
+            repeats: Repeats::default(),
         }
     }
 
@@ -72,7 +74,7 @@ impl<S: Sink> Worker<S> {
         self.findings.clear();
         if reader.is_partial() {
             let rules = lang::rules(gimli::DW_LANG_C);
-            walk::walk(units, reader, rules, Extent::Scopes, &mut self.findings)?;
+            walk::walk(units, reader, rules, Extent::Scopes, None, &mut self.findings)?;
             report.imports = std::mem::take(&mut self.findings.imports);
         } else {
             self.whole_unit(units, reader, wants_addresses && !reader.unit.is_type(), &mut report)
@@ -201,7 +203,10 @@ impl<S: Sink> Worker<S> {
         // gdb's walk is also what finds the imports.
         let extent = if audience == Audience::Lldb { Extent::Scopes } else { extent };
         if audience != Audience::Lldb || reader.abbrevs.has_imports {
-            walk::walk(units, reader, rules, extent, findings)?;
+            // Any other unit's entries may be credited to an earlier one than itself.
+            let is_own = reader.unit.origin == Origin::Main && !reader.is_partial();
+            let repeats = (is_own && !units.facts.repeats).then_some(&mut self.repeats);
+            walk::walk(units, reader, rules, extent, repeats, findings)?;
         }
         if audience == Audience::Lldb {
             findings.entries.clear();

@@ -98,12 +98,62 @@ fn regular_units() -> impl Strategy<Value = Vec<Die>> {
         (node(&scopes), prop::collection::vec(inner, 1..5)).prop_map(|(die, all)| die.holding(all))
     });
     let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus]);
-    let one = (language, prop::collection::vec(tree, 0..12)).prop_map(|(language, dies)| {
-        // The last few hundred bytes of a unit always go the long way.
-        let padding = die(DW_TAG_member).with(DW_AT_name, Value::Inline("x".repeat(300)));
-        unit(language, dies).holding([padding])
-    });
+    let one = (language, prop::collection::vec(tree, 0..12))
+        .prop_map(|(language, dies)| unit(language, dies).holding([padding()]));
     prop::collection::vec(one, 1..5)
+}
+
+/// Units whose enumerations are mostly alike, and otherwise differ in one thing.
+fn enumerations() -> impl Strategy<Value = Vec<Die>> {
+    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
+    let one = (0..16u8, 0..6u8).prop_map(move |(change, place)| {
+        let enumerator = |at: u8| {
+            let name = if (change, at) == (1, 5) { "other".into() } else { format!("e{at}") };
+            let value = if change == 2 { DW_AT_decl_line } else { DW_AT_const_value };
+            let die = named(DW_TAG_enumerator, &name).with(DW_AT_description, byte(1));
+            let die = die.with(value, byte(at + u8::from((change, at) == (3, 6))));
+            match change {
+                4 => die.with(DW_AT_location, byte(0)),
+                5 => die.flag(DW_AT_external),
+                _ => die,
+            }
+        };
+        let enumeration = die(DW_TAG_enumeration_type)
+            .with(DW_AT_decl_line, byte((change == 6).into()))
+            .holding((0..8).map(enumerator));
+        let inline =
+            |name: &str| die(DW_TAG_namespace).with(DW_AT_name, Value::Inline(name.into()));
+        let outside = |die: Die, label| die.with(DW_AT_specification, Value::RefAddr(label));
+        let label = ["in a", "in b"][usize::from(change % 2)];
+        match place {
+            0 => enumeration,
+            1 => named(DW_TAG_namespace, &label[3..]).holding([enumeration]),
+            2 => inline(&label[3..]).holding([enumeration]),
+            3 => named(DW_TAG_structure_type, "S").flag(DW_AT_declaration).holding([enumeration]),
+            4 => outside(enumeration, label),
+            _ => outside(die(DW_TAG_structure_type), label).holding([enumeration]),
+        }
+    });
+    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus, DW_LANG_C_plus_plus, DW_LANG_D]);
+    let units = prop::collection::vec((language, prop::collection::vec(one, 1..5)), 2..12);
+    units.prop_map(|units| {
+        let declared = [("a", "in a"), ("b", "in b")].map(|(scope, label)| {
+            let declaration = named(DW_TAG_structure_type, "D").flag(DW_AT_declaration);
+            named(DW_TAG_namespace, scope).holding([declaration.labelled(label)])
+        });
+        // With a range of its own, a unit is not searched for addresses.
+        let units = units.into_iter().map(|(language, dies)| {
+            let unit =
+                unit(language, dies).with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, vec![1; 8]));
+            unit.with(DW_AT_high_pc, Value::Number(1)).holding([padding()])
+        });
+        units.chain([unit(DW_LANG_C_plus_plus, declared)]).collect()
+    })
+}
+
+/// The last few hundred bytes of a unit always go the long way.
+fn padding() -> Die {
+    die(DW_TAG_member).with(DW_AT_name, Value::Inline("x".repeat(300)))
 }
 
 type Names = BTreeMap<String, BTreeSet<Listing>>;
@@ -177,6 +227,26 @@ fn index_with(threads: usize, file: &[u8]) -> dwindex::Result<Option<Vec<u8>>> {
     pool.install(|| dwindex::gdb_index(file, &dwindex::Options::new()))
 }
 
+/// Each DIE that may go a short way must have a `DW_AT_description` of one byte.
+fn assert_the_ways_agree(mut sections: Sections) {
+    let scratch = Scratch::new();
+    scratch.write("short", sections.elf());
+    // The same DIEs, but now their sizes seem to vary.
+    for at in 1..sections.abbrev.len() {
+        if sections.abbrev[at - 1..=at] == [DW_AT_description.0 as u8, DW_FORM_data1.0 as u8] {
+            sections.abbrev[at] = DW_FORM_udata.0 as u8;
+        }
+    }
+    scratch.write("long", sections.elf());
+    for format in ["debug-names", "lldb"] {
+        scratch.silently(&format!(
+            "for way in short long; do dwindex save -j1 --format {format} $way .; done"
+        ));
+        assert_eq!(scratch.read("short.debug_names"), scratch.read("long.debug_names"));
+    }
+    assert_eq!(scratch.read("short.gdb-index"), scratch.read("long.gdb-index"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -193,21 +263,12 @@ proptest! {
 
     #[test]
     fn the_short_ways_through_dies_find_what_the_long_way_finds(units in regular_units(), big_endian: bool) {
-        let mut sections = Sections::new(&units, big_endian);
-        let scratch = Scratch::new();
-        scratch.write("short", sections.elf());
-        // The same DIEs, but now their sizes seem to vary.
-        for at in 1..sections.abbrev.len() {
-            if sections.abbrev[at - 1..=at] == [DW_AT_description.0 as u8, DW_FORM_data1.0 as u8] {
-                sections.abbrev[at] = DW_FORM_udata.0 as u8;
-            }
-        }
-        scratch.write("long", sections.elf());
-        for format in ["debug-names", "lldb"] {
-            scratch.silently(&format!("for way in short long; do dwindex save --format {format} $way .; done"));
-            prop_assert_eq!(scratch.read("short.debug_names"), scratch.read("long.debug_names"));
-        }
-        prop_assert_eq!(scratch.read("short.gdb-index"), scratch.read("long.gdb-index"));
+        assert_the_ways_agree(Sections::new(&units, big_endian));
+    }
+
+    #[test]
+    fn only_enumerators_that_repeat_are_passed_over(units in enumerations()) {
+        assert_the_ways_agree(Sections::new(&units, false));
     }
 
     #[test]

@@ -6,6 +6,7 @@
 #![allow(non_upper_case_globals)]
 
 mod naming;
+mod repeats;
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -13,6 +14,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 use gimli::constants::*;
 
+pub use self::repeats::Repeats;
 use super::Audience;
 use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Value};
@@ -37,12 +39,14 @@ pub enum Extent {
     NamesAndAddresses,
 }
 
-/// Walks the unit into `out`. Displaced entries have no parents yet.
+/// Walks the unit into `out`. Displaced entries have no parents yet. Some of what `repeats` has
+/// met in an earlier unit is left out.
 pub fn walk(
     units: &Units<'_>,
     reader: &Reader<'_>,
     rules: &'static Rules,
     extent: Extent,
+    repeats: Option<&mut Repeats>,
     out: &mut Findings,
 ) -> Result<()> {
     let owner = reader.skeleton.unwrap_or(reader);
@@ -66,6 +70,8 @@ pub fn walk(
         keeps_functions,
         unit_file,
         molds,
+        repeats,
+        run_end: 0,
         out,
     };
     walker.children(reader.children, &Context::default(), &mut Attrs::new()).map(|_end| ())
@@ -82,6 +88,9 @@ struct Walker<'a, 'p> {
     /// The digest of the unit's own source file.
     unit_file: u64,
     molds: Molds,
+    repeats: Option<&'a mut Repeats>,
+    /// Where the last run of enumerators ends.
+    run_end: usize,
     out: &'a mut Findings,
 }
 
@@ -139,7 +148,16 @@ impl<'a> Walker<'a, '_> {
                 if let Some(cast) = self.molds.cast(code, &cursor)
                     && let Some(name) = reader.name_in(cast.name)?
                 {
+                    let start = cursor.at;
                     cursor.at = self.visit_cast(die as u32, name, &cast, context, attrs)?;
+                    // The first of a run keeps its entry, since that gets its scopes listed.
+                    if cast.tag == DW_TAG_enumerator
+                        && die >= self.run_end
+                        && let Some(run) = self.run(code, die..start, context)
+                    {
+                        self.run_end = run.end;
+                        cursor.at = if run.is_repeat { run.end } else { cursor.at };
+                    }
                     return Ok(true);
                 }
                 let abbrev = reader.abbrevs.get(code)?;
@@ -244,9 +262,8 @@ impl<'a> Walker<'a, '_> {
         else {
             return self.children(at, &inner, attrs);
         };
-        let scope = self.out.scopes.len();
-        self.out.scopes.push(Scope { end: at as u32, entry, outer: context.scope });
-        self.out.scope_starts.push(at as u32);
+        let start = at as u32;
+        let scope = self.out.push_scope(Scope { start, end: start, entry, outer: context.scope });
         inner.scope = Some(scope as u32);
         let end = self.children(at, &inner, attrs)?;
         self.out.scopes[scope].end = end as u32;
