@@ -20,6 +20,7 @@ use rayon::prelude::*;
 
 pub use self::records::{Entry, Name, Word};
 pub use self::shard::Shard;
+use crate::lang::cpp::Memo;
 use crate::lang::{Dialect, Spellings};
 use crate::scan::Flags;
 
@@ -131,7 +132,7 @@ impl<'a> Table<'a> {
             self.respelled.get_or_init(|| self.words.iter().map(|_| OnceLock::new()).collect());
         let (written, style) = (self.word(id).written(), self.word(id).style());
         let own = all[self.name(id).word().0 as usize]
-            .get_or_init(|| style.respell(written).map(Box::new));
+            .get_or_init(|| style.respell(written, &mut Memo::forgetful()).map(Box::new));
         let text = own.as_ref().map_or(written, |own| own.get(dialect, written));
         if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
     }

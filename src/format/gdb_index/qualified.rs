@@ -1,12 +1,15 @@
 //! Qualified names, as hashes and lengths. Their text exists only when it is written out.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
+use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
 use super::hash::Digest;
 use crate::cache::prefetch_all;
-use crate::lang::{Dialect, Spellings};
+use crate::lang::cpp::Memo;
+use crate::lang::{Dialect, Spellings, Style};
 use crate::table::{NameId, Table, Word};
 
 /// One spelling of a name of the table, or the start of one.
@@ -15,6 +18,8 @@ pub struct Qualified {
     pub hash: u32,
     /// Saturates, far past what the format can hold.
     pub length: u32,
+    /// Names that share this have one text. Others may still have.
+    pub identity: u64,
     pub name: NameId,
     pub dialect: Dialect,
     /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
@@ -24,19 +29,27 @@ pub struct Qualified {
 pub struct Qualifier<'t> {
     table: &'t Table<'t>,
     words: Vec<Spelled<'t>>,
+    hasher: RandomState,
 }
 
 #[derive(Clone, Copy)]
 struct Spelling<'t> {
     text: &'t [u8],
     digest: Digest,
+    /// As [`Qualified::identity`].
+    identity: u64,
 }
 
 /// A word in every dialect.
 struct Spelled<'t> {
     newest: Digested<'t>,
-    /// The length and the digest of its start, which is all that [`Dialect::Untemplated`] has.
-    stem: (u32, Digest),
+    /// Of its start, which is all that [`Dialect::Untemplated`] has.
+    stem_length: u32,
+    stem_digest: Digest,
+    stem_identity: u64,
+    style: Style,
+    /// A bit for each dialect that spells the word unlike the newest.
+    differing: u8,
     /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
     older: Option<Box<[Option<Digested<'t>>; 2]>>,
 }
@@ -50,17 +63,13 @@ impl<'t> Digested<'t> {
         let digest = Digest::of(&text);
         Digested(text, digest)
     }
-
-    fn get(&self) -> Spelling<'_> {
-        Spelling { text: &self.0, digest: self.1 }
-    }
 }
 
 impl<'t> Spelled<'t> {
-    fn new(word: &Word<'t>) -> Spelled<'t> {
+    fn new(word: &Word<'t>, memo: &mut Memo<'t>, hasher: &RandomState) -> Spelled<'t> {
         let (written, style) = (word.written(), word.style());
         let (mut text, mut older) = (Cow::Borrowed(written), None);
-        if let Some(Spellings { newest, gdb15, gdb10 }) = style.respell(written) {
+        if let Some(Spellings { newest, gdb15, gdb10 }) = style.respell(written, memo) {
             let (gdb15, gdb10) = (gdb15.into_text(written), gdb10.into_text(written));
             let are_alike = gdb10 == gdb15;
             let gdb15 = gdb15.map(Digested::new);
@@ -71,140 +80,153 @@ impl<'t> Spelled<'t> {
         let (stem, rest) = text.split_at(style.untemplated(&text).len());
         let start = Digest::of(stem);
         let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
-        Spelled { stem: (stem.len() as u32, start), newest: Digested(text, digest), older }
-    }
-
-    /// The dialect's spelling, if that is not the newest.
-    #[inline]
-    fn own(&self, dialect: Dialect) -> Option<Spelling<'_>> {
-        match dialect {
-            Dialect::Gdb17 => None,
-            Dialect::Gdb15 => self.older.as_ref()?[0].as_ref().map(Digested::get),
-            Dialect::Gdb10 => self.older.as_ref()?[1].as_ref().map(Digested::get),
-            Dialect::Untemplated => {
-                let ((length, digest), text) = (self.stem, self.newest.get().text);
-                ((length as usize) < text.len())
-                    .then(|| Spelling { text: &text[..length as usize], digest })
-            }
+        let [gdb15, gdb10] =
+            older.as_ref().map_or([false; 2], |older| older.each_ref().map(Option::is_some));
+        let differing = [
+            (Dialect::Gdb15, gdb15),
+            (Dialect::Gdb10, gdb10),
+            (Dialect::Untemplated, !rest.is_empty()),
+        ];
+        Spelled {
+            stem_length: stem.len() as u32,
+            stem_digest: start,
+            // Only in C++ do many words share one.
+            stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
+            style,
+            differing: differing
+                .map(|(dialect, differs)| u8::from(differs) * bit(dialect))
+                .iter()
+                .sum(),
+            newest: Digested(text, digest),
+            older,
         }
     }
+
+    #[inline(always)]
+    fn spelling(&self, dialect: Dialect) -> Spelling<'_> {
+        let older = |at: usize| self.older.as_ref()?[at].as_ref();
+        let Digested(text, digest) = match dialect {
+            Dialect::Gdb15 if let Some(own) = older(0) => own,
+            Dialect::Gdb10 if let Some(own) = older(1) => own,
+            _ if dialect == Dialect::Untemplated
+                || self.differing & bit(Dialect::Untemplated) == 0 =>
+            {
+                let text = &self.newest.0[..self.stem_length as usize];
+                return Spelling { text, digest: self.stem_digest, identity: self.stem_identity };
+            }
+            _ => &self.newest,
+        };
+        Spelling { text, digest: *digest, identity: address(text) }
+    }
+}
+
+fn bit(dialect: Dialect) -> u8 {
+    1 << dialect as u8
+}
+
+/// It identifies a whole spelling, which ends with its allocation or at the first NUL.
+fn address(text: &[u8]) -> u64 {
+    text.as_ptr().addr() as u64
 }
 
 impl<'t> Qualifier<'t> {
     pub fn new(table: &'t Table<'t>) -> Qualifier<'t> {
+        let hasher = RandomState::default();
         // Long names lie together, so large batches would load the threads unevenly.
-        let words = (0..table.words.len()).into_par_iter().with_max_len(1024).map(|at| {
+        let numbers = (0..table.words.len()).into_par_iter().with_max_len(1024);
+        let words = numbers.map_init(Memo::default, |memo, at| {
             if let Some(later) = table.words.get(at + 4) {
                 prefetch_all(later.written());
             }
-            Spelled::new(&table.words[at])
+            Spelled::new(&table.words[at], memo, &hasher)
         });
-        Qualifier { table, words: words.collect() }
+        Qualifier { table, words: words.collect(), hasher }
     }
 
-    /// The name and the scopes that qualify it, innermost first, and what stands between them.
-    fn path(&self, name: NameId) -> (impl Iterator<Item = NameId> + Clone, &'static [u8]) {
-        let separator = self.table.word(name).style().separator();
+    /// The words of the name and of the scopes that qualify it, innermost first, and what stands
+    /// between them.
+    #[inline(always)]
+    fn path(&self, name: NameId) -> (impl Iterator<Item = &Spelled<'t>> + Clone, &'static [u8]) {
+        let separator = self.spelled(name).style.separator();
         let parent = move |&name: &NameId| separator.and(self.table.name(name).parent());
-        (std::iter::successors(Some(name), parent), separator.unwrap_or_default())
+        let path = std::iter::successors(Some(name), parent).map(|name| self.spelled(name));
+        (path, separator.unwrap_or_default())
     }
 
     fn spelled(&self, name: NameId) -> &Spelled<'t> {
         &self.words[self.table.name(name).word().0 as usize]
     }
 
-    fn spelling(&self, name: NameId, dialect: Dialect) -> Spelling<'_> {
-        let word = self.spelled(name);
-        word.own(dialect).unwrap_or(word.newest.get())
-    }
-
     /// The dialects that spell the name unlike the newest.
     #[inline]
     pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
-        let mut differs = [false; Dialect::ALL.len()];
-        for word in self.path(name).0.map(|name| self.spelled(name)) {
-            for dialect in Dialect::ALL {
-                differs[dialect as usize] |= word.own(dialect).is_some();
-            }
-        }
-        Dialect::ALL.into_iter().filter(move |&dialect| differs[dialect as usize])
-    }
-
-    /// Whether two names of one length are equal word by word. Others may still be equal as texts.
-    pub fn same_words(&self, a: &Qualified, b: &Qualified) -> bool {
-        let words = |name: &Qualified| {
-            let ((path, separator), dialect) = (self.path(name.name), name.dialect);
-            path.map(move |scope| (self.spelling(scope, dialect).text, separator))
-        };
-        let same = |a: &[u8], b: &[u8]| std::ptr::eq(a, b) || a == b;
-        let (mut theirs, is_whole) = (words(b), !a.is_prefix && !b.is_prefix);
-        is_whole
-            && words(a).all(|own| {
-                theirs.next().is_some_and(|other| same(own.0, other.0) && same(own.1, other.1))
-            })
+        let bits = self.path(name).0.fold(0, |bits, word| bits | word.differing);
+        Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
     }
 
     #[inline]
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
-        let Spelling { text, digest } = self.spelling(name, dialect);
-        self.qualify(name, dialect, digest, text.len() as u32)
+        self.qualify(name, dialect, self.spelled(name).spelling(dialect))
     }
 
     /// The starts of the name that end at each scope which its last word spells out.
     #[inline]
     pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
-        let (word, text) = (self.table.word(name), self.spelling(name, dialect).text);
-        let (mut digest, mut done) = (Digest::EMPTY, 0);
-        word.style().prefix_lengths(text).into_iter().map(move |length| {
-            digest = digest.then(Digest::of(&text[std::mem::replace(&mut done, length)..length]));
-            Qualified { is_prefix: true, ..self.qualify(name, dialect, digest, length as u32) }
+        let word = self.spelled(name);
+        let (mut start, whole) = (
+            Spelling { text: &[], digest: Digest::EMPTY, identity: 0 },
+            word.spelling(dialect).text,
+        );
+        word.style.prefix_lengths(whole).into_iter().map(move |length| {
+            let more = &whole[start.text.len()..length];
+            start = Spelling {
+                text: &whole[..length],
+                digest: start.digest.then(Digest::of(more)),
+                identity: self.hasher.hash_one((start.identity, more)),
+            };
+            Qualified { is_prefix: true, ..self.qualify(name, dialect, start) }
         })
     }
 
-    /// Puts the name's scopes before a last word of this digest and length.
+    /// Puts the name's scopes before a `last` word.
     #[inline(always)]
-    fn qualify(
-        &self,
-        name: NameId,
-        dialect: Dialect,
-        mut digest: Digest,
-        mut length: u32,
-    ) -> Qualified {
+    fn qualify(&self, name: NameId, dialect: Dialect, last: Spelling<'_>) -> Qualified {
         let (path, separator) = self.path(name);
         let between = Digest::of_short(separator);
-        for scope in path.skip(1) {
-            let scope = self.spelling(scope, dialect);
+        let (mut digest, mut length, mut identity) =
+            (last.digest, last.text.len() as u32, last.identity);
+        for scope in path.skip(1).map(|word| word.spelling(dialect)) {
             digest = scope.digest.then(between).then(digest);
             length = length.saturating_add((scope.text.len() + separator.len()) as u32);
+            identity = self.hasher.hash_one((identity, scope.identity, between.hash));
         }
-        Qualified { hash: digest.hash, length, name, dialect, is_prefix: false }
+        Qualified { hash: digest.hash, length, identity, name, dialect, is_prefix: false }
     }
 
     /// Says that the name will soon be rendered.
     pub fn prefetch(&self, qualified: &Qualified) {
-        prefetch_all(self.spelling(qualified.name, qualified.dialect).text);
+        prefetch_all(self.spelled(qualified.name).spelling(qualified.dialect).text);
     }
 
     /// Writes the text into `out`, which has its length.
     pub fn render(&self, qualified: &Qualified, mut out: &mut [u8]) {
         let (path, separator) = self.path(qualified.name);
-        let text = |name| self.spelling(name, qualified.dialect).text;
+        let scopes = path.skip(1).map(|word| word.spelling(qualified.dialect).text);
         let mut prepend = |text: &[u8]| {
             let rest = std::mem::take(&mut out);
             let (before, place) = rest.split_at_mut(rest.len() - text.len());
             place.copy_from_slice(text);
             out = before;
         };
-        let mut last = text(qualified.name);
+        let mut last = self.spelled(qualified.name).spelling(qualified.dialect).text;
         if qualified.is_prefix {
-            let scopes: usize =
-                path.clone().skip(1).map(|scope| text(scope).len() + separator.len()).sum();
-            last = &last[..qualified.length as usize - scopes];
+            let before: usize = scopes.clone().map(|scope| scope.len() + separator.len()).sum();
+            last = &last[..qualified.length as usize - before];
         }
         prepend(last);
-        for scope in path.skip(1) {
+        for scope in scopes {
             prepend(separator);
-            prepend(text(scope));
+            prepend(scope);
         }
     }
 

@@ -82,10 +82,7 @@ pub fn collect(
                 .into_iter()
                 .chain(others.iter().map(|&(_, at)| at))
                 .map(|at| &names[at as usize]);
-            if others
-                .iter()
-                .all(|&(_, at)| qualifier.same_words(&names[first as usize], &names[at as usize]))
-            {
+            if alike.clone().all(|name| name.identity == names[first as usize].identity) {
                 run.add(names[first as usize], found.gather(table, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
@@ -183,12 +180,13 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Q
                 let is_wanted = |&dialect: &Dialect| {
                     dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
                 };
-                names.extend(
-                    qualifier
-                        .differing(id)
-                        .filter(is_wanted)
-                        .map(|dialect| qualifier.whole(id, dialect)),
-                );
+                for dialect in qualifier.differing(id).filter(is_wanted) {
+                    let name = qualifier.whole(id, dialect);
+                    // gdb 10 and 15 mostly agree.
+                    if names.last().is_none_or(|last| last.identity != name.identity) {
+                        names.push(name);
+                    }
+                }
             }
             if !exact || table.word(id).style() == Style::AdaEncoded {
                 names.extend(qualifier.prefixes(id, Dialect::Gdb17));

@@ -6,6 +6,7 @@
 mod keyword;
 mod lexer;
 mod literal;
+mod memo;
 mod parser;
 mod query;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod tests;
 
 use gimli::DwLang;
 
+pub use self::memo::Memo;
 use self::parser::{Features, Literals};
 pub use self::query::readings;
 use super::spelling::Older;
@@ -41,10 +43,15 @@ pub const RULES: Rules = Rules {
 pub const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
 
 pub fn respell(name: &[u8]) -> Option<Spellings> {
+    respell_with(name, &mut Memo::forgetful())
+}
+
+/// The same, but faster if `memo` has served names like this one.
+pub fn respell_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings> {
     if lexer::is_identifier(name) && name != b"signed" && name != b"unsigned" {
         return None;
     }
-    let (newest, features) = parser::reprint(name, Literals::Normalized)?;
+    let (newest, features) = parser::reprint(name, Literals::Normalized, memo)?;
     if newest == name {
         return None;
     }
@@ -53,7 +60,8 @@ pub fn respell(name: &[u8]) -> Option<Spellings> {
     let gdb10 = if features.intersects(Features::NEW_IN_17 | Features::NEW_IN_15) {
         Older::AsWritten
     } else if features.contains(Features::RESPELLED_LITERAL) {
-        parser::reprint(name, Literals::Copied).map_or(Older::AsWritten, |(s, _)| Older::Own(s))
+        parser::reprint(name, Literals::Copied, &mut Memo::forgetful())
+            .map_or(Older::AsWritten, |(s, _)| Older::Own(s))
     } else {
         Older::AsNewest
     };

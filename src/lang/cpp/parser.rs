@@ -6,6 +6,7 @@
 use super::keyword::Keyword;
 use super::lexer::{Lexer, Word};
 use super::literal::Literal;
+use super::memo::Memo;
 
 /// Deeper names stay as written.
 const MAX_DEPTH: u32 = 512;
@@ -20,6 +21,8 @@ bitflags::bitflags! {
         const NEW_IN_15 = 2;
         /// A literal that is not written in decimal.
         const RESPELLED_LITERAL = 4;
+        /// An operator or a character. It may be an angle bracket, and lead a look ahead astray.
+        const SYMBOL = 8;
     }
 
     #[derive(Clone, Copy)]
@@ -54,27 +57,37 @@ enum Operand<'n> {
     Printed,
 }
 
-pub fn reprint(name: &[u8], literals: Literals) -> Option<(Vec<u8>, Features)> {
+/// A `memo` serves one kind of `literals`.
+pub fn reprint<'n>(
+    name: &'n [u8],
+    literals: Literals,
+    memo: &mut Memo<'n>,
+) -> Option<(Vec<u8>, Features)> {
     let mut parser = Parser {
         lexer: Lexer::new(name),
         out: Vec::with_capacity(name.len() + 32),
         features: Features::empty(),
         literals,
         depth: 0,
+        deepest: 0,
+        memo,
     };
     parser.item(false)?;
     parser.lexer.rest().is_empty().then_some((parser.out, parser.features))
 }
 
-struct Parser<'n> {
+struct Parser<'n, 'm> {
     lexer: Lexer<'n>,
     out: Vec<u8>,
     features: Features,
     literals: Literals,
     depth: u32,
+    /// The greatest depth within the list of template arguments in hand.
+    deepest: u32,
+    memo: &'m mut Memo<'n>,
 }
 
-impl<'n> Parser<'n> {
+impl<'n> Parser<'n, '_> {
     /// A whole component or a template argument: a type, a name, a type and a name, or a
     /// function, in whose scope another item may follow.
     fn item(&mut self, is_argument: bool) -> Option<()> {
@@ -252,6 +265,7 @@ impl<'n> Parser<'n> {
             "|", "^", "~", "!", "=", "<", ">", ",",
         ];
         self.copy("operator");
+        self.features |= Features::SYMBOL;
         match self.lexer.word() {
             Some(Word { text: text @ (b"new" | b"delete"), .. }) => {
                 self.print(" ");
@@ -284,6 +298,33 @@ impl<'n> Parser<'n> {
     }
 
     fn template_arguments(&mut self) -> Option<()> {
+        let (text, start) = (self.lexer.rest(), self.out.len());
+        // What follows a list has a say only if it makes `>>`.
+        let stands_alone = |length: usize| text.get(length) != Some(&b'>');
+        if let Some((list, printed)) = self.memo.find(text)
+            && stands_alone(list.written.len())
+            && self.depth + list.height <= MAX_DEPTH
+        {
+            self.out.extend_from_slice(printed);
+            self.features |= list.features;
+            self.deepest = self.deepest.max(self.depth + list.height);
+            self.lexer.advance(list.written.len());
+            return Some(());
+        }
+        let features = std::mem::replace(&mut self.features, Features::empty());
+        let deepest = std::mem::replace(&mut self.deepest, self.depth);
+        self.new_template_arguments()?;
+        let written = text[..text.len() - self.lexer.rest().len()].trim_ascii_end();
+        if stands_alone(written.len()) && !self.features.contains(Features::SYMBOL) {
+            self.memo.add(written, &self.out[start..], self.features, self.deepest - self.depth);
+        }
+        self.features |= features;
+        self.deepest = self.deepest.max(deepest);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn new_template_arguments(&mut self) -> Option<()> {
         self.copy("<");
         loop {
             self.nested(Parser::template_argument)?;
@@ -358,6 +399,9 @@ impl<'n> Parser<'n> {
     /// expression in a name.
     fn operand(&mut self) -> Option<Operand<'n>> {
         if !self.lexer.eat("(") {
+            if self.lexer.at("'") {
+                self.features |= Features::SYMBOL;
+            }
             return Literal::read(&mut self.lexer).map(Operand::Literal);
         }
         let start = self.out.len();
@@ -465,6 +509,7 @@ impl<'n> Parser<'n> {
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         (self.depth < MAX_DEPTH).then_some(())?;
         self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
         let result = rule(self);
         self.depth -= 1;
         result

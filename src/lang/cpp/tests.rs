@@ -74,8 +74,50 @@ fn type_name() -> impl Strategy<Value = String> {
     })
 }
 
+/// Names that share long lists of arguments, some of which read otherwise by what follows them.
+fn related_names() -> impl Strategy<Value = Vec<String>> {
+    let last = ["long int", "1", "'<'", "&B::operator<", "void (int)", "0x10", "B<int>", "&C<'<'>"];
+    let list = prop::sample::select(last.to_vec()).prop_map(|last| {
+        format!("T<const a_name_that_is_long_enough_to_be_remembered_with_what_follows, {last}>")
+    });
+    let name = list.prop_recursive(3, 8, 3, |inner| {
+        let end = prop::sample::select(&[">", " >", "::x>", " *>::*>", ", '>'>::*"][..]);
+        (prop::collection::vec(inner, 1..3), end)
+            .prop_map(|(all, end)| format!("U<{}{end}", all.join(", ")))
+    });
+    prop::collection::vec(name, 1..12)
+}
+
+fn assert_a_memo_changes_nothing(names: &[String]) {
+    let mut memo = Memo::default();
+    for name in names.iter().map(String::as_bytes) {
+        let print = |memo: &mut _| {
+            parser::reprint(name, Literals::Normalized, memo)
+                .map(|(text, features)| (text, features.bits()))
+        };
+        assert_eq!(print(&mut memo), print(&mut Memo::forgetful()), "{}", name.escape_ascii());
+    }
+}
+
+#[test]
+fn a_list_that_leads_a_look_ahead_past_its_end_is_not_remembered() {
+    let list = format!("T<{}, int C<'<'> >", "x".repeat(64));
+    assert_a_memo_changes_nothing(&[list.clone(), format!("int {list}::*")]);
+}
+
+#[test]
+fn a_remembered_list_counts_towards_the_depth() {
+    let nested = |depth| format!("{}long int{}", "A<".repeat(depth), " >".repeat(depth));
+    assert_a_memo_changes_nothing(&[200, 400, 512, 513, 600].map(nested));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_memo_changes_no_spelling(names in related_names()) {
+        assert_a_memo_changes_nothing(&names);
+    }
 
     #[test]
     fn a_canonical_name_stays_as_it_is(name in type_name()) {
