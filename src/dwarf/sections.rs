@@ -67,11 +67,14 @@ impl<'a> Loaded<'a> {
                 );
             }
         }
+        let load = |(at, name): (usize, &&str)| {
+            if at < 2 { file.units_of(name) } else { file.contents_of(name) }
+        };
         Loaded::new(
             file,
             None,
             false,
-            NAMES.par_iter().with_max_len(1).map(|name| file.contents_of(name)).collect(),
+            NAMES.par_iter().with_max_len(1).enumerate().map(load).collect(),
         )
     }
 

@@ -3,7 +3,7 @@
 use object::read::elf::{CompressionHeader, FileHeader};
 use object::{Endian, Endianness, elf, pod};
 
-use super::{Buffer, Bytes, Elf, Elf32, Elf64, Section, file_range};
+use super::{Buffer, Bytes, Elf, Elf32, Elf64, Section, file_range, zlib};
 use crate::error::{Result, refuse};
 use crate::limits::{MAX_SECTION, MAX_ZLIB_EXPANSION, MAX_ZSTD_EXPANSION};
 
@@ -13,8 +13,14 @@ struct Compressed<'d> {
     stream: &'d [u8],
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Threads {
+    One,
+    All,
+}
+
 /// The section's bytes, inflated if need be.
-pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
+pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Result<Bytes<'a>> {
     let Some(Compressed { method, declared_size, stream }) = compressed(file, section)? else {
         return Ok(file.data.slice(file_range(section)));
     };
@@ -32,15 +38,19 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section) -> Result<Bytes<'a>> {
     }
 
     let mut buffer = Buffer::zeroed(declared_size)?;
-    let inflated = buffer.fill_in_order(|out| {
-        if method == elf::ELFCOMPRESS_ZLIB {
+    let is_zlib = method == elf::ELFCOMPRESS_ZLIB;
+    let on_one_thread = |out: &mut [u8]| {
+        if is_zlib {
             libdeflater::Decompressor::new()
                 .zlib_decompress(stream, out)
                 .map_err(|error| error.to_string())
         } else {
             zstd::bulk::decompress_to_buffer(stream, out).map_err(|error| error.to_string())
         }
-    });
+    };
+    let is_done =
+        is_zlib && threads == Threads::All && zlib::inflate(stream, &mut buffer).is_some();
+    let inflated = if is_done { Ok(buffer.len()) } else { buffer.fill_in_order(on_one_thread) };
     file.data.slice(file_range(section)).set_aside();
     match inflated {
         Ok(size) if size == buffer.len() => buffer.freeze(),

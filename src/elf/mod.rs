@@ -6,11 +6,13 @@ mod bytes;
 mod compression;
 mod input;
 mod relocate;
+mod zlib;
 
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{Endianness, ReadRef, elf};
 
 pub use self::bytes::{Buffer, Bytes};
+use self::compression::Threads;
 pub use self::input::{FileId, Input};
 use crate::error::{Error, Kind, Result, Shown, refuse};
 
@@ -206,9 +208,13 @@ impl<'a> Elf<'a> {
 
     /// A section's contents: inflated, and in a relocatable file relocated.
     pub fn contents(&self, index: usize) -> Result<Bytes<'a>> {
+        self.contents_on(index, Threads::One)
+    }
+
+    fn contents_on(&self, index: usize, threads: Threads) -> Result<Bytes<'a>> {
         let section = &self.sections[index];
         let load = || {
-            let bytes = compression::inflate(self, section)?;
+            let bytes = compression::inflate(self, section, threads)?;
             if self.is_relocatable() { relocate::relocate(self, index, bytes) } else { Ok(bytes) }
         };
         load().map_err(|error| error.at(&Shown(self.name(section)).to_string(), 0))
@@ -234,6 +240,12 @@ impl<'a> Elf<'a> {
     /// The contents of the section called `name`, or nothing.
     pub fn contents_of(&self, name: &str) -> Result<Bytes<'a>> {
         self.find(name).map_or(Ok(Bytes::default()), |index| self.contents(index))
+    }
+
+    /// The same for a section of units, which threads can inflate together. The caller must hold no
+    /// lock that another task may want.
+    pub fn units_of(&self, name: &str) -> Result<Bytes<'a>> {
+        self.find(name).map_or(Ok(Bytes::default()), |index| self.contents_on(index, Threads::All))
     }
 
     /// Whether this is an object file or a kernel module.

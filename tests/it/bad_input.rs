@@ -139,6 +139,35 @@ fn a_small_file_cannot_ask_for_a_huge_index() {
 }
 
 #[test]
+fn a_section_that_threads_inflate_together_is_checked_too() {
+    // Names of random letters, so that they compress to several pieces.
+    let mut state = 1u64;
+    let mut letter = || {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
+        char::from(b'a' + (state >> 60) as u8)
+    };
+    let mut typedef = |_| {
+        let name = String::from_iter((0..220).map(|_| letter()));
+        die(DW_TAG_typedef).with(DW_AT_name, Value::Inline(name))
+    };
+    let units = Vec::from_iter((0..40).map(|_| unit(DW_LANG_C99, (0..1000).map(&mut typedef))));
+    let scratch = Scratch::new();
+    scratch.write("plain", elf(&units));
+    scratch.silently(
+        "objcopy --compress-debug-sections=zlib plain packed
+         dwindex save -j1 plain .; dwindex save -j4 packed .; cmp plain.gdb-index packed.gdb-index",
+    );
+    assert!(scratch.section("packed", ".debug_info").unwrap().len() > 4 << 20);
+
+    let mut damaged = scratch.read("packed");
+    let middle = damaged.len() / 2;
+    damaged[middle] ^= 1;
+    scratch.write("damaged", &damaged);
+    assert!(scratch.sh("! dwindex add-index -j4 damaged 2>&1").contains("cannot decompress"));
+    assert!(scratch.read("damaged") == damaged);
+}
+
+#[test]
 fn a_compressed_section_is_checked_before_and_after_inflating() {
     let scratch = Scratch::with("cc -g -gz=zlib $SRC/c/*.c -o good");
     let spoiled = |change: fn(&mut [u8])| {

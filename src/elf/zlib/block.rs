@@ -1,0 +1,94 @@
+//! Finds where a block starts in the middle of a deflate stream.
+//!
+//! Nothing marks the place. But a dynamic block starts with three Huffman codes (RFC 1951, section
+//! 3.2.7), and other bytes hardly ever read as three that are complete. Only blocks that start on a
+//! byte are looked for. That is one in eight, and spares everyone the shifting of bits.
+
+/// How far to look. In zlib's streams, such blocks lie about 180 KB apart.
+const MAX_SEARCH: usize = 2 << 20;
+
+/// The symbols of the first code, in the order in which the header gives their lengths.
+const SYMBOLS: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+
+/// The first place from `from` on where a block seems to start, or where the `blocks` end.
+pub fn next_block(blocks: &[u8], from: usize) -> Option<usize> {
+    let rest = blocks.get(from..).unwrap_or_default();
+    for (at, header) in rest.array_windows().take(MAX_SEARCH).enumerate() {
+        if may_start_block(u128::from_le_bytes(*header)) && check_codes(&rest[at..]).is_some() {
+            return Some(from + at);
+        }
+    }
+    (rest.len() <= MAX_SEARCH).then_some(blocks.len())
+}
+
+/// Whether a dynamic block starts here that is not the last, and its first code is complete.
+#[inline(always)]
+fn may_start_block(bits: u128) -> bool {
+    /// What three lengths of three bits take of that code, in parts of 128.
+    const SHARES: [u8; 512] = {
+        let (mut shares, mut at) = ([0; 512], 1);
+        while at < shares.len() {
+            shares[at] = shares[at / 8] + (128 >> (at % 8)) % 128;
+            at += 1;
+        }
+        shares
+    };
+    let lengths = || (bits >> 17) as u64 % (1 << (3 * (4 + (bits >> 13) % 16)));
+    let share = |at| u32::from(SHARES[(lengths() >> (9 * at)) as usize % SHARES.len()]);
+    bits % 8 == 0b100 && (0..7).map(share).sum::<u32>() == 128
+}
+
+/// Whether the other two codes are complete too.
+#[cold]
+fn check_codes(bytes: &[u8]) -> Option<()> {
+    let mut bits = Bits { bytes, at: 3 };
+    let (literals, distances, given) = (257 + bits.take(5)?, 1 + bits.take(5)?, 4 + bits.take(4)?);
+    let mut lengths = [0; SYMBOLS.len()];
+    for symbol in &SYMBOLS[..given] {
+        lengths[*symbol] = bits.take(3)?;
+    }
+
+    // The first code spells the lengths of the other two. Shorter words come first in a code.
+    let mut symbols: Vec<usize> = (0..lengths.len()).filter(|&at| lengths[at] != 0).collect();
+    symbols.sort_by_key(|&symbol| lengths[symbol]);
+    let by_start =
+        symbols.iter().flat_map(|&symbol| std::iter::repeat_n(symbol, 128 >> lengths[symbol]));
+    let by_start = Vec::from_iter(by_start);
+    let mut spelled = Vec::new();
+    while spelled.len() < literals + distances {
+        let symbol = *by_start.get(usize::from(({ bits }.take(7)? as u8).reverse_bits() >> 1))?;
+        bits.take(lengths[symbol])?;
+        let (length, count) = match symbol {
+            16 => (*spelled.last()?, 3 + bits.take(2)?),
+            17 => (0, 3 + bits.take(3)?),
+            18 => (0, 11 + bits.take(7)?),
+            length => (length, 1),
+        };
+        spelled.resize(spelled.len() + count, length);
+    }
+    let (first, second) = spelled.split_at(literals);
+    (second.len() == distances && is_complete(first) && is_complete(second)).then_some(())
+}
+
+/// Whether words of these lengths use up all strings of bits. A length of zero stands for no word.
+fn is_complete(lengths: &[usize]) -> bool {
+    const ALL: usize = 1 << 15;
+    lengths.iter().map(|length| (ALL >> length) % ALL).sum::<usize>() == ALL
+}
+
+#[derive(Clone, Copy)]
+struct Bits<'b> {
+    bytes: &'b [u8],
+    at: usize,
+}
+
+impl Bits<'_> {
+    /// At most 8.
+    #[inline(always)]
+    fn take(&mut self, count: usize) -> Option<usize> {
+        let word =
+            u16::from_le_bytes(*self.bytes.get(self.at / 8..)?.first_chunk()?) >> (self.at % 8);
+        self.at += count;
+        Some(usize::from(word) % (1 << count))
+    }
+}
