@@ -150,14 +150,14 @@ fn a_section_that_threads_inflate_together_is_checked_too() {
         let name = String::from_iter((0..220).map(|_| letter()));
         die(DW_TAG_typedef).with(DW_AT_name, Value::Inline(name))
     };
-    let units = Vec::from_iter((0..40).map(|_| unit(DW_LANG_C99, (0..1000).map(&mut typedef))));
+    let units = Vec::from_iter((0..80).map(|_| unit(DW_LANG_C99, (0..1000).map(&mut typedef))));
     let scratch = Scratch::new();
     scratch.write("plain", elf(&units));
     scratch.silently(
         "objcopy --compress-debug-sections=zlib plain packed
          dwindex save -j1 plain .; dwindex save -j4 packed .; cmp plain.gdb-index packed.gdb-index",
     );
-    assert!(scratch.section("packed", ".debug_info").unwrap().len() > 4 << 20);
+    assert!(scratch.section("packed", ".debug_info").unwrap().len() > 8 << 20);
 
     let mut damaged = scratch.read("packed");
     let middle = damaged.len() / 2;

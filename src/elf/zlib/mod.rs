@@ -28,16 +28,16 @@ use super::Buffer;
 
 const WINDOW: usize = 32 << 10;
 /// The compressed bytes of a piece. Less would be mostly start, and more only takes memory.
-const PIECE: Range<usize> = 1 << 20..4 << 20;
+const PIECE: usize = 4 << 20;
 /// Pieces are mended one after the other, so more would mostly wait.
 const MAX_THREADS: usize = 8;
 
 /// Fills `out` exactly, or fails for any reason: the stream may be short, unusual or damaged. An
 /// ordinary inflater then has the say.
 pub fn inflate(stream: &[u8], out: &mut [u8]) -> Option<()> {
-    let threads = rayon::current_num_threads().min(MAX_THREADS).min(stream.len() / PIECE.start);
+    let threads = rayon::current_num_threads().min(MAX_THREADS).min(stream.len() / PIECE);
     (threads > 1).then_some(())?;
-    inflate_by(stream, out, threads, stream.len().div_ceil(PIECE.end).next_multiple_of(threads))
+    inflate_by(stream, out, threads, stream.len().div_ceil(PIECE).next_multiple_of(threads))
 }
 
 fn inflate_by(stream: &[u8], out: &mut [u8], threads: usize, count: usize) -> Option<()> {
@@ -117,8 +117,11 @@ fn mend(
     mut blocks: Range<usize>,
     inflater: &mut Inflater<'_>,
 ) -> Option<()> {
+    let first = blocks.start;
     while !blocks.is_empty() {
-        let end = next_block(inflater.blocks, blocks.start + WINDOW)?.min(blocks.end);
+        // The steps grow, since it takes a while to find where one can end.
+        let step = WINDOW + (blocks.start - first) / 2;
+        let end = next_block(inflater.blocks, blocks.start + step)?.min(blocks.end);
         let right = inflater.inflate(&window, blocks.start..end)?;
         let place = guess.split_off_mut(..right.len())?;
         window = slide(&window, right);
