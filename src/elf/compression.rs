@@ -13,6 +13,7 @@ struct Compressed<'d> {
     stream: &'d [u8],
 }
 
+/// How many may work on one section.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Threads {
     One,

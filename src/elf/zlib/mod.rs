@@ -159,7 +159,9 @@ impl<'s> Inflater<'s> {
         self.input.reserve(run.len() + 2 * WINDOW);
         self.store(window, false);
         self.input.extend_from_slice(&self.blocks[run]);
-        self.store(mark, true);
+        if !mark.is_empty() {
+            self.store(mark, true);
+        }
         let length = Decompressor::new().deflate_decompress(&self.input, &mut self.output).ok()?;
         let end = self.output[..length].strip_suffix(mark)?.len();
         self.output.get_mut(window.len()..end)

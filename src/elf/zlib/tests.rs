@@ -78,6 +78,14 @@ fn what_is_damaged_is_left_to_the_ordinary_inflater() {
 }
 
 #[test]
+fn a_stream_without_its_last_block_is_not_completed() {
+    for (is_last, expected) in [(1, Some(b"a".to_vec())), (0, None)] {
+        let stream = [0x78, 0x01, is_last, 1, 0, 0xfe, 0xff, b'a', 0, 0x62, 0, 0x62];
+        assert_eq!(inflated(&stream, 1, 2, 2), expected);
+    }
+}
+
+#[test]
 fn a_block_within_a_stored_block_is_no_place_to_cut() {
     let inner = deflated(&text(false), 1);
     let outer = deflated(&inner, 0);
