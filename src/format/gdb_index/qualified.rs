@@ -18,12 +18,17 @@ pub struct Qualified {
     pub hash: u32,
     /// Saturates, far past what the format can hold.
     pub length: u32,
-    /// Names that share this have one text. Others may still have.
-    pub identity: u64,
     pub name: NameId,
     pub dialect: Dialect,
     /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
     pub is_prefix: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Identified {
+    pub name: Qualified,
+    /// Names that share this have one text. Others may still have.
+    pub identity: u64,
 }
 
 pub struct Qualifier<'t> {
@@ -36,7 +41,7 @@ pub struct Qualifier<'t> {
 struct Spelling<'t> {
     text: &'t [u8],
     digest: Digest,
-    /// As [`Qualified::identity`].
+    /// As [`Identified::identity`].
     identity: u64,
 }
 
@@ -164,14 +169,18 @@ impl<'t> Qualifier<'t> {
         Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
     }
 
-    #[inline]
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
+        self.identified(name, dialect).name
+    }
+
+    #[inline]
+    pub fn identified(&self, name: NameId, dialect: Dialect) -> Identified {
         self.qualify(name, dialect, self.spelled(name).spelling(dialect))
     }
 
     /// The starts of the name that end at each scope which its last word spells out.
     #[inline]
-    pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Qualified> {
+    pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Identified> {
         let word = self.spelled(name);
         let (mut start, whole) = (
             Spelling { text: &[], digest: Digest::EMPTY, identity: 0 },
@@ -184,13 +193,14 @@ impl<'t> Qualifier<'t> {
                 digest: start.digest.then(Digest::of(more)),
                 identity: self.hasher.hash_one((start.identity, more)),
             };
-            Qualified { is_prefix: true, ..self.qualify(name, dialect, start) }
+            let Identified { name, identity } = self.qualify(name, dialect, start);
+            Identified { name: Qualified { is_prefix: true, ..name }, identity }
         })
     }
 
     /// Puts the name's scopes before a `last` word.
     #[inline(always)]
-    fn qualify(&self, name: NameId, dialect: Dialect, last: Spelling<'_>) -> Qualified {
+    fn qualify(&self, name: NameId, dialect: Dialect, last: Spelling<'_>) -> Identified {
         let (path, separator) = self.path(name);
         let between = Digest::of_short(separator);
         let (mut digest, mut length, mut identity) =
@@ -200,7 +210,8 @@ impl<'t> Qualifier<'t> {
             length = length.saturating_add((scope.text.len() + separator.len()) as u32);
             identity = self.hasher.hash_one((identity, scope.identity, between.hash));
         }
-        Qualified { hash: digest.hash, length, identity, name, dialect, is_prefix: false }
+        let name = Qualified { hash: digest.hash, length, name, dialect, is_prefix: false };
+        Identified { name, identity }
     }
 
     /// Says that the name will soon be rendered.

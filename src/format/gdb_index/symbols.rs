@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 
 use super::listing::{self, Listing};
-use super::qualified::{Qualified, Qualifier};
+use super::qualified::{Identified, Qualified, Qualifier};
 use crate::error::{Result, refuse};
 use crate::group::group;
 use crate::lang::{Dialect, Style};
@@ -48,13 +48,13 @@ pub fn collect(
     budget: &Budget,
 ) -> Result<Symbols> {
     let names = spellings(table, qualifier, exact);
-    let size: u64 = names.par_iter().map(|name| u64::from(name.length)).sum();
+    let size: u64 = names.par_iter().map(|own| u64::from(own.name.length)).sum();
     budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
-    if names.len() > MAX_ENTRIES || names.par_iter().any(|name| name.length == u32::MAX) {
+    if names.len() > MAX_ENTRIES || names.par_iter().any(|own| own.name.length == u32::MAX) {
         refuse!("the names are past the limit of 4 GiB that .gdb_index can hold");
     }
-    let (key, hasher) =
-        (|at: usize| (names[at].hash, names[at].length), foldhash::fast::RandomState::default());
+    let key = |at: usize| (names[at].name.hash, names[at].name.length);
+    let hasher = foldhash::fast::RandomState::default();
     let alike = group(names.len(), |at| hasher.hash_one(key(at)), |a, b| key(a) == key(b));
     // For each group, the names after its first.
     let later = alike
@@ -82,8 +82,11 @@ pub fn collect(
                 .into_iter()
                 .chain(others.iter().map(|&(_, at)| at))
                 .map(|at| &names[at as usize]);
-            if alike.clone().all(|name| name.identity == names[first as usize].identity) {
-                run.add(names[first as usize], found.gather(table, alike), exact);
+            let first = &names[first as usize];
+            let is_one_text = alike.clone().all(|own| own.identity == first.identity);
+            let alike = alike.map(|own| &own.name);
+            if is_one_text {
+                run.add(first.name, found.gather(table, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
@@ -170,18 +173,18 @@ impl Found {
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
-fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Qualified> {
+fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Identified> {
     let pieces = table.name_ids().fold_chunks(
         RUN,
         || Vec::with_capacity(2 * RUN),
         |mut names, id: NameId| {
-            names.push(qualifier.whole(id, Dialect::Gdb17));
+            names.push(qualifier.identified(id, Dialect::Gdb17));
             if !exact {
                 let is_wanted = |&dialect: &Dialect| {
                     dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
                 };
                 for dialect in qualifier.differing(id).filter(is_wanted) {
-                    let name = qualifier.whole(id, dialect);
+                    let name = qualifier.identified(id, dialect);
                     // gdb 10 and 15 mostly agree.
                     if names.last().is_none_or(|last| last.identity != name.identity) {
                         names.push(name);

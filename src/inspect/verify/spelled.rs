@@ -60,7 +60,7 @@ impl<'a> Dictionary<'a> {
     pub fn lacks_scope_of(&self, name: NameId) -> bool {
         let parent = self.table.word(name).style().separator().and(self.table.name(name).parent());
         let is_absent = |dialect| {
-            let scope = (self.qualifier.prefixes(name, dialect).last())
+            let scope = (self.qualifier.prefixes(name, dialect).last().map(|prefix| prefix.name))
                 .or(parent.map(|parent| self.qualifier.whole(parent, dialect)));
             scope.is_some_and(|scope| self.find(&scope).next().is_none())
         };
