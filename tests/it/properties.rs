@@ -228,7 +228,7 @@ fn index_with(threads: usize, file: &[u8]) -> dwindex::Result<Option<Vec<u8>>> {
 }
 
 /// Each DIE that may go a short way must have a `DW_AT_description` of one byte.
-fn assert_the_ways_agree(mut sections: Sections) {
+fn assert_the_ways_agree(mut sections: Sections, options: &str) {
     let scratch = Scratch::new();
     scratch.write("short", sections.elf());
     // The same DIEs, but now their sizes seem to vary.
@@ -240,7 +240,7 @@ fn assert_the_ways_agree(mut sections: Sections) {
     scratch.write("long", sections.elf());
     for format in ["debug-names", "lldb"] {
         scratch.silently(&format!(
-            "for way in short long; do dwindex save -j1 --format {format} $way .; done"
+            "for way in short long; do dwindex save {options} --format {format} $way .; done"
         ));
         assert_eq!(scratch.read("short.debug_names"), scratch.read("long.debug_names"));
     }
@@ -263,12 +263,13 @@ proptest! {
 
     #[test]
     fn the_short_ways_through_dies_find_what_the_long_way_finds(units in regular_units(), big_endian: bool) {
-        assert_the_ways_agree(Sections::new(&units, big_endian));
+        assert_the_ways_agree(Sections::new(&units, big_endian), "");
     }
 
     #[test]
     fn only_enumerators_that_repeat_are_passed_over(units in enumerations()) {
-        assert_the_ways_agree(Sections::new(&units, false));
+        // Each thread knows only the runs that it has met itself.
+        assert_the_ways_agree(Sections::new(&units, false), "-j1");
     }
 
     #[test]
