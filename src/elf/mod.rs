@@ -338,7 +338,8 @@ fn section_headers<'d, H: FileHeader>(
 }
 
 /// `Elf::parse` has checked that this lies in the file.
-fn file_range(section: &Section) -> std::ops::Range<usize> {
+/// Where the section's bytes lie in its file.
+pub fn file_range(section: &Section) -> std::ops::Range<usize> {
     if !section.has_contents() {
         return 0..0;
     }

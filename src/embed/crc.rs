@@ -26,8 +26,8 @@ pub struct Known(HashMap<Range<u64>, Hasher>);
 
 impl Known {
     /// Of the chunks in `ranges`, which must lie within `file`.
-    pub fn of(file: &[u8], ranges: impl Iterator<Item = Range<u64>>) -> Known {
-        let chunks: Vec<_> = ranges.flat_map(chunks).collect();
+    pub fn of(file: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Known {
+        let chunks: Vec<_> = ranges.flat_map(|at| chunks(at.start as u64..at.end as u64)).collect();
         let crc = |chunk: &Range<u64>| of_piece(&file[chunk.start as usize..chunk.end as usize]);
         let crcs: Vec<_> = chunks.par_iter().map(crc).collect();
         Known(chunks.into_iter().zip(crcs).collect())

@@ -18,7 +18,7 @@ pub use self::copy::write_new_file;
 use self::plan::Plan;
 use self::tail::Trailer;
 use crate::contents::Contents;
-use crate::elf::{Elf, FileId, Input, Section};
+use crate::elf::{Elf, FileId, Input, Section, file_range};
 use crate::error::Result;
 
 /// A file that is locked against other runs.
@@ -89,9 +89,8 @@ impl Target {
         let file = &self.original;
         let sections = names.iter().filter_map(|name| Some(&file.sections[file.find(name)?]));
         let in_place = sections.filter(|section| !file.is_compressed(section));
-        let ranges = in_place.map(|own| own.sh_offset..own.sh_offset + own.sh_size);
         if self.keeps_crc(manner) {
-            let _ = self.known.set(crc::Known::of(&file.data, ranges));
+            let _ = self.known.set(crc::Known::of(&file.data, in_place.map(file_range)));
         }
     }
 

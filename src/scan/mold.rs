@@ -103,12 +103,16 @@ impl Molds {
         }
     }
 
+    #[inline(always)]
+    fn get(&self, code: u64) -> Option<&Mold> {
+        let Known::Mold(mold) = self.by_code.get(usize::try_from(code).ok()?)? else { return None };
+        Some(mold)
+    }
+
     /// The size of a DIE of this `code` and how it is read, if it has a mold and the same bytes would
     /// be the same thing in any other unit.
     pub fn self_contained(&self, code: u64) -> Option<(usize, impl Hash + use<>)> {
-        let Known::Mold(mold) = *self.by_code.get(usize::try_from(code).ok()?)? else {
-            return None;
-        };
+        let mold = *self.get(code)?;
         let Mold { tag, flags, name, line, measure, .. } = mold;
         // Each unit has its own numbers for files and strings, and its own addresses.
         let is_local = mold.name_class != Class::StrOffset
@@ -120,7 +124,7 @@ impl Molds {
     /// Reads the DIE whose `code` the cursor has passed, if it has a mold.
     #[inline(always)]
     pub fn cast(&self, code: u64, cursor: &Cursor<'_>) -> Option<Cast> {
-        let Known::Mold(mold) = self.by_code.get(usize::try_from(code).ok()?)? else { return None };
+        let mold = self.get(code)?;
         let window: &[u8; WINDOW] = cursor.data.get(cursor.at..)?.first_chunk()?;
         let read = |Field { offset, width, implicit }| {
             let word = window[usize::from(offset)..].first_chunk().copied().unwrap_or_default();

@@ -87,21 +87,16 @@ impl<'t> Spelled<'t> {
         let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
         let [gdb15, gdb10] =
             older.as_ref().map_or([false; 2], |older| older.each_ref().map(Option::is_some));
-        let differing = [
-            (Dialect::Gdb15, gdb15),
-            (Dialect::Gdb10, gdb10),
-            (Dialect::Untemplated, !rest.is_empty()),
-        ];
+        let mark = |differs: bool, dialect| u8::from(differs) * bit(dialect);
         Spelled {
             stem_length: stem.len() as u32,
             stem_digest: start,
             // Only in C++ do many words share one.
             stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
             style,
-            differing: differing
-                .map(|(dialect, differs)| u8::from(differs) * bit(dialect))
-                .iter()
-                .sum(),
+            differing: mark(gdb15, Dialect::Gdb15)
+                | mark(gdb10, Dialect::Gdb10)
+                | mark(!rest.is_empty(), Dialect::Untemplated),
             newest: Digested(text, digest),
             older,
         }
