@@ -105,11 +105,13 @@ impl Slots {
     pub const NONE: Slots = Slots(0);
     pub const ALL: Slots = Slots((1 << Slot::Unwanted as u32) - 1);
 
-    pub const fn of(slots: &[Slot]) -> Slots {
-        match slots {
-            [] => Slots::NONE,
-            [first, rest @ ..] => Slots::of(rest).with(*first),
+    #[inline(always)]
+    pub const fn of(mut slots: &[Slot]) -> Slots {
+        let mut set = Slots::NONE;
+        while let [first, rest @ ..] = slots {
+            (set, slots) = (set.with(*first), rest);
         }
+        set
     }
 
     pub const fn with(self, slot: Slot) -> Slots {
@@ -154,7 +156,7 @@ impl Attrs {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, slot: Slot, class: Class, raw: u64) {
+    pub fn set(&mut self, slot: Slot, Value { class, raw }: Value) {
         self.classes[slot as usize] = class;
         self.raw[slot as usize] = raw;
     }

@@ -103,11 +103,12 @@ impl Forms {
     }
 
     #[inline(always)]
+    pub fn standard(&self, form: DwForm) -> Option<&Form> {
+        self.standard.get(usize::from(form.0))?.as_ref()
+    }
+
     pub fn get(&self, form: DwForm) -> Result<Form> {
-        match self.standard.get(usize::from(form.0)) {
-            Some(&Some(known)) => Ok(known),
-            _ => Form::new(form, self.encoding).ok_or_else(|| unknown(form)),
-        }
+        Form::new(form, self.encoding).ok_or_else(|| unknown(form))
     }
 }
 

@@ -7,6 +7,7 @@ use std::hint::select_unpredictable;
 
 use super::abbrev::Abbrev;
 use super::cursor::Cursor;
+use super::field::{window, word};
 use super::role::{Role, holds_nothing, is_code};
 use crate::cache::prefetch;
 
@@ -30,9 +31,9 @@ bitflags::bitflags! {
     }
 }
 
+/// Its offsets count from the start of the DIE's code.
 #[derive(Clone, Copy)]
 struct Hop {
-    /// After the code.
     size: u8,
     link_offset: u8,
     /// 1 with children, and -1 for the null entry.
@@ -41,8 +42,12 @@ struct Hop {
 }
 
 /// By code, as far as the codes count up without a gap.
-#[derive(Default)]
-pub struct Hops(Vec<Hop>);
+pub struct Hops {
+    /// For the codes of one byte.
+    short: [Hop; 0x80],
+    /// For those of two. Longer ones are left to the long way.
+    long: Vec<Hop>,
+}
 
 /// How deep a walk is.
 pub struct Level {
@@ -72,77 +77,79 @@ impl Level {
 impl Hops {
     /// `abbrevs` are sorted by code.
     pub fn new(abbrevs: &[Abbrev]) -> Hops {
-        let null = Hop { size: 0, link_offset: 0, nesting: -1, traits: Traits::BARRIER };
-        // Longer codes than two bytes hold are left to the long way.
-        let dense =
-            abbrevs.iter().zip(1..1 << 14).take_while(|(abbrev, code)| abbrev.code == *code);
-        let mut hops = Vec::with_capacity(1 + abbrevs.len());
-        hops.push(null);
-        hops.extend(dense.map(|(abbrev, _)| Hop::new(abbrev)));
-        Hops(hops)
+        let dense = abbrevs.iter().zip(1..1 << 14).take_while(|(own, code)| own.code == *code);
+        let mut hops = abbrevs[..dense.count()].iter().map(Hop::new);
+        let mut short = [Hop::UNKNOWN; _];
+        short[0] = Hop { size: 1, link_offset: 0, nesting: -1, traits: Traits::BARRIER };
+        short[1..].iter_mut().zip(&mut hops).for_each(|(place, hop)| *place = hop);
+        Hops { short, long: hops.collect() }
     }
 
-    /// The hop for the DIE at `at`, and where its code ends.
+    /// The hop for a DIE that starts with these bytes.
     #[inline(always)]
-    fn at(&self, data: &[u8], at: usize) -> Option<(&Hop, usize)> {
-        prefetch(data, at + LOOKAHEAD);
-        let first = usize::from(*data.get(at)?);
-        if first < 0x80 {
-            return Some((self.0.get(first)?, at + 1));
-        }
-        std::hint::cold_path();
-        Some((self.0.get(first & 0x7f | usize::from(*data.get(at + 1)?) << 7)?, at + 2))
+    fn of(&self, [first, second]: [u8; 2]) -> &Hop {
+        self.short.get(usize::from(first)).unwrap_or_else(|| {
+            std::hint::cold_path();
+            let code = usize::from(first & 0x7f) | usize::from(second) << 7;
+            self.long.get(code.wrapping_sub(0x80)).unwrap_or(&Hop::UNKNOWN)
+        })
     }
 
     /// Moves over DIEs that gdb's walk ignores, each with its children.
     #[inline(always)]
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
-        let data = cursor.data;
-        while let Some((hop, start)) = self.at(data, cursor.at)
-            && !hop.traits.intersects(Traits::BARRIER)
-            && let link = start + usize::from(hop.link_offset)
-            && let Some(&[a, b, c, d]) = data.get(link..link + 4)
-        {
-            let end = start + usize::from(hop.size);
-            let sibling = u32::from_le_bytes([a, b, c, d]);
-            let sibling = if cursor.big_endian { sibling.swap_bytes() } else { sibling };
-            let next = select_unpredictable(hop.nesting != 0, sibling as usize, end);
-            if next < end || next > data.len() {
+        let data = if cursor.big_endian { &[] } else { cursor.data };
+        let (mut at, Some(mut die)) = (cursor.at, window(data, cursor.at)) else { return };
+        loop {
+            prefetch(die, LOOKAHEAD);
+            let hop = self.of([die[0], die[1]]);
+            if hop.traits.intersects(Traits::BARRIER) {
                 break;
             }
-            cursor.at = next;
+            let end = at + usize::from(hop.size);
+            let sibling = word(die, hop.link_offset) as usize;
+            let next = select_unpredictable(hop.nesting != 0, sibling, end);
+            let Some(later) = window(data, next).filter(|_| next >= end) else { break };
+            (at, die) = (next, later);
         }
+        cursor.at = at;
     }
 
     /// Moves through DIEs and their children, up to one with any of `stops` or to a depth of zero.
     #[inline(always)]
     pub fn over_all(&self, cursor: &mut Cursor<'_>, level: &mut Level, stops: Traits) {
         while level.depth != 0
-            && let Some((hop, start)) = self.at(cursor.data, cursor.at)
+            && let Some(&start) = cursor.data.get(cursor.at..).and_then(<[u8]>::first_chunk)
+            && let hop = self.of(start)
             && !hop.traits.intersects(stops | Traits::IRREGULAR)
-            && start + usize::from(hop.size) <= cursor.data.len()
+            && cursor.at + usize::from(hop.size) <= cursor.data.len()
         {
-            cursor.at = start + usize::from(hop.size);
+            prefetch(cursor.data, cursor.at + LOOKAHEAD);
+            cursor.at += usize::from(hop.size);
             level.step(hop.nesting.into(), hop.traits.contains(Traits::CODE));
         }
     }
 }
 
 impl Hop {
+    const UNKNOWN: Hop = Hop { size: 0, link_offset: 0, nesting: 0, traits: Traits::all() };
+
     fn new(abbrev: &Abbrev) -> Hop {
+        let code_size = if abbrev.code < 0x80 { 1 } else { 2 };
+        let size = abbrev.size.and_then(|size| size.checked_add(code_size));
         let is_linked = abbrev.sibling_width == 4;
         let is_dull = matches!(abbrev.role, Role::Skip | Role::FunctionDeclaration);
-        let has_known_end = abbrev.size.is_some() & (is_linked | !abbrev.has_children);
+        let has_known_end = size.is_some() & (is_linked | !abbrev.has_children);
         let mut traits = Traits::empty();
-        traits.set(Traits::IRREGULAR, abbrev.size.is_none());
+        traits.set(Traits::IRREGULAR, size.is_none());
         traits.set(Traits::LINKED, is_linked);
         traits.set(Traits::HOLLOW, is_linked & holds_nothing(abbrev.tag));
         traits.set(Traits::BARRIER, !(is_dull & has_known_end));
         traits.set(Traits::STANDARD, abbrev.may_be_standard);
         traits.set(Traits::CODE, is_code(abbrev.tag));
         Hop {
-            size: abbrev.size.unwrap_or(0),
-            link_offset: abbrev.link_offset(),
+            size: size.unwrap_or(0),
+            link_offset: abbrev.link_offset().wrapping_add(code_size),
             nesting: abbrev.has_children.into(),
             traits,
         }

@@ -1,4 +1,4 @@
-//! The short way to an entry.
+//! The short way to the entry of a type, an enumerator or a variable.
 //!
 //! Most DIEs that get one refer to no other, and differ from the first DIE of their abbreviation
 //! only in a name, a place and a size, all at fixed offsets. So the walk takes that first DIE the
@@ -10,18 +10,13 @@ use gimli::DwTag;
 
 use super::abbrev::{Abbrev, Abbrevs};
 use super::attrs::{Slot, Slots, Value};
-use super::cursor::{Cursor, low_bytes};
+use super::cursor::Cursor;
 use super::entry::Flags;
+use super::field::{ByCode, Field, fields, window};
 use super::form::Class;
 use super::role::is_code;
 use super::walk::Extent;
 use crate::lang::Rules;
-
-/// Each walk makes its own molds, so their number has a bound. gcc numbers the most frequent
-/// abbreviations first, and other compilers have few.
-const MAX_CODE: u64 = 511;
-/// The bytes in which any field can be loaded as a whole word.
-const WINDOW: usize = u8::MAX as usize + 8;
 
 /// What one DIE says. The flags are those that do not depend on its file.
 pub struct Cast {
@@ -36,14 +31,6 @@ pub struct Cast {
     pub sibling: Option<Value>,
     /// Where its attributes end.
     pub end: usize,
-}
-
-/// A little-endian value in a DIE. One that the DIE lacks reads as zero.
-#[derive(Clone, Copy, Default, Hash)]
-struct Field {
-    offset: u8,
-    width: u8,
-    implicit: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -62,22 +49,17 @@ struct Mold {
     sibling: Field,
 }
 
-#[derive(Clone, Copy)]
-enum Known {
-    Unseen,
-    Unfit,
-    Mold(Mold),
-}
-
 pub struct Molds {
-    by_code: Vec<Known>,
+    by_code: ByCode<Mold>,
     /// A DIE with any of these needs more than a mold can do.
     unfit: Slots,
 }
 
 impl Molds {
     /// It never learns.
-    pub const NONE: Molds = Molds { by_code: Vec::new(), unfit: Slots::ALL };
+    pub fn none() -> Molds {
+        Molds { by_code: ByCode::new(), unfit: Slots::ALL }
+    }
 
     pub fn new(rules: &Rules, extent: Extent) -> Molds {
         let mut unfit = Slots::of(&[Slot::Origin, Slot::Signature]);
@@ -87,32 +69,21 @@ impl Molds {
         if extent == Extent::NamesAndAddresses {
             unfit = unfit.with(Slot::LowPc).with(Slot::Ranges).with(Slot::Location);
         }
-        Molds { by_code: Vec::new(), unfit }
+        Molds { by_code: ByCode::new(), unfit }
     }
 
     /// Notes that a DIE of `abbrev` gets an entry with these `flags`.
     #[inline(always)]
     pub fn learn(&mut self, abbrevs: &Abbrevs, abbrev: &Abbrev, flags: Flags) {
-        if abbrev.present.has_any(self.unfit) || abbrev.size.is_none() || abbrev.code > MAX_CODE {
-            return;
+        if !abbrev.present.has_any(self.unfit) && abbrev.size.is_some() {
+            self.by_code.get_or_make(abbrev.code, || Mold::new(abbrevs, abbrev, flags));
         }
-        let code = abbrev.code as usize;
-        self.by_code.resize(self.by_code.len().max(code + 1), Known::Unseen);
-        if let known @ Known::Unseen = &mut self.by_code[code] {
-            *known = Mold::new(abbrevs, abbrev, flags).map_or(Known::Unfit, Known::Mold);
-        }
-    }
-
-    #[inline(always)]
-    fn get(&self, code: u64) -> Option<&Mold> {
-        let Known::Mold(mold) = self.by_code.get(usize::try_from(code).ok()?)? else { return None };
-        Some(mold)
     }
 
     /// The size of a DIE of this `code` and how it is read, if it has a mold and the same bytes would
     /// be the same thing in any other unit.
     pub fn self_contained(&self, code: u64) -> Option<(usize, impl Hash + use<>)> {
-        let mold = *self.get(code)?;
+        let mold = *self.by_code.get(code)?;
         let Mold { tag, flags, name, line, measure, .. } = mold;
         // Each unit has its own numbers for files and strings, and its own addresses.
         let is_local = mold.name_class != Class::StrOffset
@@ -124,12 +95,8 @@ impl Molds {
     /// Reads the DIE whose `code` the cursor has passed, if it has a mold.
     #[inline(always)]
     pub fn cast(&self, code: u64, cursor: &Cursor<'_>) -> Option<Cast> {
-        let mold = self.get(code)?;
-        let window: &[u8; WINDOW] = cursor.data.get(cursor.at..)?.first_chunk()?;
-        let read = |Field { offset, width, implicit }| {
-            let word = window[usize::from(offset)..].first_chunk().copied().unwrap_or_default();
-            low_bytes(u64::from_le_bytes(word), width) | u64::from(implicit)
-        };
+        let (mold, window) = (self.by_code.get(code)?, window(cursor.data, cursor.at)?);
+        let read = |field: Field| field.read(window);
         Some(Cast {
             tag: mold.tag,
             flags: mold.flags,
@@ -168,26 +135,22 @@ impl Mold {
             measure: nothing,
             sibling: nothing,
         };
-        let mut end = 0;
-        for step in abbrevs.steps_to_read(abbrev) {
-            let (offset, width) = (end + step.gap as u8, step.layout.width()?);
-            let field = Field { offset, width, implicit: step.implicit.try_into().ok()? };
-            end = offset + width;
-            match (step.slot, step.class) {
-                (Slot::Name, class) => (mold.name, mold.name_class) = (field, class),
-                (Slot::DeclFile, _) => mold.file = field,
-                (Slot::DeclLine, _) => mold.line = field,
+        for (slot, class, field) in fields(abbrevs, abbrev) {
+            match (slot, class) {
+                (Slot::Name, _) => (mold.name, mold.name_class) = (field?, class),
+                (Slot::DeclFile, _) => mold.file = field?,
+                (Slot::DeclLine, _) => mold.line = field?,
                 (Slot::ByteSize, _) if abbrev.present.has(Slot::ConstValue) => {}
-                (Slot::ByteSize | Slot::ConstValue, Class::Constant) => mold.measure = field,
-                (Slot::Sibling, Class::UnitReference) => mold.sibling = field,
-                (Slot::EnumClass, _) if width == 0 => mold.is_enum_class = step.implicit != 0,
+                (Slot::ByteSize | Slot::ConstValue, Class::Constant) => mold.measure = field?,
+                (Slot::Sibling, Class::UnitReference) => mold.sibling = field?,
+                (Slot::EnumClass, _) => mold.is_enum_class = field?.constant()? != 0,
                 // The flags depend on no value of these.
                 (
                     Slot::LinkageName | Slot::Location | Slot::LowPc | Slot::HighPc | Slot::Ranges,
                     _,
                 ) => {}
                 (Slot::CallingConvention, _) if !is_code(abbrev.tag) => {}
-                (_, Class::Constant) if width == 0 => {}
+                (_, Class::Constant) if field?.constant().is_some() => {}
                 _ => return None,
             }
         }

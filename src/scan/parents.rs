@@ -7,6 +7,7 @@
 use hashbrown::HashMap;
 
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
+use super::role::is_function;
 use super::units::Units;
 use crate::dwarf::UnitId;
 use crate::error::{Error, Result};
@@ -24,6 +25,12 @@ pub fn resolve(
     let mut resolver = Resolver { units, unit, rules, out, adopted: HashMap::new() };
     for (entry, range) in &displaced {
         let origins = &origins[range.start as usize..range.end as usize];
+        if let [only] = origins
+            && only.unit == unit
+        {
+            resolver.out.entries[entry.index()].parent = resolver.out.scope_at(only.offset);
+            continue;
+        }
         let found = resolver.out.entries[entry.index()];
         // gdb looks no further than the first DIE that it has yet to scan.
         let is_unscanned =
@@ -41,7 +48,8 @@ pub fn resolve(
         resolver.out.entries[entry.index()].parent = parent;
     }
     // Lexical nesting has been checked, and only these links can close a cycle.
-    for (entry, _) in &displaced {
+    let may_be_scope = |entry: &Entry| rules.nested_functions || !is_function(entry.tag);
+    for (entry, _) in displaced.iter().filter(|(id, _)| may_be_scope(&out.entries[id.index()])) {
         let mut ancestors =
             std::iter::successors(Some(*entry), |id| out.entries[id.index()].parent);
         if ancestors.nth(MAX_NESTING + 1).is_some() {

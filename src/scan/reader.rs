@@ -137,6 +137,12 @@ impl<'d> Reader<'d> {
         }))
     }
 
+    /// What [`Units::file`](super::units::Units::file) has read so far.
+    pub fn known_files(&self) -> &[u64] {
+        let files = self.skeleton.unwrap_or(self).files.get();
+        files.and_then(|files| files.as_deref().ok()).map_or(&[], Vec::as_slice)
+    }
+
     /// One of the root's strings, or nothing.
     pub fn root_text(&self, slot: Slot) -> Result<&'d [u8]> {
         self.name(&self.root, slot)?.map_or(Ok(&[]), |string| self.text(string))

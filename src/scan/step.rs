@@ -2,15 +2,16 @@
 
 use gimli::DwForm;
 
-use super::attrs::Slot;
-use super::cursor::{Cursor, truncated};
+use super::attrs::{Slot, Value};
+use super::cursor::{Cursor, low_bytes, truncated};
 use super::form::{self, Class, Form, Forms, Layout, narrow};
 use crate::error::{Result, refuse};
 
-/// Advances by `gap` bytes, then takes one attribute.
+/// Takes one attribute.
 #[derive(Clone, Copy)]
 pub struct Step {
-    pub gap: u32,
+    /// The size of the attributes before it, less those whose size varies.
+    pub offset: u32,
     pub layout: Layout,
     pub class: Class,
     pub slot: Slot,
@@ -25,22 +26,26 @@ impl Step {
         self.layout.width().filter(|_| is_link)
     }
 
-    /// The class and the raw value of the attribute.
+    /// The attribute's value. `base` is where the DIE's attributes start, plus the bytes of varying
+    /// size that lie before this one. Also returns the next step's base.
     #[inline(always)]
-    pub fn take(&self, forms: &Forms, cursor: &mut Cursor<'_>) -> Result<(Class, u64)> {
-        cursor.at += self.gap as usize;
+    pub fn take(&self, forms: &Forms, base: Cursor<'_>) -> Result<(Value, usize)> {
+        let at = base.at + self.offset as usize;
         // This test is well predicted, where a jump by the layout would not be.
-        if let Layout::Fixed(width) = self.layout {
-            return Ok((self.class, cursor.fixed(width)? | self.implicit));
+        if let Layout::Fixed(width) = self.layout
+            && let Some(word) = base.data.get(at..at + 8).and_then(<[u8]>::first_chunk)
+            && !base.big_endian
+        {
+            let raw = low_bytes(u64::from_le_bytes(*word), width) | self.implicit;
+            return Ok((Value { class: self.class, raw }, base.at));
         }
-        let (class, raw);
-        (class, raw, cursor.at) = self.take_variable(forms, *cursor)?;
-        Ok((class, raw))
+        let (value, end) = self.take_any(forms, Cursor { at, ..base })?;
+        Ok((value, end - self.offset as usize - usize::from(self.layout.width().unwrap_or(0))))
     }
 
-    /// Takes the cursor by value, so that callers can keep theirs in registers.
+    /// The value at the cursor, and where it ends.
     #[inline(never)]
-    fn take_variable(&self, forms: &Forms, mut cursor: Cursor<'_>) -> Result<(Class, u64, usize)> {
+    fn take_any(&self, forms: &Forms, mut cursor: Cursor<'_>) -> Result<(Value, usize)> {
         let cursor = &mut cursor;
         let raw = match self.layout {
             Layout::Fixed(width) => cursor.fixed(width)? | self.implicit,
@@ -62,10 +67,10 @@ impl Step {
                 }
                 let Form { layout, class, .. } = forms.get(form)?;
                 let implicit = (form == gimli::DW_FORM_flag_present).into();
-                return Step { layout, class, implicit, ..*self }.take_variable(forms, *cursor);
+                return Step { layout, class, implicit, ..*self }.take_any(forms, *cursor);
             }
         };
-        Ok((self.class, raw, cursor.at))
+        Ok((Value { class: self.class, raw }, cursor.at))
     }
 }
 

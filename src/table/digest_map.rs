@@ -3,6 +3,7 @@
 //! A key lies beside its value, so a probe reads one cache line, and that can be asked for early.
 //! A general table reads two, and tells the address of neither.
 
+use std::hint::select_unpredictable;
 use std::num::NonZeroU64;
 
 use crate::cache::prefetch;
@@ -35,9 +36,7 @@ impl<V> Bucket<V> {
     /// Where `key` is, or `WAYS`. No branch depends on that.
     #[inline(always)]
     fn way_of(&self, key: u64) -> usize {
-        let ways =
-            (0..WAYS).fold(1 << WAYS, |ways, way| ways | u32::from(self.keys[way] == key) << way);
-        ways.trailing_zeros() as usize
+        (0..WAYS).rfold(WAYS, |later, way| select_unpredictable(self.keys[way] == key, way, later))
     }
 }
 

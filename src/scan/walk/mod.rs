@@ -19,8 +19,9 @@ use super::Audience;
 use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::truncated;
-use super::describe::{Subject, describe};
+use super::describe::{Description, Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
+use super::head::Heads;
 use super::mold::{Cast, Molds};
 use super::reader::{Reader, Str};
 use super::role::{Role, is_function, is_structure};
@@ -58,9 +59,8 @@ pub fn walk(
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
     let keeps_functions = units.facts.audience == Audience::Both && extent != Extent::Scopes;
-    let casts = units.facts.sought.is_none() && !rules.nested_functions;
-    let molds =
-        if casts && !reader.cursor(0).big_endian { Molds::new(rules, extent) } else { Molds::NONE };
+    let has_short_ways =
+        units.facts.sought.is_none() && !rules.nested_functions && !reader.cursor(0).big_endian;
     let mut walker = Walker {
         units,
         reader,
@@ -69,7 +69,9 @@ pub fn walk(
         wants_definitions,
         keeps_functions,
         unit_file,
-        molds,
+        files: &[],
+        molds: if has_short_ways { Molds::new(rules, extent) } else { Molds::none() },
+        heads: (has_short_ways && extent == Extent::Names).then(Heads::new),
         repeats,
         run_end: 0,
         out,
@@ -87,7 +89,10 @@ struct Walker<'a, 'p> {
     keeps_functions: bool,
     /// The digest of the unit's own source file.
     unit_file: u64,
+    /// The digests of the unit's files, once they have been read.
+    files: &'a [u64],
     molds: Molds,
+    heads: Option<Heads>,
     repeats: Option<&'a mut Repeats>,
     /// Where the last run of enumerators ends.
     run_end: usize,
@@ -161,7 +166,10 @@ impl<'a> Walker<'a, '_> {
                     return Ok(true);
                 }
                 let abbrev = reader.abbrevs.get(code)?;
-                if self.matters(abbrev, context) {
+                if self.matters(abbrev, context)
+                    && !(abbrev.tag == DW_TAG_subprogram
+                        && self.add_function(die as u32, abbrev, context)?)
+                {
                     cursor.at = self.visit(die as u32, abbrev, cursor.at, context, attrs)?;
                 } else if context.function.is_some() && abbrev.has_children {
                     reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
@@ -229,7 +237,8 @@ impl<'a> Walker<'a, '_> {
     ) -> Result<usize> {
         let Cast { tag, line, measure, .. } = *cast;
         let file = match cast.file.filter(|_| self.wants_definition(tag)) {
-            Some(number) => self.units.file(self.reader, number)?,
+            Some(number) if let Some(&file) = self.files.get(number as usize) => file,
+            Some(number) => self.first_file(number)?,
             None => 0,
         };
         let place = place(file, line, measure, context);
@@ -244,6 +253,47 @@ impl<'a> Walker<'a, '_> {
         let owner = Owner { tag, id: Some(id), flags, is_enum_class: cast.is_enum_class, place };
         let inner = self.inner_context(owner, context.home.clone(), context);
         self.descend(inner, cast.sibling, cast.end, context, attrs)
+    }
+
+    #[cold]
+    fn first_file(&mut self, number: u64) -> Result<u64> {
+        let file = self.units.file(self.reader, number)?;
+        self.files = self.reader.known_files();
+        Ok(file)
+    }
+
+    /// Adds the function's entries, unless that takes more than its [`Heads`]. Returns whether it did.
+    #[inline(never)]
+    fn add_function(&mut self, die: u32, abbrev: &Abbrev, context: &Context) -> Result<bool> {
+        let Some(heads) = self.heads.as_mut().filter(|_| !abbrev.present.has(Slot::Declaration))
+        else {
+            return Ok(false);
+        };
+        let (origins, mut home) = (&mut self.out.origins, context.home.clone());
+        let (first_origin, wants_parent) =
+            (origins.len(), home.parent.is_none() && self.rules.has_scopes);
+        let Some((about, inline)) = heads.describe(self.reader, die, wants_parent, origins) else {
+            origins.truncate(first_origin);
+            return Ok(false);
+        };
+        if origins.len() != first_origin {
+            home.origins = first_origin as u32..origins.len() as u32;
+        }
+        self.keep_function(die, &about)?;
+        let mut flags = Flags::PER_UNIT;
+        flags.set(Flags::INLINE, is_inline(inline));
+        flags.set(Flags::GLOBAL, about.external);
+        self.add_names(die, DW_TAG_subprogram, (flags, 0), &about, &home).map(|_| true)
+    }
+
+    #[inline(always)]
+    fn keep_function(&mut self, die: u32, about: &Description<'a>) -> Result<()> {
+        if self.keeps_functions {
+            let names = self.out.keep_names(about, &self.units.program.budget)?;
+            self.out.functions.offsets.push(die);
+            self.out.functions.names.push(names);
+        }
+        Ok(())
     }
 
     /// Walks the children at `at` if they have an `inner` context, or else gets over them. Returns
@@ -298,10 +348,8 @@ impl<'a> Walker<'a, '_> {
         if self.out.origins.len() as u32 != first_origin {
             home.origins = first_origin..self.out.origins.len() as u32;
         }
-        if tag == DW_TAG_subprogram && self.keeps_functions {
-            let names = self.out.keep_names(&about, &self.units.program.budget)?;
-            self.out.functions.offsets.push(die);
-            self.out.functions.names.push(names);
+        if tag == DW_TAG_subprogram {
+            self.keep_function(die, &about)?;
         }
         if self.extent == Extent::NamesAndAddresses {
             self.reader.add_addresses(attrs, &mut self.out.addresses)?;
@@ -310,7 +358,7 @@ impl<'a> Walker<'a, '_> {
         let Some(mut flags) = self.standing(abbrev, attrs, &about)? else { return Ok(None) };
         flags.set(Flags::PER_UNIT, per_unit);
         flags.set(Flags::MAIN, about.is_main && is_function(tag));
-        flags.set(Flags::INLINE, matches!(attrs.number(Slot::Inline), Some(1 | 3)));
+        flags.set(Flags::INLINE, attrs.number(Slot::Inline).is_some_and(is_inline));
         flags.set(Flags::GLOBAL, self.is_global(tag, about.external, context));
         if let Some(sought) = self.units.facts.sought {
             flags.set(Flags::SOUGHT, self.has(sought, attrs, &about)?);
@@ -318,22 +366,38 @@ impl<'a> Walker<'a, '_> {
         self.molds.learn(&self.reader.abbrevs, abbrev, flags);
         let place = place(about.file, about.line, about.measure, context);
         let (flags, definition) = self.define(tag, flags, about.file, place);
+        let id = self.add_names(die, tag, (flags, definition), &about, &home)?;
+        let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
+        Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
+    }
 
-        let name = self.name(tag, &about)?;
-        let (style, unit) = (self.style(&about)?, self.reader.id);
+    /// Adds an entry for each of the DIE's names. Returns that of its plain name.
+    #[inline(always)]
+    fn add_names(
+        &mut self,
+        die: u32,
+        tag: DwTag,
+        (flags, definition): (Flags, u64),
+        about: &Description<'a>,
+        home: &Home,
+    ) -> Result<Option<EntryId>> {
+        let name = self.name(tag, about)?;
+        let (style, unit) = (self.style(about)?, self.reader.id);
         let parent = home.parent.filter(|_| style != Style::AdaEncoded);
         let die = DieRef { unit, offset: die };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
-        let id = name.map(|name| self.add(entry(name), &home));
-        if let Some((linkage_name, style)) = self.linkage_name(tag, &about, flags)? {
+        let id = match name {
+            Some(name) => Some(self.add(entry(name), home)),
+            None => None,
+        };
+        if let Some((linkage_name, style)) = self.linkage_name(tag, about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
             self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });
         }
         if let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
             self.add_doubled_name(id, parent)?;
         }
-        let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
-        Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
+        Ok(id)
     }
 
     #[inline(always)]
@@ -400,6 +464,11 @@ impl<'a> Walker<'a, '_> {
     fn copy(&mut self, text: &[u8]) -> Result<Text> {
         self.out.copy(text, &self.units.program.budget)
     }
+}
+
+/// Whether a value of `DW_AT_inline` says that the function has been inlined.
+fn is_inline(value: u64) -> bool {
+    [DW_INL_inlined, DW_INL_declared_inlined].iter().any(|own| u64::from(own.0) == value)
 }
 
 /// A digest of where something is defined, and as what.

@@ -1,0 +1,194 @@
+//! Plans the way through a DIE, from the attributes that its abbreviation lists.
+//!
+//! A plan has a step for each attribute that is wanted or has no fixed size. The others only add
+//! to the offsets.
+
+use std::hint::select_unpredictable;
+
+use gimli::{DwAt, DwForm};
+
+use super::attrs::{Slot, Slots};
+use super::cursor::Cursor;
+use super::form::{Class, Form, Forms, Layout, Quirks, narrow};
+use super::step::Step;
+use crate::error::{Result, refuse};
+
+/// Some of the [`Steps`].
+#[derive(Clone, Copy)]
+pub struct Plan {
+    start: u32,
+    end: u32,
+    /// The [`Step::offset`] at which it ends.
+    pub size: u32,
+}
+
+impl Plan {
+    pub fn over(size: u32) -> Plan {
+        Plan { start: 0, end: 0, size }
+    }
+
+    pub fn has_steps(self) -> bool {
+        self.start != self.end
+    }
+}
+
+/// What the attributes of one abbreviation come to.
+pub struct Attributes {
+    pub read: Plan,
+    pub stated: Slots,
+    pub quirks: Quirks,
+}
+
+/// The steps of all the plans of one table.
+pub struct Steps(Vec<Step>);
+
+/// The steps that are made before room is found for more.
+const ROOM: usize = 8;
+
+impl Steps {
+    pub fn new() -> Steps {
+        Steps(Vec::with_capacity(2048))
+    }
+
+    #[inline(always)]
+    pub fn of(&self, plan: Plan) -> &[Step] {
+        &self.0[plan.start as usize..plan.end as usize]
+    }
+
+    /// Reads an abbreviation's attributes, and leaves the cursor after them or at the fault.
+    #[inline(always)]
+    pub fn plan_to_read(
+        &mut self,
+        cursor: &mut Cursor<'_>,
+        forms: &Forms,
+        wanted: Slots,
+    ) -> Result<Attributes> {
+        const BLANK: Step = Step {
+            offset: 0,
+            layout: Layout::Fixed(0),
+            class: Class::Constant,
+            slot: Slot::Unwanted,
+            implicit: 0,
+        };
+        let start = self.0.len();
+        let mut sum = Sum { wanted, stated: Slots::NONE, quirks: Quirks::empty(), size: 0 };
+        loop {
+            let (used, rest) = (self.0.len(), &cursor.data[cursor.at..]);
+            self.0.extend([BLANK; ROOM]);
+            let (steps, left) = sum.add_usual(rest, forms, &mut self.0[used..]);
+            self.0.truncate(used + steps);
+            cursor.at = cursor.data.len() - left;
+            let Some((name, form, implicit)) = next_attribute(cursor)? else { break };
+            let (step, is_step) = sum.add(name, &forms.get(form)?, implicit);
+            self.0.extend(is_step.then_some(step));
+        }
+        let Ok(size) = sum.size.try_into() else {
+            refuse!("an abbreviation's DIEs are past the limit of 4 GiB")
+        };
+        let read = Plan { start: start as u32, end: self.0.len() as u32, size };
+        Ok(Attributes { read, stated: sum.stated, quirks: sum.quirks })
+    }
+
+    /// Goes the way of `read` and takes nothing. Also returns the width of the sibling link at
+    /// which it ends, if any.
+    pub fn plan_to_skip(&mut self, read: Plan, has_children: bool) -> (Plan, u8) {
+        let (start, mut size, mut link_width) = (self.0.len() as u32, read.size, 0);
+        for at in read.start..read.end {
+            let step = self.0[at as usize];
+            if let Some(width) = step.link_width().filter(|_| has_children) {
+                (size, link_width) = (step.offset, width);
+                break;
+            } else if step.layout.width().is_none() {
+                self.0.push(step);
+            }
+        }
+        (Plan { start, end: self.0.len() as u32, size }, link_width)
+    }
+}
+
+/// What the attributes so far come to.
+#[derive(Clone, Copy)]
+struct Sum {
+    wanted: Slots,
+    stated: Slots,
+    quirks: Quirks,
+    size: u64,
+}
+
+impl Sum {
+    /// The attribute's step, and whether it needs one. That is hard to predict, so no branch
+    /// depends on it.
+    #[inline(always)]
+    fn add(&mut self, name: DwAt, form: &Form, implicit: u64) -> (Step, bool) {
+        let (own, Form { layout, class, width, quirks }) = (Slot::of(name), *form);
+        let is_taken = self.wanted.without(self.stated).has(own);
+        // A choice between bytes would become a branch.
+        let slot = [Slot::Unwanted, own][usize::from(is_taken)];
+        let step = Step { offset: self.size as u32, layout, class, slot, implicit };
+        self.size += u64::from(width);
+        self.stated = self.stated.with(own);
+        self.quirks |= quirks;
+        (step, is_taken | quirks.contains(Quirks::VARIABLE))
+    }
+
+    /// Adds attributes while each of their numbers takes one byte and `room` lasts. Returns the
+    /// steps made and the bytes left. Inlined, the loop would run out of registers.
+    #[inline(never)]
+    fn add_usual(&mut self, mut rest: &[u8], forms: &Forms, room: &mut [Step]) -> (usize, usize) {
+        let (mut sum, mut steps) = (*self, 0);
+        // gcc has many implicit constants, so these take no branch.
+        while let Some(&[name, form, next]) = rest.first_chunk()
+            && let code = DwForm(form.into())
+            && let is_implicit = code == gimli::DW_FORM_implicit_const
+            && (name | next & u8::from(is_implicit).wrapping_neg()) < 0x80
+            && let (Some(form), Some(place)) = (forms.standard(code), room.get_mut(steps))
+        {
+            let constant = (i64::from(next) << 57 >> 57).cast_unsigned();
+            let is_flag = code == gimli::DW_FORM_flag_present;
+            let implicit = select_unpredictable(is_implicit, constant, is_flag.into());
+            let is_step;
+            (*place, is_step) = sum.add(DwAt(name.into()), form, implicit);
+            steps += usize::from(is_step);
+            rest = &rest[2 + usize::from(is_implicit)..];
+        }
+        *self = sum;
+        (steps, rest.len())
+    }
+}
+
+/// An attribute's name and form, and its value if the form has no bytes.
+#[inline(always)]
+pub fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
+    let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
+    let implicit = if form == gimli::DW_FORM_implicit_const {
+        cursor.sleb128()?
+    } else {
+        (form == gimli::DW_FORM_flag_present).into()
+    };
+    Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
+}
+
+#[cfg(test)]
+mod tests {
+    use gimli::{Encoding, EndianSlice, LittleEndian, Reader};
+
+    use super::*;
+
+    #[test]
+    fn implicit_constants_read_as_gimli_reads_them() {
+        let form = gimli::DW_FORM_implicit_const;
+        let forms =
+            Forms::new(Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 5 });
+        for (first, second) in (0..=u8::MAX).flat_map(|first| [(first, 0x01), (first, 0x7f)]) {
+            let mut data = vec![gimli::DW_AT_decl_line.0 as u8, form.0 as u8, first];
+            data.extend((first >= 0x80).then_some(second).into_iter().chain([0, 0]));
+            let value = EndianSlice::new(&data[2..], LittleEndian).read_sleb128().unwrap();
+            let mut cursor = Cursor { data: &data, at: 0, big_endian: false };
+            let mut steps = Steps::new();
+            let plan = steps.plan_to_read(&mut cursor, &forms, Slots::ALL).unwrap().read;
+            let [step] = steps.of(plan) else { panic!("not one step") };
+            assert_eq!((step.slot, step.implicit), (Slot::DeclLine, value.cast_unsigned()));
+            assert_eq!(cursor.at, data.len());
+        }
+    }
+}
