@@ -6,6 +6,6 @@ mod heap;
 static HEAP: heap::Heap = heap::Heap;
 
 fn main() -> std::process::ExitCode {
-    heap::keep_freed_memory();
+    heap::tune();
     dwindex::cli::main()
 }

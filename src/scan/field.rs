@@ -13,8 +13,8 @@ const MAX_CODE: u64 = 1023;
 pub type Window = [u8; u8::MAX as usize + 4];
 
 #[inline(always)]
-pub fn window(data: &[u8], at: usize) -> Option<&Window> {
-    data.get(at..)?.first_chunk()
+pub fn window(unit: &[u8], at: u32) -> Option<&Window> {
+    unit.get(at as usize..(at as usize).checked_add(size_of::<Window>())?)?.first_chunk()
 }
 
 #[inline(always)]

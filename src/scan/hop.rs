@@ -99,20 +99,21 @@ impl Hops {
     #[inline(always)]
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
         let data = if cursor.big_endian { &[] } else { cursor.data };
-        let (mut at, Some(mut die)) = (cursor.at, window(data, cursor.at)) else { return };
+        let mut at = cursor.at as u32;
+        let Some(mut die) = window(data, at) else { return };
         loop {
             prefetch(die, LOOKAHEAD);
             let hop = self.of([die[0], die[1]]);
             if hop.traits.intersects(Traits::BARRIER) {
                 break;
             }
-            let end = at + usize::from(hop.size);
-            let sibling = word(die, hop.link_offset) as usize;
+            let end = at + u32::from(hop.size);
+            let sibling = word(die, hop.link_offset);
             let next = select_unpredictable(hop.nesting != 0, sibling, end);
             let Some(later) = window(data, next).filter(|_| next >= end) else { break };
             (at, die) = (next, later);
         }
-        cursor.at = at;
+        cursor.at = at as usize;
     }
 
     /// Moves through DIEs and their children, up to one with any of `stops` or to a depth of zero.

@@ -95,7 +95,7 @@ impl Molds {
     /// Reads the DIE whose `code` the cursor has passed, if it has a mold.
     #[inline(always)]
     pub fn cast(&self, code: u64, cursor: &Cursor<'_>) -> Option<Cast> {
-        let (mold, window) = (self.by_code.get(code)?, window(cursor.data, cursor.at)?);
+        let (mold, window) = (self.by_code.get(code)?, window(cursor.data, cursor.at as u32)?);
         let read = |field: Field| field.read(window);
         Some(Cast {
             tag: mold.tag,

@@ -90,13 +90,13 @@ pub struct Shard {
 impl Shard {
     /// `bytes` is about how much DWARF it will be given.
     pub fn new(policy: Policy, bytes: usize) -> Shard {
-        // Room that is never used costs nothing, while growing copies into fresh pages.
+        // About what C and C++ need. Within a huge page, room that is never used costs as much.
         let room = |bytes_each: usize, most: usize| (bytes / bytes_each).min(most);
         let part = Part {
-            nodes: Vec::with_capacity(room(48, 1 << 19)),
-            entries: Vec::with_capacity(room(16, 1 << 22)),
-            owners: Vec::with_capacity(room(16, 1 << 22)),
-            definitions: Vec::with_capacity(room(32, 1 << 19)),
+            nodes: Vec::with_capacity(room(256, 1 << 19)),
+            entries: Vec::with_capacity(room(128, 1 << 22)),
+            owners: Vec::with_capacity(room(128, 1 << 22)),
+            definitions: Vec::with_capacity(room(256, 1 << 19)),
             ..Part::default()
         };
         Shard {
