@@ -7,7 +7,7 @@ use gimli::constants::*;
 use gimli::{AttributeValue, DebugLine, DebugLineOffset, Format, Reader};
 
 use super::sections::{Sections, Slice, string_at};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::limits::Budget;
 
 pub fn text_digest(seed: u64, text: &[u8]) -> u64 {
@@ -24,21 +24,30 @@ pub fn file_digests(
     comp_dir: u64,
     budget: &Budget,
 ) -> Result<Vec<u64>> {
-    let locate = |error: Error| sections.locate(error, ".debug_line", offset);
-    let digest = |base: u64, text: &[u8]| {
-        budget.spend(text.len()).map_err(locate)?;
-        Ok(text_digest(if text.starts_with(b"/") { 0 } else { base }, text))
-    };
-    if let Some(files) = usual_digests(sections, offset, comp_dir, budget, digest) {
-        return Ok(files);
+    match usual_digests(sections, offset, comp_dir, budget) {
+        Some(files) => Ok(files),
+        None => any_digests(sections, offset, address_size, comp_dir, budget)
+            .map_err(|error| sections.locate(error, ".debug_line", offset)),
     }
+}
 
+fn path_digest(directory: u64, path: &[u8], budget: &Budget) -> Result<u64> {
+    budget.spend(path.len())?;
+    Ok(text_digest(if path.starts_with(b"/") { 0 } else { directory }, path))
+}
+
+fn any_digests(
+    sections: &Sections<'_>,
+    offset: u64,
+    address_size: u8,
+    comp_dir: u64,
+    budget: &Budget,
+) -> Result<Vec<u64>> {
     let start = DebugLineOffset(usize::try_from(offset).unwrap_or(usize::MAX));
-    let program = DebugLine::new(sections.line, sections.endian)
-        .program(start, address_size, None, None)
-        .map_err(|error| locate(error.into()))?;
+    let program =
+        DebugLine::new(sections.line, sections.endian).program(start, address_size, None, None)?;
     let header = program.header();
-    budget.spend(header.header_length()).map_err(locate)?;
+    budget.spend(header.header_length())?;
 
     let digest = |base: u64, name: AttributeValue<Slice<'_>>| {
         let text = match name {
@@ -50,7 +59,7 @@ pub fn file_digests(
         // A name that we cannot read is taken to differ from every other table's.
         text.map_or_else(
             || Ok(text_digest(offset, format!("{name:?}").as_bytes())),
-            |text| digest(base, text),
+            |text| path_digest(base, text, budget),
         )
     };
 
@@ -69,14 +78,13 @@ pub fn file_digests(
     Ok(files)
 }
 
-/// The same for a table as compilers write DWARF 5, in a quarter of the time. Anything else, and
-/// anything wrong, is left to gimli.
+/// The same for a table as compilers write DWARF 5, in a quarter of the time. Any other is left
+/// to gimli, and so is any fault in its names.
 fn usual_digests(
     sections: &Sections<'_>,
     offset: u64,
     comp_dir: u64,
     budget: &Budget,
-    digest: impl Fn(u64, &[u8]) -> Result<u64>,
 ) -> Option<Vec<u64>> {
     const PATH: [u8; 2] = [DW_LNCT_path.0 as u8, DW_FORM_line_strp.0 as u8];
     const DIRECTORY: [u8; 2] = [DW_LNCT_directory_index.0 as u8, DW_FORM_udata.0 as u8];
@@ -107,10 +115,61 @@ fn usual_digests(
             let directory = if has_directory { table.read_uleb128().ok()? } else { 0 };
             table.skip(rest).ok()?;
             let base = usize::try_from(directory).ok().and_then(|at| directories.get(at));
-            digests.push(digest(*base.unwrap_or(&comp_dir), path).ok()?);
+            digests.push(path_digest(*base.unwrap_or(&comp_dir), path, budget).ok()?);
         }
         Some(digests)
     };
     let directories = list(&[])?;
     list(&directories)
+}
+
+#[cfg(test)]
+mod tests {
+    use gimli::RunTimeEndian;
+
+    use super::*;
+
+    /// Two directories and three files, as gcc writes them or with clang's MD5 sums.
+    fn table(endian: RunTimeEndian, has_sums: bool) -> Vec<u8> {
+        let is_big = endian == RunTimeEndian::Big;
+        let word =
+            |n: usize| if is_big { (n as u32).to_be_bytes() } else { (n as u32).to_le_bytes() };
+        let mut header = vec![1, 1, 1, 0xfb, 14, 4, 0, 1, 1];
+        header.extend([1, 1, 0x1f, 2].into_iter().chain(word(0)).chain(word(5)));
+        header.extend(if has_sums {
+            &[3, 1, 0x1f, 2, 0xf, 5, 0x1e, 3][..]
+        } else {
+            &[2, 1, 0x1f, 2, 0xf, 3]
+        });
+        for (path, directory) in [(9, 0), (9, 1), (0, 1)] {
+            header.extend(word(path).into_iter().chain([directory]));
+            header.extend(vec![0xab; 16 * usize::from(has_sums)]);
+        }
+        let version = if is_big { [0, 5, 8, 0] } else { [5, 0, 8, 0] };
+        [&word(header.len() + 8)[..], &version, &word(header.len()), &header].concat()
+    }
+
+    #[test]
+    fn a_usual_table_reads_as_gimli_reads_it_however_damaged() {
+        let read = |line: &[u8], endian| {
+            let mut sections = Sections::default();
+            (sections.line, sections.line_str, sections.endian) =
+                (line, b"/src\0lib\0a.c\0", endian);
+            let budget = Budget::new();
+            (usual_digests(&sections, 0, 7, &budget), any_digests(&sections, 0, 8, 7, &budget).ok())
+        };
+        for endian in [RunTimeEndian::Little, RunTimeEndian::Big] {
+            for whole in [table(endian, false), table(endian, true)] {
+                let (usual, any) = read(&whole, endian);
+                assert_eq!((usual.as_ref().map(Vec::len), &usual), (Some(3), &any));
+                for (at, byte) in (0..whole.len()).flat_map(|at| (0..=255).map(move |b| (at, b))) {
+                    let mut damaged = whole.clone();
+                    damaged[at] = byte;
+                    if let (Some(usual), Some(any)) = read(&damaged, endian) {
+                        assert_eq!(usual, any, "{byte:#x} at {at}");
+                    }
+                }
+            }
+        }
+    }
 }

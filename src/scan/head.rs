@@ -47,7 +47,8 @@ impl Heads {
             let mut cursor = reader.cursor(die as usize);
             let code = cursor.uleb128().ok()?;
             let make = || Head::new(&reader.abbrevs, reader.abbrevs.get(code).ok()?);
-            let (head, window) = (self.0.get_or_make(code, make)?, window(cursor.data, cursor.at as u32)?);
+            let (head, window) =
+                (self.0.get_or_make(code, make)?, window(cursor.data, cursor.at as u32)?);
             if let (None, Some((class, field))) = (about.name, head.name) {
                 about.name = reader.name_in(Value { class, raw: field.read(window) }).ok()?;
             }

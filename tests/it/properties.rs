@@ -141,14 +141,59 @@ fn enumerations() -> impl Strategy<Value = Vec<Die>> {
             let declaration = named(DW_TAG_structure_type, "D").flag(DW_AT_declaration);
             named(DW_TAG_namespace, scope).holding([declaration.labelled(label)])
         });
-        // With a range of its own, a unit is not searched for addresses.
-        let units = units.into_iter().map(|(language, dies)| {
-            let unit =
-                unit(language, dies).with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, vec![1; 8]));
-            unit.with(DW_AT_high_pc, Value::Number(1)).holding([padding()])
-        });
+        let units = units.into_iter().map(|(language, dies)| placed_unit(language, dies));
         units.chain([unit(DW_LANG_C_plus_plus, declared)]).collect()
     })
+}
+
+/// A unit of functions that take their names and scopes from one another, in any order.
+fn function_chains() -> impl Strategy<Value = Die> {
+    const LABELS: [&str; 8] = ["0", "1", "2", "3", "4", "5", "6", "7"];
+    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
+    let text = |pattern| prop::option::of(Strategy::prop_map(pattern, Value::Pooled));
+    let link = prop::option::weighted(0.8, (0..3usize, 0..8u8));
+    let one = (text("[a-f]?"), text("_Z1[a-f]v"), link, 0..4u8, 0..4u8, 0..12u8);
+    let order = Just(Vec::from_iter(0..LABELS.len())).prop_shuffle();
+    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus, DW_LANG_Rust, DW_LANG_D]);
+    (prop::array::uniform8(one), order, language).prop_map(move |(all, order, language)| {
+        let function = |at: usize| {
+            let (name, linkage_name, link, inline, place, oddity) = all[at].clone();
+            let tag = if oddity == 0 { DW_TAG_variable } else { DW_TAG_subprogram };
+            let mut die = die(tag).labelled(LABELS[at]).with(DW_AT_description, byte(1));
+            die = name.into_iter().fold(die, |die, name| die.with(DW_AT_name, name));
+            die = linkage_name.into_iter().fold(die, |die, own| die.with(DW_AT_linkage_name, own));
+            // A link leads to itself or to an earlier label, so there is no longer cycle.
+            die = match link.map(|(back, kind)| (LABELS[at.saturating_sub(back)], kind)) {
+                None => die,
+                Some((label, 0)) => die.with(DW_AT_abstract_origin, Value::RefAddr(label)),
+                Some((label, 1..4)) => die.with(DW_AT_abstract_origin, Value::Ref(label)),
+                Some((label, _)) => die.with(DW_AT_specification, Value::Ref(label)),
+            };
+            die = match oddity {
+                1 | 2 => die.flag(DW_AT_declaration),
+                3 | 4 => die.flag(DW_AT_external),
+                5 => die.with(DW_AT_external, Value::Raw(DW_FORM_flag, vec![0])),
+                6 => die.flag(DW_AT_main_subprogram),
+                7 => die.with(DW_AT_calling_convention, byte(DW_CC_program.0)),
+                8 => die.holding([named(DW_TAG_variable, "local")]),
+                _ => die,
+            };
+            die = die.with(DW_AT_inline, byte(inline));
+            die = die.with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, vec![1; 8]));
+            match place {
+                0 => named(DW_TAG_namespace, "n").holding([die]),
+                1 => named(DW_TAG_structure_type, "S").holding([die]),
+                _ => die,
+            }
+        };
+        placed_unit(language, order.into_iter().map(function).collect())
+    })
+}
+
+/// With a range of its own, a unit is not searched for addresses.
+fn placed_unit(language: DwLang, dies: Vec<Die>) -> Die {
+    let unit = unit(language, dies).with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, vec![1; 8]));
+    unit.with(DW_AT_high_pc, Value::Number(1)).holding([padding()])
 }
 
 /// The last few hundred bytes of a unit always go the long way.
@@ -264,6 +309,18 @@ proptest! {
     #[test]
     fn the_short_ways_through_dies_find_what_the_long_way_finds(units in regular_units(), big_endian: bool) {
         assert_the_ways_agree(Sections::new(&units, big_endian), "");
+    }
+
+    #[test]
+    fn the_short_way_to_a_function_finds_what_the_long_way_finds(unit in function_chains()) {
+        assert_the_ways_agree(Sections::new(&[unit], false), "--index-version 9");
+    }
+
+    #[test]
+    fn the_width_of_the_codes_has_no_say(units in regular_units(), limit in select(vec![1 << 7, 1 << 10, 1 << 14]), below in 1..12u64) {
+        let wide = Sections::after_codes(limit - below, &units, false).elf();
+        let names = |file: &[u8]| Index::parse(&index_with(1, file).unwrap().unwrap()).names;
+        prop_assert_eq!(names(&wide), names(&elf(&units)));
     }
 
     #[test]

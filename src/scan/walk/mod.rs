@@ -5,6 +5,7 @@
 
 #![allow(non_upper_case_globals)]
 
+mod functions;
 mod naming;
 mod repeats;
 
@@ -14,6 +15,7 @@ use std::ops::Range;
 use foldhash::quality::FixedState;
 use gimli::constants::*;
 
+use self::functions::is_inline;
 pub use self::repeats::Repeats;
 use super::Audience;
 use super::abbrev::Abbrev;
@@ -262,40 +264,6 @@ impl<'a> Walker<'a, '_> {
         Ok(file)
     }
 
-    /// Adds the function's entries, unless that takes more than its [`Heads`]. Returns whether it did.
-    #[inline(never)]
-    fn add_function(&mut self, die: u32, abbrev: &Abbrev, context: &Context) -> Result<bool> {
-        let Some(heads) = self.heads.as_mut().filter(|_| !abbrev.present.has(Slot::Declaration))
-        else {
-            return Ok(false);
-        };
-        let (origins, mut home) = (&mut self.out.origins, context.home.clone());
-        let (first_origin, wants_parent) =
-            (origins.len(), home.parent.is_none() && self.rules.has_scopes);
-        let Some((about, inline)) = heads.describe(self.reader, die, wants_parent, origins) else {
-            origins.truncate(first_origin);
-            return Ok(false);
-        };
-        if origins.len() != first_origin {
-            home.origins = first_origin as u32..origins.len() as u32;
-        }
-        self.keep_function(die, &about)?;
-        let mut flags = Flags::PER_UNIT;
-        flags.set(Flags::INLINE, is_inline(inline));
-        flags.set(Flags::GLOBAL, about.external);
-        self.add_names(die, DW_TAG_subprogram, (flags, 0), &about, &home).map(|_| true)
-    }
-
-    #[inline(always)]
-    fn keep_function(&mut self, die: u32, about: &Description<'a>) -> Result<()> {
-        if self.keeps_functions {
-            let names = self.out.keep_names(about, &self.units.program.budget)?;
-            self.out.functions.offsets.push(die);
-            self.out.functions.names.push(names);
-        }
-        Ok(())
-    }
-
     /// Walks the children at `at` if they have an `inner` context, or else gets over them. Returns
     /// where they end.
     #[inline(always)]
@@ -464,11 +432,6 @@ impl<'a> Walker<'a, '_> {
     fn copy(&mut self, text: &[u8]) -> Result<Text> {
         self.out.copy(text, &self.units.program.budget)
     }
-}
-
-/// Whether a value of `DW_AT_inline` says that the function has been inlined.
-fn is_inline(value: u64) -> bool {
-    [DW_INL_inlined, DW_INL_declared_inlined].iter().any(|own| u64::from(own.0) == value)
 }
 
 /// A digest of where something is defined, and as what.

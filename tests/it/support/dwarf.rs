@@ -71,6 +71,8 @@ pub struct Sections {
     pub abbrev: Vec<u8>,
     pub str: Vec<u8>,
     big_endian: bool,
+    /// The codes that come before those in use.
+    unused_codes: u64,
     codes: HashMap<Vec<u8>, u64>,
     strings: HashMap<String, usize>,
     labels: HashMap<&'static str, usize>,
@@ -92,7 +94,16 @@ pub fn elf(units: &[Die]) -> Vec<u8> {
 
 impl Sections {
     pub fn new(units: &[Die], big_endian: bool) -> Sections {
-        let mut sections = Sections { big_endian, ..Sections::default() };
+        Sections::after_codes(0, units, big_endian)
+    }
+
+    /// Its table starts with abbreviations that no DIE has.
+    pub fn after_codes(unused_codes: u64, units: &[Die], big_endian: bool) -> Sections {
+        let mut sections = Sections { big_endian, unused_codes, ..Sections::default() };
+        for code in 1..=unused_codes {
+            uleb(&mut sections.abbrev, code);
+            sections.abbrev.extend([DW_TAG_pointer_type.0 as u8, 0, 0, 0]);
+        }
         for root in units {
             let start = sections.info.len();
             let version = if big_endian { [0, 4] } else { [4, 0] };
@@ -173,7 +184,8 @@ impl Sections {
         // Codes count from 1, and then jump, as no compiler's do.
         let count = self.codes.len() as u64;
         *self.codes.entry(abbreviation).or_insert_with_key(|abbreviation| {
-            let code = if count < 20 { count + 1 } else { 1_000_000 - 7 * count };
+            let code =
+                if count < 20 { self.unused_codes + count + 1 } else { 1_000_000 - 7 * count };
             uleb(&mut self.abbrev, code);
             self.abbrev.extend(abbreviation.iter().chain(&[0, 0]));
             code
