@@ -106,16 +106,14 @@ impl Spool<'_> {
         spool.flush()
     }
 
-    /// The next `length` bytes, which are zero until the caller sets them.
+    /// The piece in hand, to which the caller will append `length` bytes.
     #[inline]
-    pub fn next(&mut self, length: usize) -> io::Result<&mut [u8]> {
+    pub fn room(&mut self, length: usize) -> io::Result<&mut Vec<u8>> {
         if self.piece.len() + length > PIECE {
             self.flush()?;
             self.piece.try_reserve(length)?;
         }
-        let start = self.piece.len();
-        self.piece.resize(start + length, 0);
-        Ok(&mut self.piece[start..])
+        Ok(&mut self.piece)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -7,6 +7,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// The step by which the heap grows.
+const GROWTH: usize = 32 << 20;
 
 /// The system's allocator, with huge pages under large blocks.
 pub struct Heap;
@@ -39,8 +41,13 @@ fn advise(block: *mut u8, size: usize) -> *mut u8 {
     if size >= HUGE_PAGE / 2 && !block.is_null() {
         let start = block.addr() / HUGE_PAGE * HUGE_PAGE;
         let end = (block.addr() + size).next_multiple_of(HUGE_PAGE);
-        // SAFETY: this is only a hint, also for the block's neighbours and for unmapped addresses.
-        unsafe { libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE) };
+        // SAFETY: the first call only asks where the heap ends. The second is only a hint, also for
+        // the block's neighbours and for unmapped addresses.
+        unsafe {
+            // Advice comes too late once a page has been touched, so it covers what comes next.
+            let end = (libc::syscall(libc::SYS_brk, 0) as usize).clamp(end, end + GROWTH);
+            libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE);
+        }
     }
     block
 }
@@ -51,14 +58,16 @@ pub fn tune() {
     #[cfg(target_env = "gnu")]
     // SAFETY: these only tune the allocator, and the one block is never touched or freed.
     unsafe {
-        const GROWTH: usize = 32 << 20;
         // Left alone, it returns each large block to the kernel, and the next stage pays to fault
         // it in again.
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
         libc::mallopt(libc::M_TOP_PAD, GROWTH as _);
         // What one thread frees should serve the others. But many would queue for one lock.
-        libc::mallopt(libc::M_ARENA_MAX, (libc::sysconf(libc::_SC_NPROCESSORS_ONLN) as i32 + 3) / 4);
+        libc::mallopt(
+            libc::M_ARENA_MAX,
+            (libc::sysconf(libc::_SC_NPROCESSORS_ONLN) as i32 + 3) / 4,
+        );
 
         // A block too large for the heap makes it grow. The same block then fills it nearly up to
         // the first huge page, so that only a tiny job stays below that.

@@ -118,7 +118,8 @@ pub fn with_gdb_index<T>(
     let facts = Facts::for_audience(Audience::Gdb);
     let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
     with_table(program, facts, policy, measures, |units, table, measures| {
-        let layout = gdb_index::lay_out(program, units, table, request)?;
+        let arena = gdb_index::Arena::new();
+        let layout = gdb_index::lay_out(program, units, table, &arena, request)?;
         measures.count("bytes", layout.size() as usize);
         measures.end_stage("write");
         work(layout)

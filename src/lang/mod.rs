@@ -13,7 +13,7 @@ mod spelling;
 
 use gimli::DwLang;
 
-pub use self::spelling::{Dialect, Spellings, Style};
+pub use self::spelling::{Dialect, Older, Spellings, Style};
 
 /// How gdb treats one language's DIEs.
 #[derive(Debug, PartialEq, Eq)]

@@ -1,7 +1,5 @@
 //! How a name in DWARF becomes the name that gdb looks for.
 
-use std::borrow::Cow;
-
 use super::{ada, c, cpp};
 
 /// How a name is spelled, and joined to its parent's.
@@ -49,22 +47,11 @@ pub struct Spellings {
 }
 
 /// An older dialect's spelling.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Older {
     AsNewest,
     AsWritten,
     Own(Vec<u8>),
-}
-
-impl Older {
-    /// The text, if it is not the newest dialect's.
-    pub fn into_text(self, written: &[u8]) -> Option<Cow<'_, [u8]>> {
-        match self {
-            Older::AsNewest => None,
-            Older::AsWritten => Some(Cow::Borrowed(written)),
-            Older::Own(spelling) => Some(Cow::Owned(spelling)),
-        }
-    }
 }
 
 impl Spellings {

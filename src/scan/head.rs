@@ -62,7 +62,7 @@ impl Heads {
             let lacks = wants_parent || about.name.is_none() || about.linkage_name.is_none();
             let Some(origin) = head.origin.filter(|_| lacks) else { return Some((about, inline)) };
             die = origin.read(window) as u32;
-            if die < reader.unit.header_size.into() {
+            if die < reader.unit.header_size {
                 return None;
             } else if wants_parent {
                 origins.push(DieRef { unit: reader.id, offset: die });

@@ -131,9 +131,9 @@ impl Pool {
         let start = |at: usize| offset + u64::from(offsets[owners[at] as usize][1]);
         write_each(owners, drain, start, |_, &first, out| {
             let listings = self.symbols.listings(first as usize);
-            let words = [listings.len() as u32].into_iter().chain(listings.iter().map(|own| own.0));
-            let (places, _) = out.next(4 + 4 * listings.len())?.as_chunks_mut();
-            places.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_le_bytes());
+            let out = out.room(4 + 4 * listings.len())?;
+            out.extend((listings.len() as u32).to_le_bytes());
+            out.extend(listings.iter().flat_map(|own| own.0.to_le_bytes()));
             Ok(())
         })?;
         let start = |at: usize| offset + u64::from(offsets[at][0]);
@@ -141,8 +141,9 @@ impl Pool {
             if let Some(later) = self.symbols.all.get(at + 4) {
                 qualifier.prefetch(&later.name);
             }
-            let length = name.length as usize;
-            qualifier.render(name, &mut out.next(length + 1)?[..length]);
+            let out = out.room(name.length as usize + 1)?;
+            qualifier.render(name, out);
+            out.push(0);
             Ok(())
         })
     }

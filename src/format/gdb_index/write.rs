@@ -5,7 +5,7 @@ use std::io;
 use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
-use super::{IndexVersion, symbols};
+use super::{Arena, IndexVersion, symbols};
 use crate::contents::{Contents, Drain};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Result, refuse};
@@ -53,6 +53,7 @@ pub fn lay_out<'t>(
     program: &Program<'_>,
     facts: &UnitFacts,
     table: &'t Table<'t>,
+    arena: &'t Arena,
     request: Request,
 ) -> Result<Layout<'t>> {
     if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
@@ -60,7 +61,7 @@ pub fn lay_out<'t>(
             "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
         );
     }
-    let qualifier = Qualifier::new(table);
+    let qualifier = Qualifier::new(table, arena);
     let ((main, claims), symbols) = rayon::join(
         || {
             let settle = if request.exact { addresses::as_gdb_writes } else { addresses::settled };

@@ -13,7 +13,7 @@ use super::units::{self, Lists, Starts};
 use super::{addresses, standard};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
-use crate::format::gdb_index::{Listing, Qualifier};
+use crate::format::gdb_index::{Arena, Listing, Qualifier};
 use crate::lang::Dialect;
 use crate::limits::MAX_NESTING;
 use crate::table::{Kind, NameId, Table};
@@ -42,7 +42,8 @@ pub fn check(
         Some(Listing::new(unit?, Kind::of(entry.tag), entry.has.contains(Has::INTERNAL)))
     };
     if index.producer == Producer::Gdb {
-        let qualifier = Qualifier::new(table);
+        let arena = Arena::new();
+        let qualifier = Qualifier::new(table, &arena);
         let texts = index.names.par_iter().map(|name| name.text.unwrap_or_default());
         let names = Dictionary::new(table, &qualifier, texts);
         let listings =

@@ -11,7 +11,7 @@ use super::{GDB_INDEX, addresses, coverage, units};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::error::{Result, Shown};
-use crate::format::gdb_index::{self, GdbIndex, Listing, Qualifier, next_slot};
+use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot};
 use crate::inspect::text;
 use crate::table::Table;
 
@@ -21,7 +21,8 @@ pub fn check(
     index: &GdbIndex<'_>,
     code: &[Range<u64>],
 ) -> Result<()> {
-    let qualifier = Qualifier::new(table);
+    let arena = Arena::new();
+    let qualifier = Qualifier::new(table, &arena);
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;

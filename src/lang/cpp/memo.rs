@@ -20,6 +20,8 @@ pub struct Memo<'n> {
     printed: Vec<u8>,
     /// Of the lists that it takes, as printed.
     longest: usize,
+    /// Room for the next name to be printed.
+    pub(super) spare: Vec<u8>,
 }
 
 #[derive(Clone)]
@@ -41,7 +43,13 @@ impl Default for Memo<'_> {
 impl<'n> Memo<'n> {
     /// For a single name, which would gain nothing.
     pub fn forgetful() -> Memo<'n> {
-        Memo { lists: HashMap::new(), printed: Vec::new(), longest: 0 }
+        Memo { lists: HashMap::new(), printed: Vec::new(), longest: 0, spare: Vec::new() }
+    }
+
+    /// Takes back a printed name that is no longer needed.
+    pub fn recycle(&mut self, mut printed: Vec<u8>) {
+        printed.clear();
+        self.spare = printed;
     }
 
     /// The list that `text` starts with, and how it was printed.

@@ -53,6 +53,7 @@ pub fn respell_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings
     }
     let (newest, features) = parser::reprint(name, Literals::Normalized, memo)?;
     if newest == name {
+        memo.recycle(newest);
         return None;
     }
     let gdb15 =

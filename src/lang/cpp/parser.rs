@@ -63,9 +63,11 @@ pub fn reprint<'n>(
     literals: Literals,
     memo: &mut Memo<'n>,
 ) -> Option<(Vec<u8>, Features)> {
+    let mut out = std::mem::take(&mut memo.spare);
+    out.reserve(name.len() + 32);
     let mut parser = Parser {
         lexer: Lexer::new(name),
-        out: Vec::with_capacity(name.len() + 32),
+        out,
         features: Features::empty(),
         literals,
         depth: 0,

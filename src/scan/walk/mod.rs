@@ -354,10 +354,7 @@ impl<'a> Walker<'a, '_> {
         let parent = home.parent.filter(|_| style != Style::AdaEncoded);
         let die = DieRef { unit, offset: die };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
-        let id = match name {
-            Some(name) => Some(self.add(entry(name), home)),
-            None => None,
-        };
+        let id = name.map(|name| self.add(entry(name), home));
         if let Some((linkage_name, style)) = self.linkage_name(tag, about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
             self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });

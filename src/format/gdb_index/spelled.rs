@@ -1,0 +1,126 @@
+//! Each word of the table as every gdb spells it, with the digests of those spellings.
+
+use std::hash::BuildHasher;
+
+use bumpalo_herd::{Herd, Member};
+use foldhash::quality::RandomState;
+use rayon::prelude::*;
+
+use super::hash::Digest;
+use crate::cache::prefetch_all;
+use crate::lang::cpp::Memo;
+use crate::lang::{Dialect, Older, Spellings, Style};
+use crate::table::Word;
+
+/// Holds the spellings that are not as written. Freeing each by itself would take a while.
+pub type Arena = Herd;
+
+#[derive(Clone, Copy)]
+pub struct Spelling<'t> {
+    pub text: &'t [u8],
+    pub digest: Digest,
+    /// Spellings that share this have one text. Others may still have.
+    pub identity: u64,
+}
+
+/// A word in every dialect.
+pub struct Spelled<'t> {
+    newest: Digested<'t>,
+    /// Of its start, which is all that [`Dialect::Untemplated`] has.
+    stem_length: u32,
+    stem_digest: Digest,
+    stem_identity: u64,
+    pub style: Style,
+    /// The [`bit`] of each dialect that spells the word unlike the newest.
+    pub differing: u8,
+    /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
+    older: Option<&'t [Option<Digested<'t>>; 2]>,
+}
+
+#[derive(Clone, Copy)]
+struct Digested<'t>(&'t [u8], Digest);
+
+pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena, hasher: &RandomState) -> Vec<Spelled<'t>> {
+    // Long names lie together, so large batches would load the threads unevenly.
+    let numbers = (0..words.len()).into_par_iter().with_max_len(1024);
+    let spelled = numbers.map_init(
+        || (Memo::default(), arena.get()),
+        |(memo, arena), at| {
+            if let Some(later) = words.get(at + 4) {
+                prefetch_all(later.written());
+            }
+            Spelled::new(&words[at], memo, arena, hasher)
+        },
+    );
+    spelled.collect()
+}
+
+impl<'t> Spelled<'t> {
+    fn new(
+        word: &Word<'t>,
+        memo: &mut Memo<'t>,
+        arena: &Member<'t>,
+        hasher: &RandomState,
+    ) -> Spelled<'t> {
+        let (written, style) = (word.written(), word.style());
+        let (mut text, mut older) = (written, None);
+        if let Some(Spellings { newest, gdb15, gdb10 }) = style.respell(written, memo) {
+            let digested = |older: &Older| {
+                let text = match older {
+                    Older::AsNewest => return None,
+                    Older::AsWritten => written,
+                    Older::Own(text) => arena.alloc_slice_copy(text),
+                };
+                Some(Digested(text, Digest::of(text)))
+            };
+            let first = digested(&gdb15);
+            let both = [first, if gdb10 == gdb15 { first } else { digested(&gdb10) }];
+            older = both.iter().any(Option::is_some).then(|| &*arena.alloc(both));
+            text = arena.alloc_slice_copy(&newest);
+            memo.recycle(newest);
+        }
+        let (stem, rest) = text.split_at(style.untemplated(text).len());
+        let start = Digest::of(stem);
+        let digest = if rest.is_empty() { start } else { start.then(Digest::of(rest)) };
+        let [gdb15, gdb10] = older.map_or([false; 2], |older| older.map(|own| own.is_some()));
+        let mark = |differs: bool, dialect| u8::from(differs) * bit(dialect);
+        Spelled {
+            stem_length: stem.len() as u32,
+            stem_digest: start,
+            // Only in C++ do many words share one.
+            stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
+            style,
+            differing: mark(gdb15, Dialect::Gdb15)
+                | mark(gdb10, Dialect::Gdb10)
+                | mark(!rest.is_empty(), Dialect::Untemplated),
+            newest: Digested(text, digest),
+            older,
+        }
+    }
+
+    #[inline(always)]
+    pub fn spelling(&self, dialect: Dialect) -> Spelling<'t> {
+        let older = |at: usize| self.older?[at];
+        let Digested(text, digest) = match dialect {
+            Dialect::Gdb15 if let Some(own) = older(0) => own,
+            Dialect::Gdb10 if let Some(own) = older(1) => own,
+            _ if dialect == Dialect::Untemplated
+                || self.differing & bit(Dialect::Untemplated) == 0 =>
+            {
+                let text = &self.newest.0[..self.stem_length as usize];
+                return Spelling { text, digest: self.stem_digest, identity: self.stem_identity };
+            }
+            _ => self.newest,
+        };
+        Spelling { text, digest, identity: address(text) }
+    }
+}
+
+pub fn bit(dialect: Dialect) -> u8 {
+    1 << dialect as u8
+}
+
+/// It identifies a whole spelling. An empty one may lie where another starts.
+fn address(text: &[u8]) -> u64 {
+    if text.is_empty() { 0 } else { text.as_ptr().addr() as u64 }
+}
