@@ -6,6 +6,6 @@ mod heap;
 static HEAP: heap::Heap = heap::Heap;
 
 fn main() -> std::process::ExitCode {
-    heap::tune();
+    heap::keep_freed_memory();
     dwindex::cli::main()
 }
