@@ -24,7 +24,22 @@ pub struct Members<T> {
     starts: Vec<u32>,
 }
 
+/// For each item of some [`Groups`], the next one of its group.
+pub struct Chains(Vec<AtomicU32>);
+
 impl Groups {
+    /// Links each group's items, on all threads. After the first they come in any order.
+    pub fn chains(&self) -> Chains {
+        let next = atomics(self.group_of.len(), |_| EMPTY);
+        self.group_of.par_iter().enumerate().for_each(|(item, &group)| {
+            let first = self.firsts[group as usize] as usize;
+            if item != first {
+                next[item].store(next[first].swap(item as u32, Relaxed), Relaxed);
+            }
+        });
+        Chains(next)
+    }
+
     /// Sorts the list into its groups. Within each it keeps its order.
     pub fn members<T: Copy>(&self, list: &[T]) -> Members<T> {
         // Each group's counter goes from its end to its start.
@@ -37,6 +52,13 @@ impl Groups {
             items[starts[group as usize] as usize] = item;
         }
         Members { items, starts }
+    }
+}
+
+impl Chains {
+    pub fn from(&self, first: u32) -> impl Iterator<Item = usize> + Clone {
+        let next = |&item: &u32| Some(self.0[item as usize].load(Relaxed)).filter(|&n| n != EMPTY);
+        std::iter::successors(Some(first), next).map(|item| item as usize)
     }
 }
 
@@ -143,5 +165,11 @@ mod tests {
         expected.sort();
         let found = (0..groups.firsts.len() as u32).map(|group| members.of(group));
         assert_eq!(Vec::from_iter(found), expected);
+        let chains = groups.chains();
+        for (&first, expected) in groups.firsts.iter().zip(expected) {
+            let mut found = Vec::from_iter(chains.from(first));
+            found[1..].sort();
+            assert_eq!(found, expected);
+        }
     }
 }

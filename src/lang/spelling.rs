@@ -101,11 +101,12 @@ impl Style {
     }
 
     /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`.
+    #[inline]
     pub fn prefix_lengths(self, name: &[u8]) -> Vec<usize> {
         let mut lengths: Vec<usize> = match self {
             Style::Dots => memchr::memchr_iter(b'.', name).collect(),
             Style::AdaEncoded => memchr::memmem::find_iter(name, b"__").collect(),
-            _ => Vec::new(),
+            _ => return Vec::new(),
         };
         lengths.retain(|&length| length != 0);
         lengths

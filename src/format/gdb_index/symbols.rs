@@ -56,32 +56,17 @@ pub fn collect(
     let key = |at: usize| (names[at].name.hash, names[at].name.length);
     let hasher = foldhash::fast::RandomState::default();
     let alike = group(names.len(), |at| hasher.hash_one(key(at)), |a, b| key(a) == key(b));
-    // For each group, the names after its first.
-    let later = alike
-        .group_of
-        .par_iter()
-        .enumerate()
-        .filter(|&(at, &group)| alike.firsts[group as usize] != at as u32);
-    let mut later: Vec<(u32, u32)> = later.map(|(at, &group)| (group, at as u32)).collect();
-    later.par_sort_unstable();
+    let chains = alike.chains();
 
     let runs = alike.firsts.par_chunks(RUN).with_max_len(1).enumerate().map(|(number, firsts)| {
-        let first_group = (number * RUN) as u32;
-        let mut later = &later[later.partition_point(|&(group, _)| group < first_group)..];
         let mut run = Run {
             number: number as u32,
             symbols: Vec::with_capacity(firsts.len()),
             listings: Vec::with_capacity(2 * firsts.len()),
         };
         let mut found = Found::default();
-        for (group, &first) in (first_group..).zip(firsts) {
-            let others;
-            (others, later) =
-                later.split_at(later.iter().take_while(|later| later.0 == group).count());
-            let alike = [first]
-                .into_iter()
-                .chain(others.iter().map(|&(_, at)| at))
-                .map(|at| &names[at as usize]);
+        for &first in firsts {
+            let alike = chains.from(first).map(|at| &names[at]);
             let first = &names[first as usize];
             let is_one_text = alike.clone().all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);

@@ -25,7 +25,12 @@ fn is_in_word(byte: u8) -> bool {
 fn word_length(text: &[u8]) -> usize {
     let (chunks, rest) = text.as_chunks::<16>();
     for (number, chunk) in chunks.iter().enumerate() {
-        let ends = u128::from_le_bytes(chunk.map(|byte| if is_in_word(byte) { 0 } else { 0xff }));
+        // `array::map` would not be inlined.
+        let mut ends = *chunk;
+        for byte in &mut ends {
+            *byte = if is_in_word(*byte) { 0 } else { 0xff };
+        }
+        let ends = u128::from_le_bytes(ends);
         if ends != 0 {
             return 16 * number + ends.trailing_zeros() as usize / 8;
         }
