@@ -1,6 +1,6 @@
 //! The second stage: from sections to a list of units, and to the other files that hold them.
 //!
-//! Nothing here reads a DIE. gimli reads the headers and the small tables.
+//! Nothing here reads a DIE. gimli reads the headers, and all but the usual file tables.
 
 mod aranges;
 mod files;
