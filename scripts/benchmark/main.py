@@ -11,7 +11,7 @@ from pathlib import Path
 import chart
 import inputs
 from inputs import Input, output
-from measure import Command, Cost, compare, fresh_copy, inflating, stages
+from measure import Command, Cost, compare, fresh_copy, inflating, serial_seconds, stages
 
 Table = Iterator[list[str]]
 
@@ -82,8 +82,7 @@ class Benchmark:
 
     def threads(self) -> Table:
         """Two virtual cores may share a real one. The ceiling is the speed-up that two separate
-        processes get. With it as c, Amdahl's law makes a speed-up of s a serial share of
-        (1/s - 1/c) / (1 - 1/c)."""
+        processes get."""
         header = ["Input", "One thread", "Two", "Speed-up", "Ceiling", "Serial"]
         yield [*header, "16 cores, predicted", "64 cores, predicted"]
         twin = self.copy.with_name("twin")
@@ -100,7 +99,11 @@ class Benchmark:
                 ["sh", "-c", both, DWINDEX, self.copy, twin],
             ]
             one, two, pair = (cost.seconds for cost in compare(commands, self.runs + 2, prepare))
-            serial = min(max((two - pair / 2) / (one - pair / 2), 0), 1)
+            alone = []
+            for _ in range(self.runs + 2):
+                prepare()
+                alone.append(serial_seconds(commands[1]))
+            serial = statistics.median(alone) / one
             predicted = [f"{one * (serial + (1 - serial) / n):.2g} s" for n in (16, 64)]
             times = [f"{one:.3g} s", f"{two:.3g} s"]
             ratios = [ratio(one, two), ratio(2 * one, pair)]

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import resource
 import shutil
 import statistics
 import subprocess
@@ -56,6 +57,18 @@ def compare(
             prepare()
             own.append(run(command)[0])
     return [Cost(statistics.median(own), peak) for own, peak in zip(times, peaks)]
+
+
+def serial_seconds(command: Command) -> float:
+    """For how long a command with two threads leaves one of them idle."""
+
+    def busy() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before = busy()
+    seconds, _ = run(command)
+    return 2 * seconds - (busy() - before)
 
 
 def fresh_copy(source: Path, copy: Path) -> None:
