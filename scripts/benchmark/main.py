@@ -11,7 +11,7 @@ from pathlib import Path
 import chart
 import inputs
 from inputs import Input, output
-from measure import Command, Cost, compare, fresh_copy, inflating, serial_seconds, stages
+from measure import Command, Cost, compare, fresh_copy, inflating, stages
 
 Table = Iterator[list[str]]
 
@@ -98,12 +98,10 @@ class Benchmark:
                 [DWINDEX, "add-index", "-j2", self.copy],
                 ["sh", "-c", both, DWINDEX, self.copy, twin],
             ]
-            one, two, pair = (cost.seconds for cost in compare(commands, self.runs + 2, prepare))
-            alone = []
-            for _ in range(self.runs + 2):
-                prepare()
-                alone.append(serial_seconds(commands[1]))
-            serial = statistics.median(alone) / one
+            costs = compare(commands, self.runs + 2, prepare)
+            one, two, pair = (cost.seconds for cost in costs)
+            # While one of the two threads is idle, the other works alone.
+            serial = (2 - costs[1].busy_cores) * two / one
             predicted = [f"{one * (serial + (1 - serial) / n):.2g} s" for n in (16, 64)]
             times = [f"{one:.3g} s", f"{two:.3g} s"]
             ratios = [ratio(one, two), ratio(2 * one, pair)]

@@ -22,20 +22,27 @@ Command = Sequence[str | Path]
 class Cost:
     seconds: float
     megabytes: float
+    busy_cores: float
 
     def __str__(self) -> str:
         return f"{self.seconds:.3g} s, {self.megabytes:.0f} MB"
 
 
-def run(command: Command) -> tuple[float, bytes]:
-    """The wall time, and what it wrote to standard error."""
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run(command: Command) -> tuple[float, float, bytes]:
+    """The wall time, the cores that it kept busy on average, and its standard error."""
     quiet = subprocess.DEVNULL
+    before = cpu_seconds_of_children()
     start = time.perf_counter()
     done = subprocess.run(command, check=False, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE)
     seconds = time.perf_counter() - start
     if done.returncode != 0:
         sys.exit(f"{command} failed:\n{done.stderr.decode(errors='replace')}")
-    return seconds, done.stderr
+    return seconds, (cpu_seconds_of_children() - before) / seconds, done.stderr
 
 
 def compare(
@@ -43,32 +50,21 @@ def compare(
 ) -> list[Cost]:
     """The median wall time of each, and the peak of resident memory in its largest process. They
     take turns, so that a busy spell hits them all."""
-    times: list[list[float]] = [[] for _ in commands]
+    samples: list[list[tuple[float, float]]] = [[] for _ in commands]
     peaks = []
-    for command, own in zip(commands, times):
+    for command, own in zip(commands, samples):
         prepare()
         # A child of ours would start with our own peak. One of time's does not, but starts 3 ms
         # later, so only the first run goes through it.
-        seconds, said = run(["time", "--format=\n%M", *command])
-        own.append(seconds)
+        seconds, busy_cores, said = run(["time", "--format=\n%M", *command])
+        own.append((seconds, busy_cores))
         peaks.append(int(said.split()[-1]) * 1024 / 1e6)
     for _ in range(1, runs):
-        for command, own in zip(commands, times):
+        for command, own in zip(commands, samples):
             prepare()
-            own.append(run(command)[0])
-    return [Cost(statistics.median(own), peak) for own, peak in zip(times, peaks)]
-
-
-def serial_seconds(command: Command) -> float:
-    """For how long a command with two threads leaves one of them idle."""
-
-    def busy() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = busy()
-    seconds, _ = run(command)
-    return 2 * seconds - (busy() - before)
+            own.append(run(command)[:2])
+    medians = (map(statistics.median, zip(*own)) for own in samples)
+    return [Cost(seconds, peak, cores) for (seconds, cores), peak in zip(medians, peaks)]
 
 
 def fresh_copy(source: Path, copy: Path) -> None:
