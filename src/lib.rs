@@ -31,6 +31,8 @@ mod update;
 
 use std::path::Path;
 
+#[cfg(fuzzing)]
+pub use crate::elf::inflate_in_three;
 pub use crate::error::{Error, Result};
 pub use crate::format::gdb_index::IndexVersion;
 pub use crate::inspect::lookup::Match;

@@ -14,6 +14,8 @@ use object::{Endianness, ReadRef, elf};
 pub use self::bytes::{Buffer, Bytes};
 use self::compression::Threads;
 pub use self::input::{FileId, Input};
+#[cfg(fuzzing)]
+pub use self::zlib::inflate_in_three;
 use crate::error::{Error, Kind, Result, Shown, refuse};
 
 type Elf32 = elf::FileHeader32<Endianness>;

@@ -75,6 +75,12 @@ fn inflate_by(stream: &[u8], out: &mut [u8], threads: usize, count: usize) -> Op
         .then_some(())
 }
 
+/// For the fuzzer, whose streams are far too short to be cut otherwise.
+#[cfg(fuzzing)]
+pub fn inflate_in_three(stream: &[u8], out: &mut [u8]) -> Option<()> {
+    inflate_by(stream, out, 3, 3)
+}
+
 struct Piece<'o> {
     blocks: Range<usize>,
     /// A piece that fails sends nothing, and so the later ones fail too.
