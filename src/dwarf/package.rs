@@ -43,12 +43,15 @@ impl Package {
         find().map_err(|error| self.locate(error, CU_INDEX))
     }
 
+    /// Those that share their abbreviations lie together.
     pub fn type_units(&self) -> Result<Vec<SplitUnit<'_>>> {
-        let list = || -> Result<_> {
+        let list = || -> Result<Vec<_>> {
             let index = DebugTuIndex::new(&self.tu_index, self.loaded.sections().endian).index()?;
             (1..=index.unit_count()).map(|row| self.unit(&index, row)).collect()
         };
-        list().map_err(|error| self.locate(error, TU_INDEX))
+        let mut units = list().map_err(|error| self.locate(error, TU_INDEX))?;
+        units.sort_by_key(|(_, sections)| sections.abbrev.as_ptr());
+        Ok(units)
     }
 
     /// A row's unit, with the parts of the package's sections that belong to it.

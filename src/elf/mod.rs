@@ -30,6 +30,8 @@ pub struct Elf<'a> {
     pub is_64: bool,
     pub endian: Endianness,
     file_type: elf::FileType,
+    /// Whether any section is code, data or relocations.
+    links: bool,
     machine: elf::Machine,
     pub table: SectionTable,
     pub sections: Vec<Section>,
@@ -99,6 +101,12 @@ impl Section {
     pub fn has_contents(&self) -> bool {
         self.sh_size != 0 && self.sh_type != elf::SHT_NOBITS && self.sh_type != elf::SHT_NULL
     }
+
+    fn is_for_linking(&self) -> bool {
+        self.has(elf::SHF_EXECINSTR)
+            || self.has(elf::SHF_WRITE)
+            || RELOCATION_TYPES.contains(&self.sh_type)
+    }
 }
 
 impl<'a> Elf<'a> {
@@ -155,6 +163,7 @@ impl<'a> Elf<'a> {
             is_64: header.is_type_64(),
             endian,
             file_type: header.e_type(endian),
+            links: sections.iter().any(Section::is_for_linking),
             machine: header.e_machine(endian),
             table,
             sections,
@@ -258,12 +267,7 @@ impl<'a> Elf<'a> {
     /// Whether this only holds sections for another file, as dwz's common files and `.dwo` files
     /// do. They have the type of an object file, but nothing to link.
     pub fn is_container(&self) -> bool {
-        let links = |s: &Section| {
-            s.has(elf::SHF_EXECINSTR)
-                || s.has(elf::SHF_WRITE)
-                || RELOCATION_TYPES.contains(&s.sh_type)
-        };
-        self.file_type == elf::ET_REL && !self.sections.iter().any(links)
+        self.file_type == elf::ET_REL && !self.links
     }
 
     /// Whether this is a separate debug file: its code has addresses but no bytes.
@@ -339,8 +343,7 @@ fn section_headers<'d, H: FileHeader>(
     }
 }
 
-/// `Elf::parse` has checked that this lies in the file.
-/// Where the section's bytes lie in its file.
+/// Where the section's bytes lie. `Elf::parse` has checked that they are in the file.
 pub fn file_range(section: &Section) -> std::ops::Range<usize> {
     if !section.has_contents() {
         return 0..0;

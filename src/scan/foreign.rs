@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 
 use super::attrs::Attrs;
 use super::describe::{Subject, describe};
-use super::units::Units;
+use super::units::{LastAbbrevs, Units};
 use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_UNITS;
@@ -44,7 +44,11 @@ impl Register {
     }
 }
 
-pub fn type_names(units: &Units<'_>, types: &[SplitUnit<'_>]) -> Result<TypeNames> {
+pub fn type_names<'d>(
+    units: &'d Units<'_>,
+    types: &[SplitUnit<'d>],
+    last: &mut LastAbbrevs<'d>,
+) -> Result<TypeNames> {
     let mut names = TypeNames::new();
     let mut attrs = Attrs::new();
     for &(unit, sections) in types {
@@ -54,7 +58,7 @@ pub fn type_names(units: &Units<'_>, types: &[SplitUnit<'_>]) -> Result<TypeName
         }
         let UnitKind::Type { signature, type_offset } = unit.kind else { continue };
         // No reference leaves the unit, so any id will do.
-        let reader = &units.open_in(UnitId(0), unit, sections)?;
+        let reader = &units.open_split(UnitId(0), (unit, sections), last)?;
         let offset = type_offset as u32;
         let tag = reader.read_at(offset, &mut attrs)?.tag;
         let subject = Subject {

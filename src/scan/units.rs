@@ -16,7 +16,7 @@ use super::entry::Findings;
 use super::foreign::{self, Register, TypeNames};
 use super::reader::{FileDigests, Reader};
 use super::walk::{self, Extent};
-use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId, UnitKind};
+use crate::dwarf::{self, Origin, Program, Sections, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result};
 use crate::lang::Rules;
 
@@ -38,6 +38,11 @@ pub struct Units<'p> {
     pub foreign: Register,
     packaged_type_names: Lazy<TypeNames>,
 }
+
+/// The table of the last split unit to be opened, and the section that it is from. The units of
+/// one `.dwo` file all share one, and there may be thousands.
+#[derive(Default)]
+pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs>)>);
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
     (unit.origin, unit.abbrev_offset, unit.encoding)
@@ -65,30 +70,49 @@ impl<'p> Units<'p> {
 
     pub fn open(&self, id: UnitId) -> Result<Reader<'p>> {
         let unit = *self.program.unit(id);
-        self.open_in(id, unit, self.program.sections(unit.origin))
-    }
-
-    /// Opens a unit that may be a split one, and so not in the program's list.
-    pub fn open_in<'d>(&self, id: UnitId, unit: Unit, sections: Sections<'d>) -> Result<Reader<'d>>
-    where
-        'p: 'd,
-    {
-        let compile = || {
-            let start = usize::try_from(unit.abbrev_offset).unwrap_or(usize::MAX);
-            let mut cursor = Cursor { data: sections.abbrev, at: start, big_endian: false };
-            let table = Abbrevs::compile(&mut cursor, unit.encoding, self.wanted)
-                .and_then(|table| self.program.budget.spend(cursor.at - start).map(|()| table));
-            table.map(Arc::new).map_err(|e| sections.locate(e, ".debug_abbrev", cursor.at as u64))
-        };
+        let sections = self.program.sections(unit.origin);
         let abbrevs = match self.shared_abbrevs.get(&abbrev_key(&unit)) {
-            Some(shared) => shared.get_or_init(compile).clone(),
-            None => compile(),
+            Some(shared) => shared.get_or_init(|| self.compile(&unit, &sections)).clone(),
+            None => self.compile(&unit, &sections),
         };
         Reader::open(self.program, id, unit, sections, abbrevs?, self.facts.checks_names)
     }
 
+    /// Opens a unit that is not in the program's list.
+    pub fn open_split<'d>(
+        &self,
+        id: UnitId,
+        (unit, sections): SplitUnit<'d>,
+        last: &mut LastAbbrevs<'d>,
+    ) -> Result<Reader<'d>>
+    where
+        'p: 'd,
+    {
+        let key = abbrev_key(&unit);
+        let abbrevs = match &last.0 {
+            Some((section, known, abbrevs))
+                if std::ptr::eq(*section, sections.abbrev) && *known == key =>
+            {
+                abbrevs.clone()
+            }
+            _ => last.0.insert((sections.abbrev, key, self.compile(&unit, &sections)?)).2.clone(),
+        };
+        Reader::open(self.program, id, unit, sections, abbrevs, self.facts.checks_names)
+    }
+
+    fn compile(&self, unit: &Unit, sections: &Sections<'_>) -> Result<Arc<Abbrevs>> {
+        let start = usize::try_from(unit.abbrev_offset).unwrap_or(usize::MAX);
+        let mut cursor = Cursor { data: sections.abbrev, at: start, big_endian: false };
+        let table = Abbrevs::compile(&mut cursor, unit.encoding, self.wanted)
+            .and_then(|table| self.program.budget.spend(cursor.at - start).map(|()| table));
+        table.map(Arc::new).map_err(|e| sections.locate(e, ".debug_abbrev", cursor.at as u64))
+    }
+
     pub fn packaged_type_names(&self) -> Result<&TypeNames> {
-        let read = || foreign::type_names(self, &self.program.packaged_type_units()?);
+        let read = || {
+            let types = self.program.packaged_type_units()?;
+            foreign::type_names(self, &types, &mut LastAbbrevs::default())
+        };
         self.packaged_type_names.get_or_init(read).as_ref().map_err(Error::clone)
     }
 

@@ -11,7 +11,7 @@ use super::foreign::{self, ForeignUnit, TypeNames};
 use super::imports::Imports;
 use super::inlined::{Collector, Offsets};
 use super::reader::Reader;
-use super::units::Units;
+use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
 use crate::dwarf::{Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
@@ -104,13 +104,14 @@ impl<S: Sink> Worker<S> {
         };
         units.program.with_split_unit(&skeleton, |(unit, sections), types| {
             let own_names;
-            let mut split = units.open_in(reader.id, unit, sections)?;
+            let last = &mut LastAbbrevs::default();
+            let mut split = units.open_split(reader.id, (unit, sections), last)?;
             if split.dwo_id() != Some(skeleton.dwo_id) {
                 return Ok(None);
             }
             let (type_names, beside) = match types {
                 SplitTypes::Beside(types) => {
-                    own_names = foreign::type_names(units, types)?;
+                    own_names = foreign::type_names(units, types, last)?;
                     (&own_names, types)
                 }
                 SplitTypes::InPackage => (units.packaged_type_names()?, &[][..]),
@@ -118,9 +119,9 @@ impl<S: Sink> Worker<S> {
             (split.skeleton, split.type_names) = (Some(reader), Some(type_names));
             report.split = Some(unit);
             self.names_and_addresses(units, &split, extent, report)?;
-            beside
-                .iter()
-                .try_for_each(|&unit| self.foreign_unit(units, unit, type_names, reader.id))?;
+            for &unit in beside {
+                self.foreign_unit(units, unit, last, type_names, reader.id)?;
+            }
             Ok(Some(()))
         })
     }
@@ -145,16 +146,17 @@ impl<S: Sink> Worker<S> {
     }
 
     /// Scans a `.dwo` file's type unit, and credits the skeleton that led to it.
-    fn foreign_unit(
+    fn foreign_unit<'d>(
         &mut self,
-        units: &Units<'_>,
-        (unit, sections): SplitUnit<'_>,
+        units: &'d Units<'_>,
+        (unit, sections): SplitUnit<'d>,
+        last: &mut LastAbbrevs<'d>,
         type_names: &TypeNames,
         skeleton: UnitId,
     ) -> Result<()> {
         let UnitKind::Type { signature, .. } = unit.kind else { return Ok(()) };
         let id = units.foreign.add(ForeignUnit { signature, unit }, units.program.units.len())?;
-        let mut reader = units.open_in(id, unit, sections)?;
+        let mut reader = units.open_split(id, (unit, sections), last)?;
         reader.type_names = Some(type_names);
         self.findings.clear();
         self.find(units, &reader, lang::rules(reader.language()), Extent::Names)?;

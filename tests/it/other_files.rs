@@ -57,6 +57,28 @@ fn split_type_units_are_refused() {
     }
 }
 
+/// Reading it for each of them would use up the budget for what is shared.
+#[test]
+fn split_type_units_share_one_reading_of_their_abbreviations() {
+    require!("dwp");
+    let scratch = Scratch::new();
+    let types = (0..3000).map(|n| format!("struct S{n} {{ int a; }} v{n};\n"));
+    scratch.write("a.cc", types.collect::<String>() + "int main() {}");
+    scratch.sh("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section -c a.cc; g++ a.o -o prog");
+
+    let mut table = scratch.section("a.dwo", ".debug_abbrev.dwo").unwrap();
+    assert_eq!(table.pop(), Some(0));
+    let unused = [&[0x80, 0x01, 0x34, 0][..], &[0x3b, 0x0b].repeat(100_000), &[0, 0, 0]].concat();
+    scratch.write("table", [table, unused].concat());
+    scratch.sh("objcopy --update-section .debug_abbrev.dwo=table a.dwo");
+    scratch.silently("dwindex add-index --format debug-names prog -o beside");
+    scratch
+        .silently("dwp -e prog; rm a.dwo; dwindex add-index --format debug-names prog -o packed");
+    assert!(scratch.sh("dwindex dump beside").contains("S2999"));
+    // gdb does not search a package's type units, so they get no entries.
+    assert!(scratch.sh("dwindex dump packed").contains("v2999"));
+}
+
 #[test]
 fn type_units_beside_references_between_units_are_refused() {
     require!("dwz");
