@@ -166,6 +166,7 @@ pub fn with_table<T>(
     measures.end_stage("scan");
 
     let table = Table::merge(program, parts, &copies, policy)?;
+    // gdb takes an empty name for none. That is rare, so only then does a scan look at each name.
     if !facts.checks_names && table.words.par_iter().any(|word| word.written().is_empty()) {
         drop(table);
         return with_table(program, Facts { checks_names: true, ..facts }, policy, measures, work);

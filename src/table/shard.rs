@@ -1,7 +1,7 @@
 //! One thread's share of the name table.
 //!
 //! Most entries repeat what an earlier unit said. A shard drops those after one probe, by a digest
-//! of their string offsets and their definition, without touching any text.
+//! of their string offsets and their definition. Only a name that has no offset is read.
 
 use std::hash::BuildHasher;
 

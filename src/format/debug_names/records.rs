@@ -177,6 +177,7 @@ impl<'t> Selector<'t> {
             definitions.fold(0u16, |classes, entry| classes | class(entry))
         });
 
+        // `has` and `is_needless` hold for a run of entries with one tag and the same flags.
         let (mut last, mut has, mut is_needless) = (None, Has::empty(), false);
         for (number, entry) in entries {
             let (unit, tag, flags) = (entry.unit(), entry.tag(), entry.flags());
@@ -185,6 +186,7 @@ impl<'t> Selector<'t> {
                 has = self.hybrid_attributes(entry, parent.is_some());
                 is_needless = !entry.is_definition() && *defined & class(entry) != 0;
             }
+            // Without a DIE, one entry says all that its like in the same unit would.
             if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
                 let shape = Shape { tag, has: has | self.unit_attributes(entry) };
                 let (parent, may_be_parent) = (parent.unwrap_or(number), as_parent == Some(number));
