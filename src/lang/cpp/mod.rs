@@ -74,8 +74,11 @@ pub fn without_template_arguments(name: &[u8]) -> &[u8] {
     let Some(symbol) = name.strip_prefix(b"operator") else {
         return memchr::memchr(b'<', name).filter(|&at| at != 0).map_or(name, |at| &name[..at]);
     };
-    let own =
-        [&b"<=>"[..], b"<<=", b"<<", b"<=", b"<"].into_iter().find(|own| symbol.starts_with(own));
+    // clang puts no space before the arguments, so `operator<<int>` is an `operator<`.
+    let is_own = |own: &&[u8]| {
+        symbol.strip_prefix(*own).is_some_and(|rest| matches!(rest, [] | [b'<' | b' ', ..]))
+    };
+    let own = [&b"<=>"[..], b"<<=", b"<<", b"<=", b"<"].into_iter().find(is_own);
     let start = name.len() - symbol.len() + own.map_or(0, |own| own.len());
     memchr::memchr(b'<', &name[start..]).map_or(name, |at| name[..start + at].trim_ascii_end())
 }

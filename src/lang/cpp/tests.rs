@@ -47,6 +47,12 @@ fn an_operator_keeps_its_own_angle_brackets() {
         ("operator< <int>", "operator<"),
         ("operator<< <int>", "operator<<"),
         ("operator<=><int>", "operator<=>"),
+        ("operator<<int>", "operator<"),
+        ("operator<<>", "operator<"),
+        ("operator<<(lambda at a.cc:1:9)>", "operator<"),
+        ("operator<<<int>", "operator<<"),
+        ("operator<<=<int>", "operator<<="),
+        ("operator<=<int>", "operator<="),
         ("operator()<int>", "operator()"),
         ("<lambda()>", "<lambda()>"),
     ] {
