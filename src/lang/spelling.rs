@@ -28,8 +28,8 @@ pub enum Dialect {
     Gdb15,
     /// gdb 10 to 14.
     Gdb10,
-    /// A C++ function without its template arguments, or its classes'. Users may set a
-    /// breakpoint so, but before gdb 17 an index must list that very name.
+    /// A C++ function or its class without template arguments. Users may set a breakpoint so,
+    /// but before gdb 18 an index must list that very name.
     Untemplated,
 }
 

@@ -69,3 +69,7 @@ break geo::Box::get
 break Number::operator()
 ptype Holder
 complete break larg
+break Outer::inner<int>
+break Outer<long>::inner
+break Outer<long>::operator-
+break operator<

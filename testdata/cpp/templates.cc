@@ -31,3 +31,14 @@ int use_templates(int n) {
     return text_holder.size() + wide_holder.size() + letter.code() + larger<long>(n, count.value) +
            *static_cast<const char *>(number) + number(2L) + add(per_thread);
 }
+
+template <typename T> struct Outer {
+    template <typename U> KEEP int inner(U more) { return more + 1; }
+    template <typename U> KEEP int operator-(U less) { return less + 2; }
+};
+template <typename T> KEEP bool operator<(Number number, T *other) { return number.value < *other; }
+
+int use_nested_templates(int n) {
+    Outer<long> outer;
+    return outer.inner(n) + (outer - n) + (Number{n} < &n);
+}

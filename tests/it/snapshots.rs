@@ -45,6 +45,29 @@ fn cpp_scopes_references_and_spellings() {
 }
 
 #[test]
+fn a_function_is_listed_without_its_own_arguments_or_its_classes() {
+    let members = [named(DW_TAG_subprogram, "f<'b'>"), named(DW_TAG_class_type, "Inner<int>")];
+    let class = named(DW_TAG_class_type, "A<'a'>").holding(members);
+    let index = index_of(&[unit(DW_LANG_C_plus_plus, [class])]);
+    assert_eq!(
+        Vec::from_iter(index.names.keys()),
+        [
+            "A::f",
+            "A::f<(char)'b'>",
+            "A::f<(char)98>",
+            "A<(char)'a'>",
+            "A<(char)'a'>::Inner<int>",
+            "A<(char)'a'>::f",
+            "A<(char)'a'>::f<(char)'b'>",
+            "A<(char)97>",
+            "A<(char)97>::Inner<int>",
+            "A<(char)97>::f",
+            "A<(char)97>::f<(char)98>",
+        ]
+    );
+}
+
+#[test]
 fn an_empty_name_is_no_name() {
     let declared = named(DW_TAG_subprogram, "f").flag(DW_AT_declaration).labelled("f");
     let dies = [

@@ -17,9 +17,27 @@ pub struct Qualified {
     /// Saturates, far past what the format can hold.
     pub length: u32,
     pub name: NameId,
-    pub dialect: Dialect,
+    pub form: Form,
     /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
     pub is_prefix: bool,
+}
+
+/// How a name's last word is spelled, and how its scopes are.
+#[derive(Clone, Copy)]
+pub struct Form {
+    word: Dialect,
+    scopes: Dialect,
+}
+
+impl Form {
+    pub fn of(dialect: Dialect) -> Form {
+        Form { word: dialect, scopes: dialect }
+    }
+
+    /// Only a function can be named so.
+    pub fn omits_arguments(self) -> bool {
+        self.word == Dialect::Untemplated || self.scopes == Dialect::Untemplated
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -62,13 +80,31 @@ impl<'t> Qualifier<'t> {
         Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
     }
 
+    /// For a template within a template, the forms that have the arguments of only one side:
+    /// `A<int>::f` and `A::f<long>`. Every mixture of its scopes would take exponentially many.
+    #[inline]
+    pub fn mixed(&self, name: NameId) -> impl Iterator<Item = Form> + use<> {
+        const BARE: Dialect = Dialect::Untemplated;
+        let word = self.spelled(name).differing;
+        let scopes = || self.path(name).0.skip(1).fold(0, |bits, word| bits | word.differing);
+        let scopes = (word & bit(BARE) != 0).then(scopes).filter(|bits| bits & bit(BARE) != 0);
+        let releases = |bits: u8| {
+            let bits = bits & !bit(BARE) | bit(Dialect::Gdb17);
+            Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
+        };
+        scopes.into_iter().flat_map(move |scopes| {
+            let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
+            bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))
+        })
+    }
+
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
-        self.identified(name, dialect).name
+        self.identified(name, Form::of(dialect)).name
     }
 
     #[inline]
-    pub fn identified(&self, name: NameId, dialect: Dialect) -> Identified {
-        self.qualify(name, dialect, self.spelled(name).spelling(dialect))
+    pub fn identified(&self, name: NameId, form: Form) -> Identified {
+        self.qualify(name, form, self.spelled(name).spelling(form.word))
     }
 
     /// The starts of the name that end at each scope which its last word spells out.
@@ -86,30 +122,30 @@ impl<'t> Qualifier<'t> {
                 digest: start.digest.then(Digest::of(more)),
                 identity: self.hasher.hash_one((start.identity, more)),
             };
-            let Identified { name, identity } = self.qualify(name, dialect, start);
+            let Identified { name, identity } = self.qualify(name, Form::of(dialect), start);
             Identified { name: Qualified { is_prefix: true, ..name }, identity }
         })
     }
 
     /// Puts the name's scopes before a `last` word.
     #[inline(always)]
-    fn qualify(&self, name: NameId, dialect: Dialect, last: Spelling<'_>) -> Identified {
+    fn qualify(&self, name: NameId, form: Form, last: Spelling<'_>) -> Identified {
         let (path, separator) = self.path(name);
         let between = Digest::of_short(separator);
         let (mut digest, mut length, mut identity) =
             (last.digest, last.text.len() as u32, last.identity);
-        for scope in path.skip(1).map(|word| word.spelling(dialect)) {
+        for scope in path.skip(1).map(|word| word.spelling(form.scopes)) {
             digest = scope.digest.then(between).then(digest);
             length = length.saturating_add((scope.text.len() + separator.len()) as u32);
             identity = self.hasher.hash_one((identity, scope.identity, between.hash));
         }
-        let name = Qualified { hash: digest.hash, length, name, dialect, is_prefix: false };
+        let name = Qualified { hash: digest.hash, length, name, form, is_prefix: false };
         Identified { name, identity }
     }
 
     /// Says that the name will soon be rendered.
     pub fn prefetch(&self, qualified: &Qualified) {
-        prefetch_all(self.spelled(qualified.name).spelling(qualified.dialect).text);
+        prefetch_all(self.spelled(qualified.name).spelling(qualified.form.word).text);
     }
 
     /// Appends the text to `out`.
@@ -117,9 +153,9 @@ impl<'t> Qualifier<'t> {
     pub fn render(&self, qualified: &Qualified, out: &mut Vec<u8>) {
         let (word, end) = (self.spelled(qualified.name), out.len() + qualified.length as usize);
         if let Some(separator) = word.style.separator() {
-            self.render_scopes(qualified.name, qualified.dialect, separator, out);
+            self.render_scopes(qualified.name, qualified.form.scopes, separator, out);
         }
-        out.extend_from_slice(&word.spelling(qualified.dialect).text[..end - out.len()]);
+        out.extend_from_slice(&word.spelling(qualified.form.word).text[..end - out.len()]);
     }
 
     fn render_scopes(&self, name: NameId, dialect: Dialect, separator: &[u8], out: &mut Vec<u8>) {

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 
 use super::listing::{self, Listing};
-use super::qualified::{Identified, Qualified, Qualifier};
+use super::qualified::{Form, Identified, Qualified, Qualifier};
 use crate::error::{Result, refuse};
 use crate::group::group;
 use crate::lang::{Dialect, Style};
@@ -146,11 +146,10 @@ impl Found {
         for name in names {
             let list = if name.is_prefix { &mut self.within } else { &mut self.own };
             let entries = table.entries(name.name);
-            match name.dialect {
-                Dialect::Untemplated => {
-                    list.extend(entries.iter().filter(|entry| is_function(entry)))
-                }
-                _ => list.extend_from_slice(entries),
+            if name.form.omits_arguments() {
+                list.extend(entries.iter().filter(|entry| is_function(entry)));
+            } else {
+                list.extend_from_slice(entries);
             }
         }
         self
@@ -163,13 +162,14 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<I
         RUN,
         || Vec::with_capacity(2 * RUN),
         |mut names, id: NameId| {
-            names.push(qualifier.identified(id, Dialect::Gdb17));
+            names.push(qualifier.identified(id, Form::of(Dialect::Gdb17)));
             if !exact {
-                let is_wanted = |&dialect: &Dialect| {
-                    dialect != Dialect::Untemplated || table.entries(id).iter().any(is_function)
+                let is_wanted = |form: &Form| {
+                    !form.omits_arguments() || table.entries(id).iter().any(is_function)
                 };
-                for dialect in qualifier.differing(id).filter(is_wanted) {
-                    let name = qualifier.identified(id, dialect);
+                let forms = qualifier.differing(id).map(Form::of).chain(qualifier.mixed(id));
+                for form in forms.filter(is_wanted) {
+                    let name = qualifier.identified(id, form);
                     // gdb 10 and 15 mostly agree.
                     if names.last().is_none_or(|last| last.identity != name.identity) {
                         names.push(name);
