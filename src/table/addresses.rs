@@ -48,8 +48,19 @@ pub fn first_claims<'c>(
     claims: impl Iterator<Item = &'c Claim>,
     allocated: &[Range<u64>],
 ) -> Vec<Claim> {
-    // Linkers move discarded code to address zero.
-    let zero_is_real = allocated.iter().any(|section| section.start == 0);
+    first_claims_with(claims, is_zero_real(allocated))
+}
+
+/// Linkers move discarded code to address zero, but a program may also lie there.
+pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
+    allocated.iter().any(|section| section.start == 0)
+}
+
+/// As [`first_claims`], for a caller that has many lists of them.
+pub fn first_claims_with<'c>(
+    claims: impl Iterator<Item = &'c Claim>,
+    zero_is_real: bool,
+) -> Vec<Claim> {
     let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
     let mut by_start: Vec<(usize, Claim)> = real.cloned().enumerate().collect();
     by_start.sort_by_key(|(_, (_, range))| range.start);

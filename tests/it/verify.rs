@@ -281,6 +281,16 @@ fn llvms_tables_pass_joined_or_not_until_a_name_is_lost() {
     assert!(faults(&scratch).contains(&"missing".into()));
 }
 
+/// Each has its own `int`. Comparing each copy with all would use up the budget.
+#[test]
+fn many_type_units_pass() {
+    let scratch = Scratch::new();
+    let types = (0..24_000).map(|n| format!("struct S{n} {{ int a; }} v{n};\n"));
+    scratch.write("a.c", types.collect::<String>());
+    scratch.sh("gcc -g -fdebug-types-section -shared a.c -o prog; dwindex add-index prog");
+    assert_eq!(faults(&scratch), [""; 0]);
+}
+
 #[test]
 fn a_tree_is_checked_file_by_file() {
     let scratch = Scratch::with_program();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::findings::{Finding, Log};
 use super::units::Numbering;
 use crate::dwarf::UnitId;
-use crate::table::addresses::{Claim, first_claims, settled};
+use crate::table::addresses::{Claim, first_claims, first_claims_with, is_zero_real, settled};
 
 type Case = (Option<UnitId>, [u64; 2]);
 
@@ -78,8 +78,9 @@ fn lost_code(log: &Log<'_>, listed: &[Claim], code: &[Range<u64>]) -> Vec<Case> 
     let mut claims: Vec<&Claim> =
         log.facts.from_dies.iter().chain(&log.facts.aranges.ranges).collect();
     claims.sort_by_key(|(unit, _)| *unit);
+    let zero_is_real = is_zero_real(code);
     let claims: Vec<Claim> = (claims.chunk_by(|a, b| a.0 == b.0))
-        .flat_map(|own| first_claims(own.iter().copied(), code))
+        .flat_map(|own| first_claims_with(own.iter().copied(), zero_is_real))
         .collect();
     let is_claimant = |unit: UnitId, address: u64| {
         let at = claims.partition_point(|(owner, range)| (*owner, range.end) <= (unit, address));

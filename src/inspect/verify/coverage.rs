@@ -171,9 +171,16 @@ impl Judge<'_> {
 
         let mut listings = listed.listings;
         listings.sort_unstable_by_key(|listing| listing.unit());
+        let stubs = self.table.entries(name).iter().filter(|entry| !entry.is_definition());
+        let mut of_stubs: Vec<Listing> =
+            stubs.flat_map(|stub| listings_of(&listings, stub.unit())).copied().collect();
+        // Only their kinds matter.
+        of_stubs.sort_unstable_by_key(|listing| listing.kind());
+        of_stubs.dedup_by_key(|listing| listing.kind());
         let mut needs = Vec::new();
         for (number, entry) in definitions {
-            needs.push((self.need(number, entry), !self.is_served(name, entry, &listings)?, entry));
+            let is_served = self.is_served(entry, &listings, &of_stubs)?;
+            needs.push((self.need(number, entry), !is_served, entry));
         }
         needs.sort_by_key(|&(need, is_unserved, _)| (need, is_unserved));
         needs.dedup_by_key(|&mut (need, ..)| need);
@@ -228,8 +235,9 @@ impl Judge<'_> {
         }
     }
 
-    /// Whether gdb gets to the entry from one of `listings`, which are sorted by unit.
-    fn is_served(&self, name: NameId, entry: &Entry, listings: &[Listing]) -> Result<bool> {
+    /// Whether gdb gets to the entry from one of `listings`, which are sorted by unit. Those
+    /// `of_stubs` are for units that declare its name.
+    fn is_served(&self, entry: &Entry, listings: &[Listing], of_stubs: &[Listing]) -> Result<bool> {
         let is_listed = |unit| listings_of(listings, unit).iter().any(|&own| suits(own, entry));
         if is_listed(entry.unit()) {
             return Ok(true);
@@ -239,9 +247,7 @@ impl Judge<'_> {
         }
         if self.facts.holder(self.program, entry.die().unit).is_type() {
             // A unit that has a stub for the type brings the type unit with it.
-            let entries = self.table.entries(name);
-            self.program.budget.spend(entries.len())?;
-            return Ok(entries.iter().any(|stub| !stub.is_definition() && is_listed(stub.unit())));
+            return Ok(of_stubs.iter().any(|&own| suits(own, entry)));
         }
         let importers = self.importers_of(entry)?;
         self.program.budget.spend(importers.len())?;
