@@ -3,6 +3,7 @@
 //! Nothing here reads a DIE. gimli reads the headers, and all but the usual file tables.
 
 mod aranges;
+mod dwo;
 mod files;
 mod package;
 mod search;
@@ -22,7 +23,7 @@ pub use self::aranges::Aranges;
 pub use self::files::{file_digests, text_digest};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
-pub use self::split::{Skeleton, SplitTypes, SplitUnit};
+pub use self::split::{LastDwo, Skeleton, SplitTypes, SplitUnit};
 pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
 use crate::elf::{Bytes, Elf};

@@ -1,17 +1,18 @@
 //! Finds the split unit that a skeleton stands for: in a `.dwp` package, or in a `.dwo` file.
 //!
-//! A `.dwo` file is open only while its unit is scanned, so a program may have any number.
+//! A `.dwo` file is open only until its thread needs another, so a program may have any number.
 
 use std::path::{Path, PathBuf};
 
 use gimli::DwoId;
 
 use super::Program;
+use super::dwo::Dwo;
 use super::package::Package;
 use super::search::{directories_of, names_of};
-use super::sections::{Loaded, Sections};
-use super::unit::{self, Origin, Unit};
-use crate::elf::{Bytes, Input};
+use super::sections::Sections;
+use super::unit::Unit;
+use crate::elf::{FileId, Input};
 use crate::error::{Error, Result, Shown};
 
 /// What a skeleton unit says about its other half.
@@ -32,12 +33,17 @@ pub enum SplitTypes<'u, 'd> {
     InPackage,
 }
 
+/// The `.dwo` file that a thread has opened last.
+#[derive(Default)]
+pub struct LastDwo(Option<Dwo>);
+
 impl Program<'_> {
     /// Offers each unit that may be the skeleton's to `scan`, until that returns something.
     /// Before DWARF 5 a unit's id is in its root DIE, so the check is left to `scan`.
     pub fn with_split_unit<T>(
         &self,
         skeleton: &Skeleton<'_>,
+        last: &mut LastDwo,
         mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'_, 'd>) -> Result<Option<T>>,
     ) -> Result<T> {
         let package = self.package()?;
@@ -50,14 +56,13 @@ impl Program<'_> {
 
         let mut first_fault = None;
         for place in self.dwo_places(skeleton).iter().filter(|place| place.exists()) {
-            let fault = match Input::open(place).and_then(|input| self.load_dwo(&input)) {
+            let fault = match self.open_dwo(place, last) {
                 Ok(dwo) => {
-                    let (types, others): (Vec<_>, Vec<_>) =
-                        dwo.units()?.into_iter().partition(|(unit, _)| unit.is_type());
-                    for unit in others {
-                        if let Some(found) = scan(unit, SplitTypes::Beside(&types))? {
-                            return Ok(found);
-                        }
+                    let found = dwo.search(skeleton.dwo_id, |unit, types| {
+                        scan(unit, SplitTypes::Beside(types))
+                    })?;
+                    if let Some(found) = found {
+                        return Ok(found);
                     }
                     Error::refused(format_args!(
                         "this .dwo file is from another build: it has no unit with id {:#018x}",
@@ -104,16 +109,12 @@ impl Program<'_> {
         places
     }
 
-    fn load_dwo(&self, Input { elf, path, .. }: &Input) -> Result<Dwo> {
-        let each = |name| elf.find_all(name).map(|at| elf.contents(at)).collect::<Result<Vec<_>>>();
-        let dwo = Dwo {
-            loaded: Loaded::dwo(elf, path)?,
-            info: each(".debug_info.dwo")?,
-            types: each(".debug_types.dwo")?,
+    fn open_dwo<'l>(&self, path: &Path, last: &'l mut LastDwo) -> Result<&'l mut Dwo> {
+        let dwo = match last.0.take().filter(|dwo| FileId::at(path) == Some(dwo.file)) {
+            Some(dwo) => dwo,
+            None => Dwo::load(&Input::open(path)?).inspect(|dwo| self.budget.earn(dwo.size()))?,
         };
-        let units = dwo.info.iter().chain(&dwo.types).map(|section| section.len());
-        self.budget.earn(dwo.loaded.size() + units.sum::<usize>());
-        Ok(dwo)
+        Ok(last.0.insert(dwo))
     }
 
     fn package(&self) -> Result<Option<&Package>> {
@@ -138,25 +139,5 @@ impl Program<'_> {
             beside.iter().filter_map(|path| Some(directory.join(path.file_name()?)))
         });
         beside.iter().cloned().chain(elsewhere).find(|path| path.exists())
-    }
-}
-
-/// gcc gives each type unit a section of its own, so a `.dwo` file has any number of those.
-struct Dwo {
-    loaded: Loaded<'static>,
-    info: Vec<Bytes<'static>>,
-    types: Vec<Bytes<'static>>,
-}
-
-impl Dwo {
-    fn units(&self) -> Result<Vec<SplitUnit<'_>>> {
-        let shared = self.loaded.sections();
-        let info = self.info.iter().map(|info| shared.with_units(info, &[]));
-        let types = self.types.iter().map(|types| shared.with_units(&[], types));
-        let mut units = Vec::new();
-        for sections in info.chain(types) {
-            units.extend(unit::list(&sections, Origin::Split)?.into_iter().map(|u| (u, sections)));
-        }
-        Ok(units)
     }
 }

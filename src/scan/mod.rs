@@ -49,7 +49,7 @@ pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
 use self::worker::{Report, Worker};
-use crate::dwarf::{Aranges, Program, Unit, UnitId};
+use crate::dwarf::{Aranges, Origin, Program, Unit, UnitId};
 use crate::error::Result;
 
 /// What a run wants to know. A fact that nobody wants is not read.
@@ -124,6 +124,7 @@ pub struct UnitFacts {
     /// The addresses of the units that `.debug_aranges` does not cover, in the units' order.
     pub from_dies: Vec<(UnitId, Range<u64>)>,
     pub aranges: Aranges,
+    /// Whether a unit can refer to another by offset. With type units, some gdbs crash on that.
     pub has_cross_references: bool,
     /// For each skeleton, its other half.
     split: HashMap<UnitId, Unit>,
@@ -167,19 +168,14 @@ pub fn scan<S: Sink>(
     }
     let units = Units::new(program, facts, wanted);
 
-    let all: Vec<UnitId> = program.unit_ids().collect();
-    for_each_unit(program, 0, &all, &mut workers, |worker, turn, id| {
-        worker.findings.turn = turn;
-        worker.survey(&units, &units.open(id)?, !aranges.covers[id.index()])
-    })?;
-    let mut reports: Vec<Report> = workers.iter_mut().flat_map(|w| w.reports.drain(..)).collect();
-    reports.sort_unstable_by_key(|report| report.unit);
+    let mut reports = survey(&units, &aranges, &mut workers)?;
     let languages: Vec<DwLang> = reports.iter().map(|report| report.language).collect();
     let is_partial: Vec<bool> = reports.iter().map(|report| report.is_partial).collect();
 
     let imports: Vec<_> = reports.iter_mut().map(|r| std::mem::take(&mut r.imports)).collect();
     let imports = Imports::new(&is_partial, &imports);
-    let imported: Vec<UnitId> = all.into_iter().filter(|&id| imports.owner(id).is_some()).collect();
+    let imported: Vec<UnitId> =
+        program.unit_ids().filter(|&id| imports.owner(id).is_some()).collect();
     for_each_unit(program, 1, &imported, &mut workers, |worker, turn, id| {
         worker.findings.turn = turn;
         worker.partial_unit(&units, id, &imports, &languages)
@@ -203,4 +199,34 @@ pub fn scan<S: Sink>(
         sources: reports.into_iter().map(|report| report.source).collect(),
     };
     Ok(Scan { sinks: workers.into_iter().map(|worker| worker.sink).collect(), units: facts })
+}
+
+/// The first pass, which returns a report for each unit. A dwz common file serves many programs, so
+/// only the units that this one imports are read.
+fn survey<S: Sink>(
+    units: &Units<'_>,
+    aranges: &Aranges,
+    workers: &mut [Worker<S>],
+) -> Result<Vec<Report>> {
+    let program = units.program;
+    let mut reports: Vec<Report> = program.unit_ids().map(Report::unread).collect();
+    // Beside type units, any unit's references count: see `UnitFacts::has_cross_references`.
+    let can_wait = program.type_units().is_empty();
+    let mut waits: Vec<bool> =
+        program.units.iter().map(|unit| can_wait && unit.origin == Origin::Supplement).collect();
+    let mut round: Vec<UnitId> = program.unit_ids().filter(|id| !waits[id.index()]).collect();
+    while !round.is_empty() {
+        for_each_unit(program, 0, &round, workers, |worker, turn, id| {
+            worker.findings.turn = turn;
+            worker.survey(units, &units.open(id)?, !aranges.covers[id.index()])
+        })?;
+        round.clear();
+        for report in workers.iter_mut().flat_map(|worker| worker.reports.drain(..)) {
+            let at = report.unit.index();
+            round.extend(report.imports.iter().filter(|id| std::mem::take(&mut waits[id.index()])));
+            reports[at] = report;
+        }
+        round.sort_unstable();
+    }
+    Ok(reports)
 }

@@ -14,7 +14,7 @@ use super::reader::Reader;
 use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
-use crate::dwarf::{Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
+use crate::dwarf::{LastDwo, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::Result;
 use crate::lang::{self, Rules};
 
@@ -31,6 +31,22 @@ pub struct Report {
     pub addresses: Vec<Range<u64>>,
 }
 
+impl Report {
+    /// Of a partial unit that nothing imports.
+    pub fn unread(unit: UnitId) -> Report {
+        Report {
+            unit,
+            is_partial: true,
+            has_cross_references: false,
+            language: DwLang(0),
+            source: Vec::new(),
+            split: None,
+            imports: Vec::new(),
+            addresses: Vec::new(),
+        }
+    }
+}
+
 pub struct Worker<S> {
     pub sink: S,
     pub reports: Vec<Report>,
@@ -39,6 +55,7 @@ pub struct Worker<S> {
     pub inlined: Vec<(UnitId, Offsets)>,
     copies: Collector,
     repeats: Repeats,
+    dwo: LastDwo,
 }
 
 impl<S: Sink> Worker<S> {
@@ -51,6 +68,7 @@ impl<S: Sink> Worker<S> {
             inlined: Vec::new(),
             copies: Collector::default(),
             repeats: Repeats::default(),
+            dwo: LastDwo::default(),
         }
     }
 
@@ -62,14 +80,9 @@ impl<S: Sink> Worker<S> {
         wants_addresses: bool,
     ) -> Result<()> {
         let mut report = Report {
-            unit: reader.id,
             is_partial: reader.is_partial(),
             has_cross_references: reader.abbrevs.has_cross_references,
-            language: DwLang(0),
-            source: Vec::new(),
-            split: None,
-            imports: Vec::new(),
-            addresses: Vec::new(),
+            ..Report::unread(reader.id)
         };
         self.findings.clear();
         if reader.is_partial() {
@@ -102,7 +115,8 @@ impl<S: Sink> Worker<S> {
         let Some(skeleton) = reader.as_skeleton()? else {
             return self.names_and_addresses(units, reader, extent, report);
         };
-        units.program.with_split_unit(&skeleton, |(unit, sections), types| {
+        let mut dwo = std::mem::take(&mut self.dwo);
+        units.program.with_split_unit(&skeleton, &mut dwo, |(unit, sections), types| {
             let own_names;
             let last = &mut LastAbbrevs::default();
             let mut split = units.open_split(reader.id, (unit, sections), last)?;
@@ -123,7 +137,9 @@ impl<S: Sink> Worker<S> {
                 self.foreign_unit(units, unit, last, type_names, reader.id)?;
             }
             Ok(Some(()))
-        })
+        })?;
+        self.dwo = dwo;
+        Ok(())
     }
 
     fn names_and_addresses(

@@ -38,6 +38,15 @@ fn a_stale_or_damaged_dwo_file_is_named() {
 }
 
 #[test]
+fn a_dwo_file_of_many_units_is_read_once() {
+    require!("clang++", "ld.lld", "strace");
+    let scratch =
+        Scratch::with("clang++ -g -gsplit-dwarf -flto -fuse-ld=lld $SRC/cpp/*.cc -o prog");
+    let trace = scratch.sh("strace -f -e trace=openat dwindex add-index -j1 prog 2>&1");
+    assert_eq!((scratch.index("prog").units, trace.matches(".dwo\"").count()), (4, 1), "{trace}");
+}
+
+#[test]
 fn split_type_units_are_refused() {
     require!("clang++", "dwp");
     for (compiler, pack) in [
@@ -127,6 +136,22 @@ fn a_wrong_or_damaged_common_file_is_named() {
         "common",
         &["prog: common: .debug_info at offset 0x0"],
     );
+}
+
+#[test]
+fn what_only_other_programs_import_from_a_common_file_is_not_read() {
+    require!("dwz");
+    let scratch = Scratch::with_program();
+    scratch.sh("c++ -g $SRC/cpp/*.cc -o other; cp other other2; cp prog prog2");
+    scratch.sh("dwz -m common prog prog2 other other2");
+    let stats: serde_json::Value =
+        serde_json::from_str(&scratch.sh("dwindex stats --json prog")).unwrap();
+    let unread = stats["units"].as_array().unwrap().iter().find(|unit| unit["dies"] == 0).unwrap();
+    // The code of its first DIE, after a header of DWARF 5.
+    let at = unread["offset"].as_u64().unwrap() as usize + 12;
+    scratch.patch("common", ".debug_info", |info| info[at..at + 2].copy_from_slice(&[0xff, 0x7f]));
+    scratch.refused("dwindex add-index other", "other", &["unknown abbreviation code 16383"]);
+    scratch.silently("dwindex add-index prog");
 }
 
 #[test]

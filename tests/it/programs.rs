@@ -104,6 +104,9 @@ programs! {
     dwo_5_gcc: ["g++"] ["cpp"] { oldest_gdb: 12 } => cpp("g++ -gdwarf-5 -gsplit-dwarf");
     dwo_4_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4 -gsplit-dwarf -fdebug-compilation-dir=.");
     dwo_5_clang: ["clang++"] ["cpp"] { oldest_gdb: 12 } => cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf");
+    dwo_lto_4: ["clang++", "ld.lld"] ["cpp"] => cpp("clang++ -gdwarf-4 -gsplit-dwarf -flto -fuse-ld=lld");
+    dwo_lto_5: ["clang++", "ld.lld"] ["cpp"] { oldest_gdb: 12 } =>
+        cpp("clang++ -gdwarf-5 -gsplit-dwarf -flto -fuse-ld=lld");
     dwp_4: ["g++", "dwp"] ["cpp"] => cpp("g++ -gdwarf-4 -gsplit-dwarf") + "; dwp -e prog; rm *.dwo";
     dwp_5: ["clang++", "llvm-dwp"] ["cpp"] { oldest_gdb: 16 } =>
         cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf") + "; llvm-dwp *.dwo -o prog.dwp; rm *.dwo";

@@ -1,0 +1,82 @@
+//! A `.dwo` file. Most have one compile unit, but after clang's LTO one has all of a program's.
+
+use gimli::DwoId;
+
+use super::sections::Loaded;
+use super::split::SplitUnit;
+use super::unit::{self, Origin, Unit, UnitKind};
+use crate::elf::{Bytes, FileId, Input};
+use crate::error::Result;
+
+pub struct Dwo {
+    pub file: FileId,
+    loaded: Loaded<'static>,
+    /// gcc gives each type unit a section of its own, so there are any number of these.
+    unit_sections: Vec<Bytes<'static>>,
+    /// Each with the number of its section.
+    compile_units: Vec<(Unit, usize)>,
+    type_units: Vec<(Unit, usize)>,
+    /// Skeletons come in the order of their units, so a search starts where the last one ended.
+    last_found: usize,
+}
+
+impl Dwo {
+    pub fn load(input: &Input) -> Result<Dwo> {
+        let (file, loaded) = (&input.elf, Loaded::dwo(&input.elf, &input.path)?);
+        let (mut unit_sections, mut units) = (Vec::new(), Vec::new());
+        for (name, is_info) in [(".debug_info.dwo", true), (".debug_types.dwo", false)] {
+            for at in file.find_all(name) {
+                let bytes = file.contents(at)?;
+                let (info, types) = if is_info { (&*bytes, &[][..]) } else { (&[][..], &*bytes) };
+                let own = unit::list(&loaded.sections().with_units(info, types), Origin::Split)?;
+                units.extend(own.into_iter().map(|unit| (unit, unit_sections.len())));
+                unit_sections.push(bytes);
+            }
+        }
+        let (type_units, compile_units) = units.into_iter().partition(|(unit, _)| unit.is_type());
+        Ok(Dwo {
+            file: input.id(),
+            loaded,
+            unit_sections,
+            compile_units,
+            type_units,
+            last_found: 0,
+        })
+    }
+
+    pub fn size(&self) -> usize {
+        self.loaded.size() + self.unit_sections.iter().map(|bytes| bytes.len()).sum::<usize>()
+    }
+
+    /// Offers `scan` each compile unit that may have `id`, with the type units, until it returns
+    /// something.
+    pub fn search<T>(
+        &mut self,
+        id: DwoId,
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, &[SplitUnit<'d>]) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let shared = self.loaded.sections();
+        let with_sections = |&(unit, section): &(Unit, usize)| {
+            let bytes = &self.unit_sections[section];
+            (
+                unit,
+                if unit.in_debug_types {
+                    shared.with_units(&[], bytes)
+                } else {
+                    shared.with_units(bytes, &[])
+                },
+            )
+        };
+        let types: Vec<_> = self.type_units.iter().map(with_sections).collect();
+        for at in (self.last_found..self.compile_units.len()).chain(0..self.last_found) {
+            let unit = &self.compile_units[at];
+            if !matches!(unit.0.kind, UnitKind::Compile { dwo_id: Some(own) } if own != id)
+                && let Some(found) = scan(with_sections(unit), &types)?
+            {
+                self.last_found = at;
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+}
