@@ -242,6 +242,9 @@ enum Version {
     V8,
     #[value(name = "9")]
     V9,
+    /// The variable is set to nothing.
+    #[value(name = "", hide = true)]
+    Unset,
 }
 
 /// How a file is changed.
@@ -288,9 +291,10 @@ pub fn parse<P: Parser>(mut args: Vec<OsString>) -> P {
 
 impl Content {
     pub fn options(self) -> Options {
-        let index_version = self.index_version.map(|version| match version {
-            Version::V8 => IndexVersion::V8,
-            Version::V9 => IndexVersion::V9,
+        let index_version = self.index_version.and_then(|version| match version {
+            Version::V8 => Some(IndexVersion::V8),
+            Version::V9 => Some(IndexVersion::V9),
+            Version::Unset => None,
         });
         Options {
             index_version,

@@ -120,7 +120,7 @@ impl Batch {
             Outcome::Unchanged => ("unchanged", false),
             Outcome::NoDwarf => ("no DWARF debug information, so nothing to index", true),
             Outcome::Relocatable => {
-                ("a relocatable file, left alone; --relocatable indexes it", true)
+                ("a relocatable file, left alone; add-index --relocatable indexes it", true)
             }
         };
         if is_note { &tally.passed_over } else { &tally.done }.fetch_add(1, Relaxed);

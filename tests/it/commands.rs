@@ -61,6 +61,9 @@ fn the_version_can_be_chosen() {
     assert_eq!(scratch.index("prog").main.as_deref(), Some("main"));
     scratch.silently("DWINDEX_INDEX_VERSION=9 dwindex add-index --index-version 8 prog");
     assert_eq!(scratch.index("prog").version, 8);
+    scratch.silently("dwindex add-index --index-version 9 prog");
+    scratch.silently("DWINDEX_INDEX_VERSION= dwindex add-index prog");
+    assert_eq!(scratch.index("prog").version, 8);
 }
 
 #[test]

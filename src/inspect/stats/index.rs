@@ -34,7 +34,7 @@ pub struct MostListed {
     pub entries: u64,
 }
 
-/// The file's indexes, or else the one that it would get, if it would get one.
+/// The file's indexes, or else the one that it can get, if there is one.
 pub fn stats(own: &Sections, program: &Program<'_>, options: &Options) -> Result<Vec<IndexStats>> {
     let stats = of_sections(own, true)?;
     if stats.is_empty()
