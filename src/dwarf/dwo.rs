@@ -2,7 +2,7 @@
 
 use gimli::DwoId;
 
-use super::sections::Loaded;
+use super::sections::{Loaded, Sections};
 use super::split::SplitUnit;
 use super::unit::{self, Origin, Unit, UnitKind};
 use crate::elf::{Bytes, FileId, Input};
@@ -24,11 +24,10 @@ impl Dwo {
     pub fn load(input: &Input) -> Result<Dwo> {
         let (file, loaded) = (&input.elf, Loaded::dwo(&input.elf, &input.path)?);
         let (mut unit_sections, mut units) = (Vec::new(), Vec::new());
-        for (name, is_info) in [(".debug_info.dwo", true), (".debug_types.dwo", false)] {
+        for (name, in_debug_types) in [(".debug_info.dwo", false), (".debug_types.dwo", true)] {
             for at in file.find_all(name) {
                 let bytes = file.contents(at)?;
-                let (info, types) = if is_info { (&*bytes, &[][..]) } else { (&[][..], &*bytes) };
-                let own = unit::list(&loaded.sections().with_units(info, types), Origin::Split)?;
+                let own = unit::list(&view(&loaded, &bytes, in_debug_types), Origin::Split)?;
                 units.extend(own.into_iter().map(|unit| (unit, unit_sections.len())));
                 unit_sections.push(bytes);
             }
@@ -55,17 +54,8 @@ impl Dwo {
         id: DwoId,
         mut scan: impl for<'d> FnMut(SplitUnit<'d>, &[SplitUnit<'d>]) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let shared = self.loaded.sections();
         let with_sections = |&(unit, section): &(Unit, usize)| {
-            let bytes = &self.unit_sections[section];
-            (
-                unit,
-                if unit.in_debug_types {
-                    shared.with_units(&[], bytes)
-                } else {
-                    shared.with_units(bytes, &[])
-                },
-            )
+            (unit, view(&self.loaded, &self.unit_sections[section], unit.in_debug_types))
         };
         let types: Vec<_> = self.type_units.iter().map(with_sections).collect();
         for at in (self.last_found..self.compile_units.len()).chain(0..self.last_found) {
@@ -79,4 +69,10 @@ impl Dwo {
         }
         Ok(None)
     }
+}
+
+/// The file's sections as the units of one section see them.
+fn view<'d>(loaded: &'d Loaded<'_>, units: &'d [u8], in_debug_types: bool) -> Sections<'d> {
+    let shared = loaded.sections();
+    if in_debug_types { shared.with_units(&[], units) } else { shared.with_units(units, &[]) }
 }

@@ -15,17 +15,20 @@ pub type Claim = (UnitId, Range<u64>);
 /// Sorted, disjoint ranges within the program's sections. As in gdb without an index, what
 /// DIEs say comes before what `.debug_aranges` says.
 pub fn settled(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
-    clipped(first_claims(facts.from_dies.iter().chain(&facts.aranges.ranges), allocated), allocated)
+    clipped(facts.from_dies.iter().chain(&facts.aranges.ranges), allocated)
 }
 
 /// As [`settled`], but the other way round.
 pub fn with_aranges_first(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
-    clipped(first_claims(facts.aranges.ranges.iter().chain(&facts.from_dies), allocated), allocated)
+    clipped(facts.aranges.ranges.iter().chain(&facts.from_dies), allocated)
 }
 
-fn clipped(claims: Vec<Claim>, allocated: &[Range<u64>]) -> Vec<Claim> {
+/// The [`first_claims`], as far as they lie in a section.
+fn clipped<'c>(claims: impl Iterator<Item = &'c Claim>, allocated: &[Range<u64>]) -> Vec<Claim> {
+    let zero_is_real = is_zero_real(allocated);
+    let claims = first_claims(claims, zero_is_real);
     let sections: Vec<Claim> = allocated.iter().map(|range| (UnitId(0), range.clone())).collect();
-    let sections = first_claims(sections.iter(), allocated);
+    let sections = first_claims(sections.iter(), zero_is_real);
     let mut clipped = Vec::with_capacity(claims.len());
     for (unit, range) in claims {
         let first = sections.partition_point(|(_, section)| section.end <= range.start);
@@ -39,16 +42,8 @@ fn clipped(claims: Vec<Claim>, allocated: &[Range<u64>]) -> Vec<Claim> {
 /// What gdb 18.1 writes: each source settled by itself, and nothing clipped.
 pub fn as_gdb_writes(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Claim> {
     [&facts.from_dies, &facts.aranges.ranges]
-        .map(|claims| first_claims(claims.iter(), allocated))
+        .map(|claims| first_claims(claims.iter(), is_zero_real(allocated)))
         .concat()
-}
-
-/// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
-pub fn first_claims<'c>(
-    claims: impl Iterator<Item = &'c Claim>,
-    allocated: &[Range<u64>],
-) -> Vec<Claim> {
-    first_claims_with(claims, is_zero_real(allocated))
 }
 
 /// Linkers move discarded code to address zero, but a program may also lie there.
@@ -56,11 +51,8 @@ pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
     allocated.iter().any(|section| section.start == 0)
 }
 
-/// As [`first_claims`], for a caller that has many lists of them.
-pub fn first_claims_with<'c>(
-    claims: impl Iterator<Item = &'c Claim>,
-    zero_is_real: bool,
-) -> Vec<Claim> {
+/// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
+pub fn first_claims<'c>(claims: impl Iterator<Item = &'c Claim>, zero_is_real: bool) -> Vec<Claim> {
     let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
     let mut by_start: Vec<(usize, Claim)> = real.cloned().enumerate().collect();
     by_start.sort_by_key(|(_, (_, range))| range.start);

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::RandomState;
 
 use super::hash::Digest;
-use super::spelled::{Arena, Spelled, Spelling, bit, spell};
+use super::spelled::{Arena, Spelled, Spelling, bit, dialects, spell};
 use crate::cache::prefetch_all;
 use crate::lang::Dialect;
 use crate::table::{NameId, Table};
@@ -76,8 +76,7 @@ impl<'t> Qualifier<'t> {
     /// The dialects that spell the name unlike the newest.
     #[inline]
     pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
-        let bits = self.path(name).0.fold(0, |bits, word| bits | word.differing);
-        Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
+        dialects(self.path(name).0.fold(0, |bits, word| bits | word.differing))
     }
 
     /// For a template within a template, the forms that have the arguments of only one side:
@@ -88,10 +87,7 @@ impl<'t> Qualifier<'t> {
         let word = self.spelled(name).differing;
         let scopes = || self.path(name).0.skip(1).fold(0, |bits, word| bits | word.differing);
         let scopes = (word & bit(BARE) != 0).then(scopes).filter(|bits| bits & bit(BARE) != 0);
-        let releases = |bits: u8| {
-            let bits = bits & !bit(BARE) | bit(Dialect::Gdb17);
-            Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
-        };
+        let releases = |bits: u8| dialects(bits & !bit(BARE) | bit(Dialect::Gdb17));
         scopes.into_iter().flat_map(move |scopes| {
             let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
             bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))

@@ -120,6 +120,12 @@ pub fn bit(dialect: Dialect) -> u8 {
     1 << dialect as u8
 }
 
+/// Those whose [`bit`] is set.
+#[inline]
+pub fn dialects(bits: u8) -> impl Iterator<Item = Dialect> {
+    Dialect::ALL.into_iter().filter(move |&dialect| bits & bit(dialect) != 0)
+}
+
 /// It identifies a whole spelling. An empty one may lie where another starts.
 fn address(text: &[u8]) -> u64 {
     if text.is_empty() { 0 } else { text.as_ptr().addr() as u64 }

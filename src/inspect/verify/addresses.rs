@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::findings::{Finding, Log};
 use super::units::Numbering;
 use crate::dwarf::UnitId;
-use crate::table::addresses::{Claim, first_claims, first_claims_with, is_zero_real, settled};
+use crate::table::addresses::{Claim, first_claims, is_zero_real, settled};
 
 type Case = (Option<UnitId>, [u64; 2]);
 
@@ -30,7 +30,7 @@ pub fn check(
     listed.sort_by_key(|(_, range)| range.start);
     let sections: Vec<Claim> =
         log.program.allocated.iter().map(|r| (UnitId(0), r.clone())).collect();
-    let sections = first_claims(sections.iter(), &log.program.allocated);
+    let sections = first_claims(sections.iter(), is_zero_real(&log.program.allocated));
     let is_allocated = |address: u64| {
         let at = sections.partition_point(|(_, section)| section.end <= address);
         sections.get(at).is_some_and(|(_, section)| section.contains(&address))
@@ -59,14 +59,15 @@ pub fn check(
     let message = "has ranges that overlap, so gdb 17 and later reject it";
     report(log, "overlap", message, overlapping);
 
-    let lost = lost_code(log, &first_claims(claims.iter(), code), code);
+    let lost = lost_code(log, &first_claims(claims.iter(), is_zero_real(code)), code);
     let message = "gives code to no unit or to a wrong one, so gdb will find no source line there";
     report(log, "address", message, lost);
 }
 
 /// gdb finds the addresses of `.debug_names` in `.debug_aranges`.
 pub fn check_aranges(log: &mut Log<'_>, code: &[Range<u64>]) {
-    let lost = lost_code(log, &first_claims(log.facts.aranges.ranges.iter(), code), code);
+    let listed = first_claims(log.facts.aranges.ranges.iter(), is_zero_real(code));
+    let lost = lost_code(log, &listed, code);
     let message =
         "needs code in .debug_aranges that is not there, so gdb will find no source line for it";
     report(log, "address", message, lost);
@@ -80,7 +81,7 @@ fn lost_code(log: &Log<'_>, listed: &[Claim], code: &[Range<u64>]) -> Vec<Case> 
     claims.sort_by_key(|(unit, _)| *unit);
     let zero_is_real = is_zero_real(code);
     let claims: Vec<Claim> = (claims.chunk_by(|a, b| a.0 == b.0))
-        .flat_map(|own| first_claims_with(own.iter().copied(), zero_is_real))
+        .flat_map(|own| first_claims(own.iter().copied(), zero_is_real))
         .collect();
     let is_claimant = |unit: UnitId, address: u64| {
         let at = claims.partition_point(|(owner, range)| (*owner, range.end) <= (unit, address));
