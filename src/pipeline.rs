@@ -13,7 +13,7 @@ use crate::error::{Result, refuse};
 use crate::format::debug_names::{self, Flavor};
 use crate::format::{aranges, gdb_index};
 use crate::report::{Measures, Outcome};
-use crate::scan::{self, Audience, Facts, UnitFacts};
+use crate::scan::{self, Audience, Facts, Scan, UnitFacts};
 use crate::table::{Policy, Shard, Table};
 use crate::{Format, Options};
 
@@ -47,7 +47,7 @@ pub fn build<T>(
     measures: &mut Measures,
     work: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
-    index(&load(file, path, options)?, file, options, measures, work)
+    index(load(file, path, options)?, file, options, measures, work)
 }
 
 /// The first half of [`build`], which reads no DIE.
@@ -57,28 +57,32 @@ pub fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Resul
             "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
         );
     }
-    let mut program = Program::load(file, path, &options.search)?;
-    if options.format == Format::Lldb {
-        if program.has_debug_types() {
-            refuse!(
-                "with any .debug_names, lldb misses types in .debug_types; build with -gdwarf-5, or use --format gdb-index"
-            );
-        }
-        program.load_locations(file)?;
+    if options.format != Format::Lldb {
+        return Program::open(file, path, &options.search);
     }
+    let mut program = Program::load(file, path, &options.search)?;
+    if program.has_debug_types() {
+        refuse!(
+            "with any .debug_names, lldb misses types in .debug_types; build with -gdwarf-5, or use --format gdb-index"
+        );
+    }
+    program.load_locations(file)?;
     Ok(program)
 }
 
 /// The second half of [`build`].
 pub fn index<T>(
-    program: &Program<'_>,
+    mut program: Program<'_>,
     file: &Elf<'_>,
     options: &Options,
     measures: &mut Measures,
     work: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
-    measures.count("units", program.units.len());
     measures.end_stage("load");
+    let mut wanted = Wanted::for_format(options.format, options);
+    wanted.scan_while_inflating(&mut program)?;
+    let program = &program;
+    measures.count("units", program.units.len());
     let mut index = Index::default();
     if dwarf::is_supplement(file) {
         index.sections.push(stub(program.own_units()));
@@ -88,7 +92,7 @@ pub fn index<T>(
     index.supplement = program.supplement.clone();
     if options.format != Format::GdbIndex {
         let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
-        let (written, aranges) = build_debug_names(program, flavor, measures)?;
+        let (written, aranges) = build_debug_names(program, wanted, flavor, measures)?;
         if aranges.is_some() && file.is_relocatable() {
             refuse!(
                 "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
@@ -97,11 +101,12 @@ pub fn index<T>(
         index.sections.push(NewSection::plain(debug_names::SECTION, written.section));
         index.strings = Some((program.strings(), written.strings));
         index.aranges = aranges;
+        if options.format == Format::DebugNames {
+            return work(index);
+        }
+        wanted = Wanted::for_format(Format::GdbIndex, options);
     }
-    if options.format == Format::DebugNames {
-        return work(index);
-    }
-    with_gdb_index(program, options, measures, |layout| {
+    with_gdb_index(program, wanted, options, measures, |layout| {
         let mut sections = vec![NewSection::plain(gdb_index::SECTION, layout)];
         sections.extend(index.sections);
         work(Index { sections, ..index })
@@ -110,14 +115,13 @@ pub fn index<T>(
 
 pub fn with_gdb_index<T>(
     program: &Program<'_>,
+    wanted: Wanted,
     options: &Options,
     measures: &mut Measures,
     work: impl FnOnce(gdb_index::Layout<'_>) -> Result<T>,
 ) -> Result<T> {
-    let policy = if options.exact_gdb { Policy::Complete } else { Policy::Precise };
-    let facts = Facts::for_audience(Audience::Gdb);
     let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
-    with_table(program, facts, policy, measures, |units, table, measures| {
+    with_table(program, wanted, measures, |units, table, measures| {
         let arena = gdb_index::Arena::new();
         let layout = gdb_index::lay_out(program, units, table, &arena, request)?;
         measures.count("bytes", layout.size() as usize);
@@ -128,15 +132,11 @@ pub fn with_gdb_index<T>(
 
 fn build_debug_names(
     program: &Program<'_>,
+    wanted: Wanted,
     flavor: Flavor,
     measures: &mut Measures,
 ) -> Result<(debug_names::Written, Option<Vec<u8>>)> {
-    let (audience, policy) = match flavor {
-        Flavor::Hybrid => (Audience::Both, Policy::Precise),
-        Flavor::Standard => (Audience::Lldb, Policy::Complete),
-    };
-    let facts = Facts { foreign_units: true, ..Facts::for_audience(audience) };
-    let (written, aranges) = with_table(program, facts, policy, measures, |units, table, _| {
+    let (written, aranges) = with_table(program, wanted, measures, |units, table, _| {
         let (written, aranges) = rayon::join(
             || debug_names::write(program, units, table, flavor),
             || (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units)),
@@ -148,19 +148,57 @@ fn build_debug_names(
     Ok((written, aranges))
 }
 
+/// What is to be in a name table.
+pub struct Wanted {
+    facts: Facts,
+    policy: Policy,
+    /// The scan for it, if that has been made already.
+    scanned: Option<Scan<Shard>>,
+}
+
+impl Wanted {
+    pub fn new(facts: Facts, policy: Policy) -> Wanted {
+        let facts = match policy {
+            Policy::Precise => Facts { definitions: true, repeats: false, ..facts },
+            Policy::Complete => facts,
+        };
+        Wanted { facts, policy, scanned: None }
+    }
+
+    /// For the first section that the format has.
+    pub fn for_format(format: Format, options: &Options) -> Wanted {
+        let (audience, policy) = match format {
+            Format::GdbIndex if options.exact_gdb => (Audience::Gdb, Policy::Complete),
+            Format::GdbIndex => (Audience::Gdb, Policy::Precise),
+            Format::DebugNames => (Audience::Both, Policy::Precise),
+            Format::Lldb => (Audience::Lldb, Policy::Complete),
+        };
+        let foreign_units = format != Format::GdbIndex;
+        Wanted::new(Facts { foreign_units, ..Facts::for_audience(audience) }, policy)
+    }
+
+    /// Scans a packed program, or else unpacks it. Either way it then knows its units.
+    fn scan_while_inflating(&mut self, program: &mut Program<'_>) -> Result<()> {
+        let new_shard = |bytes| Shard::new(self.policy, bytes);
+        self.scanned = scan::while_inflating(program, self.facts, new_shard);
+        if self.scanned.is_none()
+            && let Some(unpacked) = program.unpacked()?
+        {
+            *program = unpacked;
+        }
+        Ok(())
+    }
+}
+
 /// Scans the program, and lends `work` what that found.
 pub fn with_table<T>(
     program: &Program<'_>,
-    facts: Facts,
-    policy: Policy,
+    Wanted { facts, policy, scanned }: Wanted,
     measures: &mut Measures,
     work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
-    let facts = match policy {
-        Policy::Precise => Facts { definitions: true, repeats: false, ..facts },
-        Policy::Complete => facts,
-    };
-    let scanned = scan::scan(program, facts, |bytes| Shard::new(policy, bytes))?;
+    let scan = || scan::scan(program, facts, |bytes| Shard::new(policy, bytes));
+    let scanned = scanned.map_or_else(scan, Ok)?;
     let (parts, copies): (Vec<_>, Vec<_>) = scanned.sinks.into_iter().map(Shard::finish).unzip();
     program.set_units_aside();
     measures.end_stage("scan");
@@ -169,7 +207,8 @@ pub fn with_table<T>(
     // gdb takes an empty name for none. That is rare, so only then does a scan look at each name.
     if !facts.checks_names && table.words.par_iter().any(|word| word.written().is_empty()) {
         drop(table);
-        return with_table(program, Facts { checks_names: true, ..facts }, policy, measures, work);
+        let wanted = Wanted::new(Facts { checks_names: true, ..facts }, policy);
+        return with_table(program, wanted, measures, work);
     }
     measures.count("names", table.names.len());
     measures.count("entries", table.entry_count());

@@ -33,7 +33,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     let mut report = Report::new(Outcome::Unchanged);
     let program = pipeline::load(original, Some(path), options)?;
     target.will_read(&[".debug_info", ".debug_str"], options.manner);
-    pipeline::index(&program, original, options, &mut report.measures, |index| {
+    pipeline::index(program, original, options, &mut report.measures, |index| {
         if let Some(supplement) = &index.supplement {
             // A file that is going to be refused must not cause another to change.
             if live.find(gdb_index::SECTION).is_none() {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gimli::DebugAranges;
+use hashbrown::HashSet;
 
 use super::{Origin, Program, UnitId};
 
@@ -16,6 +17,13 @@ pub struct Aranges {
 }
 
 impl Aranges {
+    /// The offsets of the units that have a set, as far as that can be told without the units.
+    pub fn promised(program: &Program<'_>) -> HashSet<u64> {
+        let sections = program.sections(Origin::Main);
+        let headers = DebugAranges::new(sections.aranges, sections.endian).headers();
+        headers.map_while(|header| Some(header.ok()?.debug_info_offset().0 as u64)).collect()
+    }
+
     /// Reads sets until one is malformed. gdb stops there too, and turns to the DIEs.
     pub fn read(program: &Program<'_>) -> Aranges {
         let sections = program.sections(Origin::Main);

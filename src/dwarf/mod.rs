@@ -6,6 +6,7 @@ mod aranges;
 mod dwo;
 mod files;
 mod package;
+mod packed;
 mod search;
 mod sections;
 mod split;
@@ -21,6 +22,7 @@ use hashbrown::HashMap;
 
 pub use self::aranges::Aranges;
 pub use self::files::{file_digests, text_digest};
+pub use self::packed::{LEAST_PACKED, Packed};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{LastDwo, Skeleton, SplitTypes, SplitUnit};
@@ -36,6 +38,8 @@ pub struct Program<'a> {
     path: Option<PathBuf>,
     search: Search,
     main: Loaded<'a>,
+    /// With this, there are no DIEs to read, and no units until [`Program::learn_units`].
+    pub packed: Option<Packed<'a>>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
@@ -57,11 +61,29 @@ pub fn is_present(file: &Elf<'_>) -> bool {
 
 impl<'a> Program<'a> {
     pub fn load(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
+        Program::new(file, path, search, false)
+    }
+
+    /// For a single scan, which may be faster with the units left [`Packed`].
+    pub fn open(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
+        Program::new(file, path, search, true)
+    }
+
+    fn new(
+        file: &Elf<'a>,
+        path: Option<&Path>,
+        search: &Search,
+        may_pack: bool,
+    ) -> Result<Program<'a>> {
         // The supplement comes first, so that a missing one is reported before any inflating.
         let supplement = supplement::find(file, path, search)?;
-        let main = Loaded::program(file)?;
+        let (may_pack, packed) = (may_pack && supplement.is_none(), OnceLock::new());
+        let can_wait = || may_pack && packed.get_or_init(|| Packed::if_worth_it(file)).is_some();
+        let main = Loaded::program(file, can_wait)?;
+        let packed = packed.into_inner().flatten();
         let budget = Budget::new();
-        budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
+        budget.earn(main.size() + packed.as_ref().map_or(0, Packed::size));
+        budget.earn(supplement.as_ref().map_or(0, |supplement| supplement.loaded.size()));
 
         let own = unit::list(&main.sections(), Origin::Main)?;
         let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
@@ -83,6 +105,7 @@ impl<'a> Program<'a> {
             path: path.map(Path::to_owned),
             search: search.clone(),
             main,
+            packed,
             supplement,
             package: OnceLock::new(),
             units,
@@ -92,6 +115,18 @@ impl<'a> Program<'a> {
             allocated: file.allocated_ranges(),
             budget,
         })
+    }
+
+    /// Takes the units that [`Packed::for_each_unit`] has found.
+    pub fn learn_units(&mut self, units: Vec<Unit>) {
+        (self.own_end, self.supplement_end, self.units) = (units.len(), units.len(), units);
+    }
+
+    /// The program with all of its DIEs, if this one is [`Packed`].
+    pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
+        let load =
+            |packed: &Packed<'a>| Program::load(&packed.file, self.path.as_deref(), &self.search);
+        self.packed.as_ref().map(load).transpose()
     }
 
     /// Also loads the location lists, which are large and seldom needed.

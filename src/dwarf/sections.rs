@@ -59,7 +59,8 @@ pub struct Sections<'d> {
 }
 
 impl<'a> Loaded<'a> {
-    pub fn program(file: &Elf<'a>) -> Result<Loaded<'a>> {
+    /// `.debug_info` is left out if `can_wait` says so, while the other sections are inflated.
+    pub fn program(file: &Elf<'a>, can_wait: impl Fn() -> bool + Sync) -> Result<Loaded<'a>> {
         for name in &NAMES[..2] {
             if file.find_all(name).filter(|&at| file.sections[at].has_contents()).count() > 1 {
                 refuse!(
@@ -67,8 +68,10 @@ impl<'a> Loaded<'a> {
                 );
             }
         }
-        let load = |(at, name): (usize, &&str)| {
-            if at < 2 { file.units_of(name) } else { file.contents_of(name) }
+        let load = |(at, name): (usize, &&str)| match at {
+            0 if can_wait() => Ok(Bytes::default()),
+            0 | 1 => file.units_of(name),
+            _ => file.contents_of(name),
         };
         Loaded::new(
             file,

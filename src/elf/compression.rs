@@ -60,6 +60,14 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Resul
     }
 }
 
+/// The section's zlib stream, if it has one that [`inflate`] would not refuse for its size.
+pub fn zlib_stream<'d>(file: &'d Elf<'_>, section: &Section) -> Option<zlib::Stream<'d>> {
+    let Compressed { method, declared_size, stream } = compressed(file, section).ok()??;
+    let limit = MAX_SECTION.min(stream.len() as u64 * MAX_ZLIB_EXPANSION);
+    (method == elf::ELFCOMPRESS_ZLIB && declared_size <= limit).then_some(())?;
+    Some(zlib::Stream { bytes: stream, size: declared_size.try_into().ok()? })
+}
+
 /// The size that [`inflate`] must come to.
 pub fn declared_size(file: &Elf<'_>, section: &Section) -> Result<u64> {
     Ok(compressed(file, section)?.map_or(section.sh_size, |header| header.declared_size))

@@ -16,6 +16,7 @@ use self::compression::Threads;
 pub use self::input::{FileId, Input};
 #[cfg(fuzzing)]
 pub use self::zlib::inflate_in_three;
+pub use self::zlib::{Relay, Stream};
 use crate::error::{Error, Kind, Result, Shown, refuse};
 
 type Elf32 = elf::FileHeader32<Endianness>;
@@ -257,6 +258,17 @@ impl<'a> Elf<'a> {
     /// lock that another task may want.
     pub fn units_of(&self, name: &str) -> Result<Bytes<'a>> {
         self.find(name).map_or(Ok(Bytes::default()), |index| self.contents_on(index, Threads::All))
+    }
+
+    /// The zlib stream of the section called `name`, if inflating is all that its contents need.
+    pub fn stream_of(&self, name: &str) -> Option<Stream<'_>> {
+        let section = &self.sections[self.find(name).filter(|_| !self.is_relocatable())?];
+        compression::zlib_stream(self, section)
+    }
+
+    /// The bytes that the file holds for the section called `name`, or nothing.
+    pub fn stored(&self, name: &str) -> Bytes<'a> {
+        self.data.slice(self.find(name).map_or(0..0, |index| file_range(&self.sections[index])))
     }
 
     /// Whether this is an object file or a kernel module.

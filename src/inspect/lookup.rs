@@ -7,13 +7,14 @@ use gimli::DwTag;
 use rayon::prelude::*;
 
 use super::{EVERYWHERE, source};
+use crate::Options;
 use crate::dwarf::{self, Origin, Program, UnitId, text_digest};
 use crate::elf::Input;
 use crate::error::{Result, refuse};
+use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::scan::{DieRef, Facts, Flags, Sought, UnitFacts};
 use crate::table::{Entry, NameId, Policy, Table, addresses};
-use crate::{Options, pipeline};
 
 /// Something that [`lookup`](crate::lookup) found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,8 +75,7 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
     let facts = Facts { sought, ..EVERYWHERE };
     pipeline::with_table(
         program,
-        facts,
-        Policy::Complete,
+        Wanted::new(facts, Policy::Complete),
         &mut Measures::start(),
         |facts, table, _| {
             let search = Search { program, facts, table };

@@ -22,6 +22,7 @@ mod imports;
 mod inlined;
 mod locations;
 mod mold;
+mod packed;
 mod parents;
 mod plan;
 mod reader;
@@ -39,12 +40,12 @@ use gimli::DwLang;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use self::attrs::{Slot, Slots};
 pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
 pub use self::foreign::ForeignUnit;
 pub use self::imports::Imports;
 pub use self::inlined::InlinedCopies;
+pub use self::packed::while_inflating;
 pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
@@ -153,22 +154,28 @@ pub fn scan<S: Sink>(
     facts: Facts,
     new_sink: impl Fn(usize) -> S + Sync,
 ) -> Result<Scan<S>> {
+    let unpacked = program.unpacked()?;
+    let program = unpacked.as_ref().unwrap_or(program);
     let threads = rayon::current_num_threads().min(program.units.len()).max(1);
     let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
     let (aranges, mut workers): (_, Vec<Worker<S>>) = rayon::join(
         || Aranges::read(program),
         || (0..threads).into_par_iter().map(|_| Worker::new(new_sink(share))).collect(),
     );
-    let mut wanted = Slots::ALL;
-    if !facts.definitions {
-        wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
-    }
-    if !aranges.covers[..program.own_units().len()].contains(&false) && facts.sought.is_none() {
-        wanted = wanted.without(Slots::of(&[Slot::LowPc, Slot::HighPc, Slot::Ranges]));
-    }
-    let units = Units::new(program, facts, wanted);
+    let lacks_sets = aranges.covers[..program.own_units().len()].contains(&false);
+    let units = Units::new(program, facts, lacks_sets);
+    let reports = survey(&units, &aranges, &mut workers)?;
+    conclude(units, aranges, reports, workers)
+}
 
-    let mut reports = survey(&units, &aranges, &mut workers)?;
+/// The second pass, through the partial units, and the sum of both.
+fn conclude<S: Sink>(
+    units: Units<'_>,
+    aranges: Aranges,
+    mut reports: Vec<Report>,
+    mut workers: Vec<Worker<S>>,
+) -> Result<Scan<S>> {
+    let program = units.program;
     let languages: Vec<DwLang> = reports.iter().map(|report| report.language).collect();
     let is_partial: Vec<bool> = reports.iter().map(|report| report.is_partial).collect();
 

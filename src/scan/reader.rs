@@ -58,12 +58,11 @@ impl<'d> Reader<'d> {
     pub fn open(
         program: &'d Program<'d>,
         id: UnitId,
-        unit: Unit,
+        (unit, data): (Unit, &'d [u8]),
         sections: Sections<'d>,
         abbrevs: Arc<Abbrevs>,
         checks_names: bool,
     ) -> Result<Reader<'d>> {
-        let data = unit.bytes(&sections);
         let mut reader = Reader {
             program,
             id,

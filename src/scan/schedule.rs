@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::dwarf::{Program, UnitId};
+use crate::dwarf::{LEAST_PACKED, Program, UnitId};
 use crate::error::Result;
 
 /// Small units are taken in runs of about this many bytes.
@@ -15,6 +15,13 @@ const BATCH: u64 = 128 << 10;
 pub struct Turn {
     pass: u8,
     batch: u32,
+}
+
+impl Turn {
+    /// Where all units are handed out in their own order.
+    pub fn in_order(unit: UnitId) -> Turn {
+        Turn { pass: 0, batch: unit.0 }
+    }
 }
 
 /// Calls `work` for each of `units`, on one thread per worker.
@@ -50,10 +57,12 @@ pub fn for_each_unit<W: Send>(
 
 /// Units that could keep one thread busy after the others have finished come first. The rest
 /// keep their order, in which the first copy of a definition is the one to keep.
+///
+/// Enough to be left packed all keep their order, so that compression has no say in the index.
 fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitId]> {
     let size =
         |batch: &[UnitId]| batch.iter().map(|&id| u64::from(program.unit(id).size)).sum::<u64>();
-    let large = size(units) / 256;
+    let (large, keeps_order) = (size(units) / 256, size(units) >= LEAST_PACKED);
     let mut batches = Vec::new();
     while !units.is_empty() {
         let mut bytes = 0;
@@ -65,6 +74,8 @@ fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitI
         (batch, units) = units.split_at(full.map_or(units.len(), |last| last + 1));
         batches.push(batch);
     }
-    batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / (2 * large).max(1)));
+    if !keeps_order {
+        batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / (2 * large).max(1)));
+    }
     batches
 }

@@ -39,8 +39,8 @@ pub struct Units<'p> {
     packaged_type_names: Lazy<TypeNames>,
 }
 
-/// The table of the last split unit to be opened, and the section that it is from. The units of
-/// one `.dwo` file all share one, and there may be thousands.
+/// The table of the last split or packed unit to be opened, and the section that it is from. The
+/// units of one `.dwo` file all share one, and there may be thousands.
 #[derive(Default)]
 pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs>)>);
 
@@ -49,7 +49,14 @@ fn abbrev_key(unit: &Unit) -> AbbrevKey {
 }
 
 impl<'p> Units<'p> {
-    pub fn new(program: &'p Program<'p>, facts: Facts, wanted: Slots) -> Units<'p> {
+    pub fn new(program: &'p Program<'p>, facts: Facts, wants_addresses: bool) -> Units<'p> {
+        let mut wanted = Slots::ALL;
+        if !facts.definitions {
+            wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
+        }
+        if !wants_addresses && facts.sought.is_none() {
+            wanted = wanted.without(Slots::of(&[Slot::LowPc, Slot::HighPc, Slot::Ranges]));
+        }
         let mut users: HashMap<AbbrevKey, usize> = HashMap::new();
         for unit in &program.units {
             *users.entry(abbrev_key(unit)).or_default() += 1;
@@ -75,7 +82,8 @@ impl<'p> Units<'p> {
             Some(shared) => shared.get_or_init(|| self.compile(&unit, &sections)).clone(),
             None => self.compile(&unit, &sections),
         };
-        Reader::open(self.program, id, unit, sections, abbrevs?, self.facts.checks_names)
+        let data = unit.bytes(&sections);
+        Reader::open(self.program, id, (unit, data), sections, abbrevs?, self.facts.checks_names)
     }
 
     /// Opens a unit that is not in the program's list.
@@ -88,16 +96,40 @@ impl<'p> Units<'p> {
     where
         'p: 'd,
     {
-        let key = abbrev_key(&unit);
-        let abbrevs = match &last.0 {
+        let (data, abbrevs) = (unit.bytes(&sections), self.last_or_new(&unit, &sections, last)?);
+        Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
+    }
+
+    /// Opens one of the program's own units while it is still packed.
+    pub fn open_lent<'d>(
+        &self,
+        id: UnitId,
+        (unit, data): (Unit, &'d [u8]),
+        last: &mut LastAbbrevs<'p>,
+    ) -> Result<Reader<'d>>
+    where
+        'p: 'd,
+    {
+        let sections = self.program.sections(Origin::Main);
+        let abbrevs = self.last_or_new(&unit, &sections, last)?;
+        Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
+    }
+
+    fn last_or_new<'d>(
+        &self,
+        unit: &Unit,
+        sections: &Sections<'d>,
+        last: &mut LastAbbrevs<'d>,
+    ) -> Result<Arc<Abbrevs>> {
+        let key = abbrev_key(unit);
+        Ok(match &last.0 {
             Some((section, known, abbrevs))
                 if std::ptr::eq(*section, sections.abbrev) && *known == key =>
             {
                 abbrevs.clone()
             }
-            _ => last.0.insert((sections.abbrev, key, self.compile(&unit, &sections)?)).2.clone(),
-        };
-        Reader::open(self.program, id, unit, sections, abbrevs, self.facts.checks_names)
+            _ => last.0.insert((sections.abbrev, key, self.compile(unit, sections)?)).2.clone(),
+        })
     }
 
     fn compile(&self, unit: &Unit, sections: &Sections<'_>) -> Result<Arc<Abbrevs>> {

@@ -1,4 +1,4 @@
-//! Inflates one zlib stream of units on several threads.
+//! Inflates one zlib stream of units in pieces, on several threads.
 //!
 //! A stream is a series of blocks, which copy from the window: the last 32 KiB of output. Started at
 //! a block in the middle, with zeros for a window, an inflater gives the right number of bytes, and
@@ -10,94 +10,162 @@
 
 mod block;
 mod checksum;
+mod run;
 #[cfg(test)]
 mod tests;
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use foldhash::quality::RandomState;
-use libdeflater::Decompressor;
 use rayon::prelude::*;
 
 use self::block::next_block;
 use self::checksum::Adler;
-use super::Buffer;
+use self::run::{Inflater, WINDOW, mend, slide};
 
-const WINDOW: usize = 32 << 10;
 /// The compressed bytes of a piece. Less would be mostly start, and more only takes memory.
 const PIECE: usize = 4 << 20;
 /// Pieces are mended one after the other, so more would mostly wait.
 const MAX_THREADS: usize = 8;
 
-/// Fills `out` exactly, or fails for any reason: the stream may be short, unusual or damaged. An
+/// A zlib stream, and the size that it must inflate to.
+///
+/// Whatever reads one here can fail for any reason: the stream may be short, unusual or damaged. An
 /// ordinary inflater then has the say.
-pub fn inflate(stream: &[u8], out: &mut [u8]) -> Option<()> {
-    let threads = rayon::current_num_threads().min(MAX_THREADS).min(stream.len() / PIECE);
-    (threads > 1).then_some(())?;
-    inflate_by(stream, out, threads, stream.len().div_ceil(PIECE).next_multiple_of(threads))
+#[derive(Clone, Copy)]
+pub struct Stream<'s> {
+    pub bytes: &'s [u8],
+    pub size: usize,
 }
 
-fn inflate_by(stream: &[u8], out: &mut [u8], threads: usize, count: usize) -> Option<()> {
-    // The headers of a full window and no dictionary.
-    let [0x78, 0x01 | 0x5e | 0x9c | 0xda, rest @ ..] = stream else { return None };
-    let (blocks, checksum) = rest.split_last_chunk()?;
-    let ends =
-        (1..=count).into_par_iter().map(|at| next_block(blocks, at * blocks.len().div_ceil(count)));
-    let mut bounds = [vec![0], ends.collect::<Option<_>>()?].concat();
-    bounds.dedup();
-    // A piece may expand far more than the rest.
-    let room = out.len().min(out.len() / count * 8) + 2 * WINDOW;
+/// What goes from each piece to the next, and so sees them all in their order.
+pub trait Relay: Send {
+    /// What it leaves with a piece.
+    type Note;
 
-    let (first, mut last) = channel();
-    first.send(Baton { window: Vec::new(), rest: out }).ok()?;
-    let pieces = bounds.array_windows().map(|&[start, end]| {
-        let (next, later) = channel();
-        Piece { blocks: start..end, before: std::mem::replace(&mut last, later), next }
-    });
-    // They are taken in order, so a thread only ever waits for one that is at work.
-    let pieces = Mutex::new(pieces);
-    let work = |_| {
-        let [mut whole, mut start] = [Inflater::new(blocks, room)?, Inflater::new(blocks, room)?];
-        let taken = std::iter::from_fn(|| pieces.lock().ok()?.next());
-        taken
-            .map(|piece| Some((piece.blocks.start, piece.inflate(&mut whole, &mut start)?)))
-            .collect()
-    };
-    let sums: Vec<Vec<_>> =
-        (0..threads).into_par_iter().with_max_len(1).map(work).collect::<Option<_>>()?;
-    let mut sums = sums.concat();
-    sums.sort_by_key(|&(start, _)| start);
-    let sum = sums.into_iter().map(|(_, sum)| sum).reduce(Adler::then)?;
-    (last.try_recv().ok()?.rest.is_empty() && sum.get() == u32::from_be_bytes(*checksum))
-        .then_some(())
+    /// The later pieces wait for this.
+    fn pass(&mut self, piece: &[u8]) -> Option<Self::Note>;
+}
+
+/// Gives each piece its place.
+impl<'o> Relay for &'o mut [u8] {
+    type Note = &'o mut [u8];
+
+    fn pass(&mut self, piece: &[u8]) -> Option<&'o mut [u8]> {
+        self.split_off_mut(..piece.len())
+    }
+}
+
+/// Fills `out` exactly, if several threads can share the work.
+pub fn inflate(bytes: &[u8], out: &mut [u8]) -> Option<()> {
+    let stream = Stream { bytes, size: out.len() };
+    let threads = stream.threads();
+    (threads > 1).then_some(())?;
+    stream.fill(out, threads, stream.pieces_for(threads))
 }
 
 /// For the fuzzer, whose streams are far too short to be cut otherwise.
 #[cfg(fuzzing)]
-pub fn inflate_in_three(stream: &[u8], out: &mut [u8]) -> Option<()> {
-    inflate_by(stream, out, 3, 3)
+pub fn inflate_in_three(bytes: &[u8], out: &mut [u8]) -> Option<()> {
+    Stream { bytes, size: out.len() }.fill(out, 3, 3)
 }
 
-struct Piece<'o> {
+impl Stream<'_> {
+    /// How many can work on it.
+    pub fn threads(self) -> usize {
+        rayon::current_num_threads().min(MAX_THREADS).min(self.bytes.len() / PIECE)
+    }
+
+    fn pieces_for(self, threads: usize) -> usize {
+        self.bytes.len().div_ceil(PIECE).next_multiple_of(threads)
+    }
+
+    fn fill(self, out: &mut [u8], threads: usize, count: usize) -> Option<()> {
+        let copy = |(): &mut (), place: &mut [u8], piece: &[u8]| {
+            place.copy_from_slice(piece);
+            Some(())
+        };
+        self.in_pieces(count, &mut vec![(); threads], out, copy).map(drop)
+    }
+
+    /// Lends each piece to `work`, on one thread for each of the `workers`, and keeps none. A worker
+    /// gets its pieces in their order. Only success at the end proves that they were right.
+    pub fn for_each_piece<W: Send, R: Relay>(
+        self,
+        workers: &mut [W],
+        relay: R,
+        work: impl Fn(&mut W, R::Note, &[u8]) -> Option<()> + Sync,
+    ) -> Option<R> {
+        self.in_pieces(self.pieces_for(workers.len()), workers, relay, work)
+    }
+
+    fn in_pieces<W: Send, R: Relay>(
+        self,
+        count: usize,
+        workers: &mut [W],
+        relay: R,
+        work: impl Fn(&mut W, R::Note, &[u8]) -> Option<()> + Sync,
+    ) -> Option<R> {
+        // The headers of a full window and no dictionary.
+        let [0x78, 0x01 | 0x5e | 0x9c | 0xda, rest @ ..] = self.bytes else { return None };
+        let (blocks, checksum) = rest.split_last_chunk()?;
+        let end = |number| next_block(blocks, number * blocks.len().div_ceil(count));
+        let ends = (1..=count).into_par_iter().map(end).collect::<Option<_>>()?;
+        let mut bounds = [vec![0], ends].concat();
+        bounds.dedup();
+        // A piece may expand far more than the rest.
+        let room = self.size.min(self.size / count * 8) + 2 * WINDOW;
+
+        let (first, mut last) = channel();
+        first.send(Baton { window: Vec::new(), left: self.size, relay }).ok()?;
+        let pieces = bounds.array_windows().map(|&[start, end]| {
+            let (next, later) = channel();
+            Piece { blocks: start..end, before: std::mem::replace(&mut last, later), next }
+        });
+        // They are taken in order, so a thread only ever waits for one that is at work.
+        let (pieces, has_failed) = (Mutex::new(pieces), AtomicBool::new(false));
+        let take = || if has_failed.load(Relaxed) { None } else { pieces.lock().ok()?.next() };
+        let run = |worker: &mut W| {
+            let mut inflaters = [Inflater::new(blocks, room)?, Inflater::new(blocks, room)?];
+            let mut sums = Vec::new();
+            while let Some(piece) = take() {
+                let start = piece.blocks.start;
+                let (note, bytes) = piece.inflate(&mut inflaters)?;
+                sums.push((start, Adler::of(bytes)));
+                work(worker, note, bytes)?;
+            }
+            Some(sums)
+        };
+        let sums = workers.par_iter_mut().with_max_len(1).map(run);
+        let sums = sums.inspect(|sums| _ = has_failed.fetch_or(sums.is_none(), Relaxed));
+        let mut sums = sums.collect::<Option<Vec<_>>>()?.concat();
+        sums.sort_by_key(|&(start, _)| start);
+        let sum = sums.into_iter().map(|(_, sum)| sum).reduce(Adler::then)?;
+        let Baton { left, relay, .. } = last.try_recv().ok()?;
+        (left == 0 && sum.get() == u32::from_be_bytes(*checksum)).then_some(relay)
+    }
+}
+
+struct Piece<R> {
     blocks: Range<usize>,
     /// A piece that fails sends nothing, and so the later ones fail too.
-    before: Receiver<Baton<'o>>,
-    next: Sender<Baton<'o>>,
+    before: Receiver<Baton<R>>,
+    next: Sender<Baton<R>>,
 }
 
 /// What a piece must learn from those before it.
-struct Baton<'o> {
+struct Baton<R> {
     window: Vec<u8>,
-    /// The output that they have left.
-    rest: &'o mut [u8],
+    /// The bytes that the stream has yet to give.
+    left: usize,
+    relay: R,
 }
 
-impl Piece<'_> {
-    fn inflate(self, whole: &mut Inflater<'_>, start: &mut Inflater<'_>) -> Option<Adler> {
-        let (Baton { window, mut rest }, bytes) = match self.before.try_recv() {
+impl<R: Relay> Piece<R> {
+    fn inflate<'i>(self, [whole, start]: &'i mut [Inflater<'_>; 2]) -> Option<(R::Note, &'i [u8])> {
+        let (Baton { window, left, mut relay }, bytes) = match self.before.try_recv() {
             Ok(baton) => {
                 let bytes = whole.inflate(&baton.window, self.blocks)?;
                 (baton, bytes)
@@ -109,74 +177,8 @@ impl Piece<'_> {
                 (baton, guess)
             }
         };
-        let place = rest.split_off_mut(..bytes.len())?;
-        self.next.send(Baton { window: slide(&window, bytes), rest }).ok()?;
-        place.copy_from_slice(bytes);
-        Some(Adler::of(bytes))
-    }
-}
-
-/// Corrects the `guess` at what some `blocks` inflate to, given their true `window`.
-fn mend(
-    mut guess: &mut [u8],
-    mut window: Vec<u8>,
-    mut blocks: Range<usize>,
-    inflater: &mut Inflater<'_>,
-) -> Option<()> {
-    let first = blocks.start;
-    while !blocks.is_empty() {
-        // The steps grow, since it takes a while to find where one can end.
-        let step = WINDOW + (blocks.start - first) / 2;
-        let end = next_block(inflater.blocks, blocks.start + step)?.min(blocks.end);
-        let right = inflater.inflate(&window, blocks.start..end)?;
-        let place = guess.split_off_mut(..right.len())?;
-        window = slide(&window, right);
-        let agrees = window.len() == WINDOW && place.ends_with(&window);
-        place.copy_from_slice(right);
-        blocks.start = if agrees { blocks.end } else { end };
-    }
-    Some(())
-}
-
-/// What `window` comes to when `more` has been inflated.
-fn slide(window: &[u8], more: &[u8]) -> Vec<u8> {
-    let new = &more[more.len().saturating_sub(WINDOW)..];
-    [&window[window.len().saturating_sub(WINDOW - new.len())..], new].concat()
-}
-
-/// Inflates any run of a stream's blocks.
-struct Inflater<'s> {
-    blocks: &'s [u8],
-    input: Vec<u8>,
-    output: Buffer,
-}
-
-impl<'s> Inflater<'s> {
-    fn new(blocks: &'s [u8], room: usize) -> Option<Inflater<'s>> {
-        Some(Inflater { blocks, input: Vec::new(), output: Buffer::zeroed(room as u64).ok()? })
-    }
-
-    /// libdeflate takes only whole streams, so this makes one. A stored block brings the window, and
-    /// another ends it. That the last comes out intact proves that `run` ends between two blocks.
-    fn inflate(&mut self, window: &[u8], run: Range<usize>) -> Option<&mut [u8]> {
-        let random = RandomState::default().hash_one(run.end).to_le_bytes();
-        let mark = if run.end == self.blocks.len() { &[][..] } else { &random };
-        self.input.clear();
-        self.input.reserve(run.len() + 2 * WINDOW);
-        self.store(window, false);
-        self.input.extend_from_slice(&self.blocks[run]);
-        if !mark.is_empty() {
-            self.store(mark, true);
-        }
-        let length = Decompressor::new().deflate_decompress(&self.input, &mut self.output).ok()?;
-        let end = self.output[..length].strip_suffix(mark)?.len();
-        self.output.get_mut(window.len()..end)
-    }
-
-    fn store(&mut self, bytes: &[u8], is_last: bool) {
-        let length = bytes.len() as u16;
-        self.input.push(is_last.into());
-        self.input.extend([length, !length].map(u16::to_le_bytes).as_flattened());
-        self.input.extend_from_slice(bytes);
+        let (left, note) = (left.checked_sub(bytes.len())?, relay.pass(bytes)?);
+        self.next.send(Baton { window: slide(&window, bytes), left, relay }).ok()?;
+        Some((note, bytes))
     }
 }

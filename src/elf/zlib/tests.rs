@@ -31,7 +31,7 @@ fn deflated(text: &[u8], level: i32) -> Vec<u8> {
 
 fn inflated(stream: &[u8], size: usize, threads: usize, count: usize) -> Option<Vec<u8>> {
     let (pool, mut out) = (rayon::ThreadPoolBuilder::new().num_threads(4).build(), vec![0; size]);
-    pool.unwrap().install(|| inflate_by(stream, &mut out, threads, count))?;
+    pool.unwrap().install(|| Stream { bytes: stream, size }.fill(&mut out, threads, count))?;
     Some(out)
 }
 

@@ -12,9 +12,10 @@ use crate::error::Result;
 use crate::format::{debug_names, gdb_index};
 use crate::inspect::dump::Sections;
 use crate::inspect::text;
+use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::table::Kind;
-use crate::{Options, pipeline};
+use crate::{Format, Options};
 
 #[derive(Serialize)]
 pub struct IndexStats {
@@ -38,10 +39,13 @@ pub struct MostListed {
 pub fn stats(own: &Sections, program: &Program<'_>, options: &Options) -> Result<Vec<IndexStats>> {
     let stats = of_sections(own, true)?;
     if stats.is_empty()
-        && let Ok(section) =
-            pipeline::with_gdb_index(program, options, &mut Measures::start(), |layout| {
-                layout.gather()
-            })
+        && let Ok(section) = pipeline::with_gdb_index(
+            program,
+            Wanted::for_format(Format::GdbIndex, options),
+            options,
+            &mut Measures::start(),
+            |layout| layout.gather(),
+        )
     {
         return of_sections(&Sections::with_gdb_index(section), false);
     }

@@ -13,13 +13,14 @@ use serde::Serialize;
 
 use self::index::IndexStats;
 use super::{ByName, EVERYWHERE, dump, source, text};
+use crate::Options;
 use crate::dwarf::{self, Program};
 use crate::elf::{Elf, Input};
 use crate::error::{Result, refuse};
+use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::scan::{Census, Effort, Facts, Tally, UnitFacts};
 use crate::table::{Kind, Policy, Table};
-use crate::{Options, pipeline};
 
 /// The length of each list of the largest things, of which there may be millions.
 const TOP: usize = 25;
@@ -90,8 +91,7 @@ pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
     let facts = Facts { census: true, definitions: true, ..EVERYWHERE };
     pipeline::with_table(
         program,
-        facts,
-        Policy::Complete,
+        Wanted::new(facts, Policy::Complete),
         &mut Measures::start(),
         |facts, table, _| {
             let effort = |effort| facts.census.efforts.get(&effort).copied().unwrap_or_default();

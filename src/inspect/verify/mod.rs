@@ -24,10 +24,11 @@ use crate::elf::{Elf, Input};
 use crate::error::Result;
 use crate::format::debug_names::{NameIndex, Producer};
 use crate::format::gdb_index::GdbIndex;
+use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::scan::{Audience, Facts};
 use crate::table::{Policy, Table};
-use crate::{Options, Outcome, Report, format, pipeline};
+use crate::{Options, Outcome, Report, format};
 
 const GDB_INDEX: &str = format::gdb_index::SECTION;
 const DEBUG_NAMES: &str = format::debug_names::SECTION;
@@ -127,9 +128,17 @@ impl Verifier<'_> {
     ) -> Result<()> {
         let Verifier { program, max_examples, measures, findings, .. } = self;
         let facts = Facts { audience, definitions: audience == Audience::Gdb, ..EVERYWHERE };
-        pipeline::with_table(program, facts, Policy::Complete, measures, |facts, table, _| {
-            work(&mut Log { program, facts, section, max_examples: *max_examples, findings }, table)
-        })?;
+        pipeline::with_table(
+            program,
+            Wanted::new(facts, Policy::Complete),
+            measures,
+            |facts, table, _| {
+                work(
+                    &mut Log { program, facts, section, max_examples: *max_examples, findings },
+                    table,
+                )
+            },
+        )?;
         measures.end_stage("verify");
         Ok(())
     }

@@ -1,0 +1,78 @@
+//! Inflates a run of blocks from the middle of a stream, and mends one whose window was a guess.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use foldhash::quality::RandomState;
+use libdeflater::Decompressor;
+
+use super::block::next_block;
+use crate::elf::Buffer;
+
+/// How far back a block can copy from.
+pub const WINDOW: usize = 32 << 10;
+
+/// Corrects the `guess` at what some `blocks` inflate to, given their true `window`.
+pub fn mend(
+    mut guess: &mut [u8],
+    mut window: Vec<u8>,
+    mut blocks: Range<usize>,
+    inflater: &mut Inflater<'_>,
+) -> Option<()> {
+    let first = blocks.start;
+    while !blocks.is_empty() {
+        // The steps grow, since it takes a while to find where one can end.
+        let step = WINDOW + (blocks.start - first) / 2;
+        let end = next_block(inflater.blocks, blocks.start + step)?.min(blocks.end);
+        let right = inflater.inflate(&window, blocks.start..end)?;
+        let place = guess.split_off_mut(..right.len())?;
+        window = slide(&window, right);
+        let agrees = window.len() == WINDOW && place.ends_with(&window);
+        place.copy_from_slice(right);
+        blocks.start = if agrees { blocks.end } else { end };
+    }
+    Some(())
+}
+
+/// What `window` comes to when `more` has been inflated.
+pub fn slide(window: &[u8], more: &[u8]) -> Vec<u8> {
+    let new = &more[more.len().saturating_sub(WINDOW)..];
+    [&window[window.len().saturating_sub(WINDOW - new.len())..], new].concat()
+}
+
+/// Inflates any run of a stream's blocks.
+pub struct Inflater<'s> {
+    blocks: &'s [u8],
+    input: Vec<u8>,
+    output: Buffer,
+}
+
+impl<'s> Inflater<'s> {
+    pub fn new(blocks: &'s [u8], room: usize) -> Option<Inflater<'s>> {
+        Some(Inflater { blocks, input: Vec::new(), output: Buffer::zeroed(room as u64).ok()? })
+    }
+
+    /// libdeflate takes only whole streams, so this makes one. A stored block brings the window, and
+    /// another ends it. That the last comes out intact proves that `run` ends between two blocks.
+    pub fn inflate(&mut self, window: &[u8], run: Range<usize>) -> Option<&mut [u8]> {
+        let random = RandomState::default().hash_one(run.end).to_le_bytes();
+        let mark = if run.end == self.blocks.len() { &[][..] } else { &random };
+        self.input.clear();
+        self.input.reserve(run.len() + 2 * WINDOW);
+        self.store(window, false);
+        self.input.extend_from_slice(&self.blocks[run]);
+        if !mark.is_empty() {
+            self.store(mark, true);
+        }
+        let length = Decompressor::new().deflate_decompress(&self.input, &mut self.output).ok()?;
+        let end = self.output[..length].strip_suffix(mark)?.len();
+        self.output.get_mut(window.len()..end)
+    }
+
+    fn store(&mut self, bytes: &[u8], is_last: bool) {
+        let length = bytes.len() as u16;
+        self.input.push(is_last.into());
+        self.input.extend([length, !length].map(u16::to_le_bytes).as_flattened());
+        self.input.extend_from_slice(bytes);
+    }
+}
