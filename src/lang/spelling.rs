@@ -100,6 +100,11 @@ impl Style {
         if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }
 
+    /// Whether [`Style::prefix_lengths`] can find any.
+    pub fn has_prefixes(self) -> bool {
+        matches!(self, Style::Dots | Style::AdaEncoded)
+    }
+
     /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`.
     #[inline]
     pub fn prefix_lengths(self, name: &[u8]) -> Vec<usize> {

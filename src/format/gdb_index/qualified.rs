@@ -59,84 +59,27 @@ impl<'t> Qualifier<'t> {
         Qualifier { table, words: spell(&table.words, arena, &hasher), hasher }
     }
 
-    /// The words of the name and of the scopes that qualify it, innermost first, and what stands
-    /// between them.
-    #[inline(always)]
-    fn path(&self, name: NameId) -> (impl Iterator<Item = &Spelled<'t>> + Clone, &'static [u8]) {
-        let separator = self.spelled(name).style.separator();
-        let parent = move |&name: &NameId| separator.and(self.table.name(name).parent());
-        let path = std::iter::successors(Some(name), parent).map(|name| self.spelled(name));
-        (path, separator.unwrap_or_default())
-    }
-
     fn spelled(&self, name: NameId) -> &Spelled<'t> {
         &self.words[self.table.name(name).word().0 as usize]
     }
 
-    /// The dialects that spell the name unlike the newest.
-    #[inline]
-    pub fn differing(&self, name: NameId) -> impl Iterator<Item = Dialect> + use<> {
-        dialects(self.path(name).0.fold(0, |bits, word| bits | word.differing))
-    }
-
-    /// For a template within a template, the forms that have the arguments of only one side:
-    /// `A<int>::f` and `A::f<long>`. Every mixture of its scopes would take exponentially many.
-    #[inline]
-    pub fn mixed(&self, name: NameId) -> impl Iterator<Item = Form> + use<> {
-        const BARE: Dialect = Dialect::Untemplated;
-        let word = self.spelled(name).differing;
-        let scopes = || self.path(name).0.skip(1).fold(0, |bits, word| bits | word.differing);
-        let scopes = (word & bit(BARE) != 0).then(scopes).filter(|bits| bits & bit(BARE) != 0);
-        let releases = |bits: u8| dialects(bits & !bit(BARE) | bit(Dialect::Gdb17));
-        scopes.into_iter().flat_map(move |scopes| {
-            let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
-            bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))
-        })
+    /// A cursor at `name`.
+    pub fn at(&self, name: NameId) -> Cursor<'_> {
+        let word = self.spelled(name);
+        let mut cursor = Cursor { qualifier: self, name, word, scopes: Scopes::default() };
+        cursor.move_to(name);
+        cursor
     }
 
     pub fn whole(&self, name: NameId, dialect: Dialect) -> Qualified {
-        self.identified(name, Form::of(dialect)).name
+        self.at(name).identified(Form::of(dialect)).name
     }
 
-    #[inline]
-    pub fn identified(&self, name: NameId, form: Form) -> Identified {
-        self.qualify(name, form, self.spelled(name).spelling(form.word))
-    }
-
-    /// The starts of the name that end at each scope which its last word spells out.
-    #[inline]
-    pub fn prefixes(&self, name: NameId, dialect: Dialect) -> impl Iterator<Item = Identified> {
-        let word = self.spelled(name);
-        let (mut start, whole) = (
-            Spelling { text: &[], digest: Digest::EMPTY, identity: 0 },
-            word.spelling(dialect).text,
-        );
-        word.style.prefix_lengths(whole).into_iter().map(move |length| {
-            let more = &whole[start.text.len()..length];
-            start = Spelling {
-                text: &whole[..length],
-                digest: start.digest.then(Digest::of(more)),
-                identity: self.hasher.hash_one((start.identity, more)),
-            };
-            let Identified { name, identity } = self.qualify(name, Form::of(dialect), start);
-            Identified { name: Qualified { is_prefix: true, ..name }, identity }
-        })
-    }
-
-    /// Puts the name's scopes before a `last` word.
+    /// The words of a scope and of those around it, innermost first.
     #[inline(always)]
-    fn qualify(&self, name: NameId, form: Form, last: Spelling<'_>) -> Identified {
-        let (path, separator) = self.path(name);
-        let between = Digest::of_short(separator);
-        let (mut digest, mut length, mut identity) =
-            (last.digest, last.text.len() as u32, last.identity);
-        for scope in path.skip(1).map(|word| word.spelling(form.scopes)) {
-            digest = scope.digest.then(between).then(digest);
-            length = length.saturating_add((scope.text.len() + separator.len()) as u32);
-            identity = self.hasher.hash_one((identity, scope.identity, between.hash));
-        }
-        let name = Qualified { hash: digest.hash, length, name, form, is_prefix: false };
-        Identified { name, identity }
+    fn path(&self, scope: Option<NameId>) -> impl Iterator<Item = &Spelled<'t>> {
+        let path = std::iter::successors(scope, |&name| self.table.name(name).parent());
+        path.map(|name| self.spelled(name))
     }
 
     /// Says that the name will soon be rendered.
@@ -166,5 +109,126 @@ impl<'t> Qualifier<'t> {
         let mut text = Vec::with_capacity(qualified.length as usize);
         self.render(qualified, &mut text);
         text
+    }
+}
+
+/// Spells one name after another. Most have the scopes of the one before.
+pub struct Cursor<'q> {
+    qualifier: &'q Qualifier<'q>,
+    name: NameId,
+    word: &'q Spelled<'q>,
+    scopes: Scopes,
+}
+
+/// What qualifies a name.
+#[derive(Default)]
+struct Scopes {
+    /// With what stands after each scope.
+    innermost: Option<(NameId, &'static [u8])>,
+    /// As [`Spelled::differing`], for all of them.
+    differing: u8,
+    /// By dialect, once that has been asked for.
+    starts: [Option<Start>; Dialect::ALL.len()],
+}
+
+/// A qualified name up to its last word.
+#[derive(Clone, Copy)]
+struct Start {
+    digest: Digest,
+    length: u32,
+    identity: u64,
+}
+
+impl<'q> Cursor<'q> {
+    #[inline(always)]
+    pub fn move_to(&mut self, name: NameId) {
+        (self.name, self.word) = (name, self.qualifier.spelled(name));
+        let innermost = self.qualifier.table.name(name).parent().zip(self.word.style.separator());
+        if innermost != self.scopes.innermost {
+            let path = self.qualifier.path(innermost.map(|(scope, _)| scope));
+            let differing = path.fold(0, |bits, word| bits | word.differing);
+            self.scopes = Scopes { innermost, differing, ..Scopes::default() };
+        }
+    }
+
+    /// Whether no dialect differs, and there are no prefixes. That holds for most names.
+    pub fn has_one_text(&self) -> bool {
+        self.word.differing | self.scopes.differing == 0 && !self.word.style.has_prefixes()
+    }
+
+    /// The dialects that spell the name unlike the newest.
+    #[inline]
+    pub fn differing(&self) -> impl Iterator<Item = Dialect> + use<> {
+        dialects(self.word.differing | self.scopes.differing)
+    }
+
+    /// For a template within a template, the forms that have the arguments of only one side:
+    /// `A<int>::f` and `A::f<long>`. Every mixture of its scopes would take exponentially many.
+    #[inline]
+    pub fn mixed(&self) -> Option<impl Iterator<Item = Form> + use<>> {
+        const BARE: Dialect = Dialect::Untemplated;
+        let (word, scopes) = (self.word.differing, self.scopes.differing);
+        let releases = |bits: u8| dialects(bits & !bit(BARE) | bit(Dialect::Gdb17));
+        (word & scopes & bit(BARE) != 0).then(|| {
+            let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
+            bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))
+        })
+    }
+
+    #[inline(always)]
+    pub fn identified(&mut self, form: Form) -> Identified {
+        self.qualify(form, self.word.spelling(form.word))
+    }
+
+    /// The starts of the name that end at each scope which its last word spells out.
+    #[inline]
+    pub fn prefixes(&mut self, dialect: Dialect) -> impl Iterator<Item = Identified> {
+        let whole = self.word.spelling(dialect).text;
+        let mut start = Spelling { text: &[], digest: Digest::EMPTY, identity: 0 };
+        self.word.style.prefix_lengths(whole).into_iter().map(move |length| {
+            let more = &whole[start.text.len()..length];
+            start = Spelling {
+                text: &whole[..length],
+                digest: start.digest.then(Digest::of(more)),
+                identity: self.qualifier.hasher.hash_one((start.identity, more)),
+            };
+            let Identified { name, identity } = self.qualify(Form::of(dialect), start);
+            Identified { name: Qualified { is_prefix: true, ..name }, identity }
+        })
+    }
+
+    /// Puts the name's scopes before a `last` word.
+    #[inline(always)]
+    fn qualify(&mut self, form: Form, last: Spelling<'_>) -> Identified {
+        let (mut digest, mut length, mut identity) =
+            (last.digest, last.text.len() as u32, last.identity);
+        if let Some(innermost) = self.scopes.innermost {
+            let known = &mut self.scopes.starts[form.scopes as usize];
+            let start =
+                known.get_or_insert_with(|| Start::new(self.qualifier, innermost, form.scopes));
+            digest = start.digest.then(digest);
+            length = start.length.saturating_add(length);
+            identity = self.qualifier.hasher.hash_one((start.identity, identity));
+        }
+        let name = Qualified { hash: digest.hash, length, name: self.name, form, is_prefix: false };
+        Identified { name, identity }
+    }
+}
+
+impl Start {
+    fn new(
+        qualifier: &Qualifier<'_>,
+        (scope, separator): (NameId, &[u8]),
+        dialect: Dialect,
+    ) -> Start {
+        let between = Digest::of_short(separator);
+        let empty = Start { digest: Digest::EMPTY, length: 0, identity: between.hash.into() };
+        qualifier.path(Some(scope)).map(|word| word.spelling(dialect)).fold(empty, |rest, scope| {
+            Start {
+                digest: scope.digest.then(between).then(rest.digest),
+                length: rest.length.saturating_add((scope.text.len() + separator.len()) as u32),
+                identity: qualifier.hasher.hash_one((rest.identity, scope.identity)),
+            }
+        })
     }
 }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 
 use super::listing::{self, Listing};
-use super::qualified::{Form, Identified, Qualified, Qualifier};
+use super::qualified::{Cursor, Form, Identified, Qualified, Qualifier};
 use crate::error::{Result, refuse};
 use crate::group::group;
 use crate::lang::{Dialect, Style};
@@ -70,7 +70,12 @@ pub fn collect(
             let first = &names[first as usize];
             let is_one_text = alike.clone().all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
-            if is_one_text {
+            if alike.clone().nth(1).is_none()
+                && !first.name.is_prefix
+                && !first.name.form.omits_arguments()
+            {
+                run.add(first.name, (table.entries(first.name.name), &[]), exact);
+            } else if is_one_text {
                 run.add(first.name, found.gather(table, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
@@ -102,7 +107,7 @@ impl Symbols {
 
 impl Run {
     /// Adds the symbol, if anything is listed for it.
-    fn add(&mut self, name: Qualified, Found { own, within }: &Found, exact: bool) {
+    fn add(&mut self, name: Qualified, (own, within): (&[Entry], &[Entry]), exact: bool) {
         let start = self.listings.len();
         if exact {
             listing::as_gdb_does(own, within, &mut self.listings);
@@ -140,7 +145,7 @@ impl Found {
         &mut self,
         table: &Table<'_>,
         names: impl Iterator<Item = &'n Qualified>,
-    ) -> &Found {
+    ) -> (&[Entry], &[Entry]) {
         self.own.clear();
         self.within.clear();
         for name in names {
@@ -152,37 +157,46 @@ impl Found {
                 list.extend_from_slice(entries);
             }
         }
-        self
+        (&self.own, &self.within)
     }
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
 fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Identified> {
-    let pieces = table.name_ids().fold_chunks(
-        RUN,
-        || Vec::with_capacity(2 * RUN),
-        |mut names, id: NameId| {
-            names.push(qualifier.identified(id, Form::of(Dialect::Gdb17)));
+    let count = table.names.len() as u32;
+    let pieces = (0..count).into_par_iter().step_by(RUN).with_max_len(1).map(|first| {
+        let (mut names, mut cursor) = (Vec::with_capacity(2 * RUN), qualifier.at(NameId(first)));
+        for id in (first..count).take(RUN).map(NameId) {
+            cursor.move_to(id);
+            names.push(cursor.identified(Form::of(Dialect::Gdb17)));
+            if cursor.has_one_text() {
+                continue;
+            }
             if !exact {
-                let is_wanted = |form: &Form| {
-                    !form.omits_arguments() || table.entries(id).iter().any(is_function)
-                };
-                let forms = qualifier.differing(id).map(Form::of).chain(qualifier.mixed(id));
-                for form in forms.filter(is_wanted) {
-                    let name = qualifier.identified(id, form);
-                    // gdb 10 and 15 mostly agree.
-                    if names.last().is_none_or(|last| last.identity != name.identity) {
-                        names.push(name);
-                    }
-                }
+                add_other_forms(&mut cursor, table.entries(id), &mut names);
             }
             if !exact || table.word(id).style() == Style::AdaEncoded {
-                names.extend(qualifier.prefixes(id, Dialect::Gdb17));
+                names.extend(cursor.prefixes(Dialect::Gdb17));
             }
-            names
-        },
-    );
+        }
+        names
+    });
     concat(pieces.collect())
+}
+
+/// Adds what older gdbs look for. `entries` are those of the name at the `cursor`.
+fn add_other_forms(cursor: &mut Cursor<'_>, entries: &[Entry], names: &mut Vec<Identified>) {
+    let has_function = entries.iter().any(is_function);
+    let mixed = cursor.mixed().filter(|_| has_function);
+    let whole =
+        cursor.differing().map(Form::of).filter(|form| has_function || !form.omits_arguments());
+    whole.chain(mixed.into_iter().flatten()).for_each(|form| {
+        let name = cursor.identified(form);
+        // gdb 10 and 15 mostly agree.
+        if names.last().is_none_or(|last| last.identity != name.identity) {
+            names.push(name);
+        }
+    });
 }
 
 fn is_function(entry: &Entry) -> bool {

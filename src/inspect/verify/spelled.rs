@@ -40,7 +40,7 @@ impl<'a> Dictionary<'a> {
     ) {
         let word = self.table.word(name);
         // Ada's second spelling serves only `info types`.
-        let older = (self.qualifier.differing(name))
+        let older = (self.qualifier.at(name).differing())
             .filter(|&dialect| word.style() == Style::Cpp && dialect != Dialect::Untemplated);
         for dialect in [Dialect::Gdb17].into_iter().chain(older) {
             let mut found = self.find(&self.qualifier.whole(name, dialect)).peekable();
@@ -60,8 +60,9 @@ impl<'a> Dictionary<'a> {
     pub fn lacks_scope_of(&self, name: NameId) -> bool {
         let parent = self.table.word(name).style().separator().and(self.table.name(name).parent());
         let is_absent = |dialect| {
-            let scope = (self.qualifier.prefixes(name, dialect).last().map(|prefix| prefix.name))
-                .or(parent.map(|parent| self.qualifier.whole(parent, dialect)));
+            let scope =
+                (self.qualifier.at(name).prefixes(dialect).last().map(|prefix| prefix.name))
+                    .or(parent.map(|parent| self.qualifier.whole(parent, dialect)));
             scope.is_some_and(|scope| self.find(&scope).next().is_none())
         };
         // gdb splits an Ada name by itself.
