@@ -5,8 +5,8 @@ use std::path::Path;
 use object::elf;
 
 use crate::contents::{Chain, Contents};
-use crate::dwarf::{self, Supplement};
-use crate::elf::{Bytes, Elf};
+use crate::dwarf::{self, Program, Supplement};
+use crate::elf::{Bytes, Elf, Section};
 use crate::embed::{Edit, NewSection, Target};
 use crate::error::{Result, Shown};
 use crate::format::{aranges, debug_names, gdb_index};
@@ -32,7 +32,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
 
     let mut report = Report::new(Outcome::Unchanged);
     let program = pipeline::load(original, Some(path), options)?;
-    target.will_read(&[".debug_info", ".debug_str"], options.manner);
+    target.will_read(yet_to_read(original, &program), options.manner);
     pipeline::index(program, original, options, &mut report.measures, |index| {
         if let Some(supplement) = &index.supplement {
             // A file that is going to be refused must not cause another to change.
@@ -49,6 +49,14 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     })?;
     report.measures.end_stage("embed");
     Ok(report)
+}
+
+/// The large sections that loading has left in the file.
+fn yet_to_read<'f>(file: &'f Elf<'_>, program: &Program<'_>) -> impl Iterator<Item = &'f Section> {
+    let sections = [(".debug_info", program.packed.is_some()), (".debug_str", false)];
+    sections.into_iter().filter_map(|(name, is_packed)| {
+        Some(&file.sections[file.find(name)?]).filter(|own| is_packed || !file.is_compressed(own))
+    })
 }
 
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {

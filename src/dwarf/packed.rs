@@ -50,17 +50,11 @@ impl<'a> Packed<'a> {
         workers: &mut [W],
         work: impl Fn(&mut W, UnitId, Unit, &[u8]) -> Option<()> + Sync,
     ) -> Option<Vec<Unit>> {
-        let cutter =
-            Cutter { endian: self.file.byte_order(), units: Vec::new(), pending: Vec::new() };
+        let each = |worker: &mut W, cut: Cut, piece: &[u8]| {
+            cut.units(piece).try_for_each(|(id, unit, bytes)| work(worker, id, unit, bytes))
+        };
         let stream = self.file.stream_of(".debug_info")?;
-        let cutter = stream.for_each_piece(workers, cutter, |worker, cut: Cut, piece| {
-            let mut places = [&cut.joined, &piece[cut.whole]];
-            (cut.first.0..).zip(cut.units).try_for_each(|(id, unit)| {
-                let bytes =
-                    places.iter_mut().find_map(|place| place.split_off(..unit.size as usize))?;
-                work(worker, UnitId(id), unit, bytes)
-            })
-        })?;
+        let cutter = stream.for_each_piece(workers, Cutter::new(self.file.byte_order()), each)?;
         self.file.stored(".debug_info").set_aside();
         cutter.pending.is_empty().then_some(cutter.units)
     }
@@ -95,6 +89,17 @@ struct Cut {
     whole: Range<usize>,
 }
 
+impl Cut {
+    fn units<'b>(&'b self, piece: &'b [u8]) -> impl Iterator<Item = (UnitId, Unit, &'b [u8])> {
+        let mut places = [&self.joined, &piece[self.whole.clone()]];
+        (self.first.0..).zip(&self.units).map_while(move |(id, &unit)| {
+            let bytes =
+                places.iter_mut().find_map(|place| place.split_off(..unit.size as usize))?;
+            Some((UnitId(id), unit, bytes))
+        })
+    }
+}
+
 impl Relay for Cutter {
     type Note = Cut;
 
@@ -119,6 +124,10 @@ impl Relay for Cutter {
 }
 
 impl Cutter {
+    fn new(endian: RunTimeEndian) -> Cutter {
+        Cutter { endian, units: Vec::new(), pending: Vec::new() }
+    }
+
     /// Of the unit that starts with `bytes`. If they are too few to tell, one more than they are.
     fn unit_size(&self, bytes: &[u8]) -> Option<usize> {
         match Slice::new(bytes, self.endian).read_initial_length() {
@@ -141,5 +150,60 @@ impl Cutter {
         self.units.extend(units.iter().map(|&unit| Unit { offset: start + unit.offset, ..unit }));
         // A type unit's id follows those of all others.
         (self.units.len() <= MAX_UNITS && !units.iter().any(Unit::is_type)).then_some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// A unit of DWARF 4, in either format.
+    fn unit_of(endian: RunTimeEndian, (is_64, body): (bool, u8)) -> Vec<u8> {
+        let number = |value: usize, size: usize| match endian {
+            RunTimeEndian::Little => (value as u64).to_le_bytes()[..size].to_vec(),
+            RunTimeEndian::Big => (value as u64).to_be_bytes()[8 - size..].to_vec(),
+        };
+        let word = if is_64 { 8 } else { 4 };
+        let rest = [number(4, 2), number(0, word), vec![8], vec![body; body.into()]].concat();
+        [vec![0xff; word - 4], number(rest.len(), word), rest].concat()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn units_are_found_wherever_the_pieces_end(
+            is_big: bool,
+            shapes in vec((any::<bool>(), 0..20u8), 0..12),
+            lengths in vec(1..70usize, 1..9),
+        ) {
+            let endian = if is_big { RunTimeEndian::Big } else { RunTimeEndian::Little };
+            let units = Vec::from_iter(shapes.into_iter().map(|shape| unit_of(endian, shape)));
+            let (section, mut cutter, mut found) = (units.concat(), Cutter::new(endian), Vec::new());
+            let (mut rest, mut lengths) = (&section[..], lengths.into_iter().cycle());
+            while !rest.is_empty() {
+                let piece = rest.split_off(..lengths.next().unwrap().min(rest.len())).unwrap();
+                for (id, unit, bytes) in cutter.pass(piece).unwrap().units(piece) {
+                    prop_assert_eq!(id.index(), found.len());
+                    prop_assert_eq!(bytes, &section[unit.offset as usize..unit.end() as usize]);
+                    found.push(bytes.to_vec());
+                }
+            }
+            prop_assert!(cutter.pending.is_empty());
+            prop_assert_eq!((cutter.units.len(), found), (units.len(), units));
+        }
+    }
+
+    #[test]
+    fn a_code_and_a_tag_are_not_taken_for_a_link() {
+        let (origin, ref_addr) = (DW_AT_abstract_origin.0 as u8, DW_FORM_ref_addr.0 as u8);
+        let first = [1, DW_TAG_subprogram.0 as u8, 0];
+        assert!(seems_to_link_units(&[&first[..], &[origin, ref_addr, 0, 0]].concat()));
+        assert_eq!(DW_TAG_reference_type.0, u16::from(ref_addr));
+        assert!(!seems_to_link_units(&[&first[..], &[0, 0, origin, ref_addr, 0, 0, 0]].concat()));
     }
 }

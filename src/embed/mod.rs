@@ -85,12 +85,9 @@ impl Target {
 
     /// Says that these sections are about to be read where they are mapped. A CRC takes a third of
     /// the time there that it takes in bytes fetched for it alone, so theirs is taken now.
-    pub fn will_read(&self, names: &[&str], manner: Manner) {
-        let file = &self.original;
-        let sections = names.iter().filter_map(|name| Some(&file.sections[file.find(name)?]));
-        let in_place = sections.filter(|section| !file.is_compressed(section));
+    pub fn will_read<'s>(&self, sections: impl Iterator<Item = &'s Section>, manner: Manner) {
         if self.keeps_crc(manner) {
-            let _ = self.known.set(crc::Known::of(&file.data, in_place.map(file_range)));
+            let _ = self.known.set(crc::Known::of(&self.original.data, sections.map(file_range)));
         }
     }
 

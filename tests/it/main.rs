@@ -12,6 +12,7 @@ mod link;
 mod lldb;
 mod other_files;
 mod packaging;
+mod packed;
 mod programs;
 mod properties;
 mod real_inputs;
