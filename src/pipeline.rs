@@ -174,7 +174,8 @@ impl Wanted {
             Format::Lldb => (Audience::Lldb, Policy::Complete),
         };
         let foreign_units = format != Format::GdbIndex;
-        Wanted::new(Facts { foreign_units, ..Facts::for_audience(audience) }, policy)
+        let labels = format == Format::GdbIndex && !options.exact_gdb;
+        Wanted::new(Facts { foreign_units, labels, ..Facts::for_audience(audience) }, policy)
     }
 
     /// Scans a packed program, or else unpacks it. Either way it then knows its units.

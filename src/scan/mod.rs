@@ -63,6 +63,8 @@ pub struct Facts {
     pub repeats: bool,
     /// The entries of split type units. Without this they are an error.
     pub foreign_units: bool,
+    /// The `asm` labels of C++, which gdb 13 to 15 find as they do any linkage name.
+    pub labels: bool,
     /// What to mark with [`Flags::SOUGHT`].
     pub sought: Option<Sought>,
     /// Whether to look at each name, and take an empty one for none as gdb does. That is a cache
@@ -88,6 +90,7 @@ impl Facts {
             definitions: false,
             repeats: true,
             foreign_units: false,
+            labels: false,
             sought: None,
             checks_names: false,
             census: false,

@@ -25,6 +25,7 @@ pub struct Cast {
     pub has_children: bool,
     pub is_enum_class: bool,
     pub name: Value,
+    pub linkage_name: Option<Value>,
     pub file: Option<u64>,
     pub line: u64,
     pub measure: u64,
@@ -43,6 +44,7 @@ struct Mold {
     present: Slots,
     name_class: Class,
     name: Field,
+    linkage_name: Option<(Class, Field)>,
     file: Field,
     line: Field,
     measure: Field,
@@ -103,6 +105,8 @@ impl Molds {
             has_children: mold.has_children,
             is_enum_class: mold.is_enum_class,
             name: Value { class: mold.name_class, raw: read(mold.name) },
+            linkage_name: (mold.linkage_name)
+                .map(|(class, field)| Value { class, raw: read(field) }),
             file: mold.present.has(Slot::DeclFile).then(|| read(mold.file)),
             line: read(mold.line),
             measure: read(mold.measure),
@@ -130,6 +134,7 @@ impl Mold {
             present: abbrev.present,
             name_class: Class::Constant,
             name: nothing,
+            linkage_name: None,
             file: nothing,
             line: nothing,
             measure: nothing,
@@ -138,6 +143,7 @@ impl Mold {
         for (slot, class, field) in fields(abbrevs, abbrev) {
             match (slot, class) {
                 (Slot::Name, _) => (mold.name, mold.name_class) = (field?, class),
+                (Slot::LinkageName, _) => mold.linkage_name = Some((class, field?)),
                 (Slot::DeclFile, _) => mold.file = field?,
                 (Slot::DeclLine, _) => mold.line = field?,
                 (Slot::ByteSize, _) if abbrev.present.has(Slot::ConstValue) => {}
@@ -145,10 +151,7 @@ impl Mold {
                 (Slot::Sibling, Class::UnitReference) => mold.sibling = field?,
                 (Slot::EnumClass, _) => mold.is_enum_class = field?.constant()? != 0,
                 // The flags depend on no value of these.
-                (
-                    Slot::LinkageName | Slot::Location | Slot::LowPc | Slot::HighPc | Slot::Ranges,
-                    _,
-                ) => {}
+                (Slot::Location | Slot::LowPc | Slot::HighPc | Slot::Ranges, _) => {}
                 (Slot::CallingConvention, _) if !is_code(abbrev.tag) => {}
                 (_, Class::Constant) if field?.constant().is_some() => {}
                 _ => return None,

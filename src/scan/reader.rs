@@ -284,6 +284,17 @@ impl<'d> Reader<'d> {
         }
     }
 
+    /// The string and whatever follows it, for a look at its start.
+    #[inline(always)]
+    pub fn onwards(&self, string: Str<'d>) -> &'d [u8] {
+        let (pool, offset) = match string {
+            Str::Main(offset) => (self.sections.str, offset),
+            Str::Supplement(offset) => (self.supplement_str, offset),
+            Str::Bytes(text) => (text, 0),
+        };
+        pool.get(offset as usize..).unwrap_or_default()
+    }
+
     fn text_in(&self, pool: &'d [u8], offset: u64) -> Result<&'d [u8]> {
         let text = dwarf::string_at(pool, offset).ok_or_else(|| bad_string(offset))?;
         self.program.budget.spend(text.len())?;

@@ -22,3 +22,11 @@ int geo::Canvas::paint(const char *text) {
 }
 
 int geo::v2::versioned(int n) { return n + 2; }
+
+// gdb 13 to 15 know these by their labels too. The second declaration is cast from a mold.
+namespace geo { int labelled asm("variable_label") = 3; }
+extern int mangled asm("_Z7mangled"), relabelled asm("declared_label");
+asm(".pushsection .data\n.globl _Z7mangled, declared_label\n_Z7mangled: .long 0\ndeclared_label: .long 7\n.popsection");
+inline int inlined(int) asm("inlined_label");
+__attribute__((always_inline)) inline int inlined(int n) { return n + mangled + relabelled; }
+int use_labels(int n) { return inlined(n); }

@@ -73,3 +73,6 @@ break Outer::inner<int>
 break Outer<long>::inner
 break Outer<long>::operator-
 break operator<
+print variable_label
+print declared_label
+break inlined_label

@@ -154,6 +154,7 @@ impl<'a> Walker<'a, '_> {
                 }
                 if let Some(cast) = self.molds.cast(code, &cursor)
                     && let Some(name) = reader.name_in(cast.name)?
+                    && !self.has_label(&cast)?
                 {
                     let start = cursor.at;
                     cursor.at = self.visit_cast(die as u32, name, &cast, context, attrs)?;
