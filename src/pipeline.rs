@@ -58,7 +58,7 @@ pub fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Resul
         );
     }
     if options.format != Format::Lldb {
-        return Program::open(file, path, &options.search);
+        return Program::load_maybe_packed(file, path, &options.search);
     }
     let mut program = Program::load(file, path, &options.search)?;
     if program.has_debug_types() {

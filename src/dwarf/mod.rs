@@ -22,7 +22,7 @@ use hashbrown::HashMap;
 
 pub use self::aranges::Aranges;
 pub use self::files::{file_digests, text_digest};
-pub use self::packed::{LEAST_PACKED, Packed};
+pub use self::packed::{Packed, could_be_packed};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{LastDwo, Skeleton, SplitTypes, SplitUnit};
@@ -38,7 +38,8 @@ pub struct Program<'a> {
     path: Option<PathBuf>,
     search: Search,
     main: Loaded<'a>,
-    /// With this, there are no DIEs to read, and no units until [`Program::learn_units`].
+    /// With this, `.debug_info` is empty for good: only [`Program::unpacked`] has its bytes. And
+    /// there are no units until [`Program::learn_units`].
     pub packed: Option<Packed<'a>>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
@@ -61,15 +62,19 @@ pub fn is_present(file: &Elf<'_>) -> bool {
 
 impl<'a> Program<'a> {
     pub fn load(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
-        Program::new(file, path, search, false)
+        Program::read(file, path, search, false)
     }
 
     /// For a single scan, which may be faster with the units left [`Packed`].
-    pub fn open(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
-        Program::new(file, path, search, true)
+    pub fn load_maybe_packed(
+        file: &Elf<'a>,
+        path: Option<&Path>,
+        search: &Search,
+    ) -> Result<Program<'a>> {
+        Program::read(file, path, search, true)
     }
 
-    fn new(
+    fn read(
         file: &Elf<'a>,
         path: Option<&Path>,
         search: &Search,
@@ -77,13 +82,29 @@ impl<'a> Program<'a> {
     ) -> Result<Program<'a>> {
         // The supplement comes first, so that a missing one is reported before any inflating.
         let supplement = supplement::find(file, path, search)?;
-        let (may_pack, packed) = (may_pack && supplement.is_none(), OnceLock::new());
-        let can_wait = || may_pack && packed.get_or_init(|| Packed::if_worth_it(file)).is_some();
-        let main = Loaded::program(file, can_wait)?;
-        let packed = packed.into_inner().flatten();
+        let (main, packed) = Loaded::program(file, may_pack && supplement.is_none())?;
+        let program = Program::new(main, supplement, path, search, file.allocated_ranges())?;
+        program.budget.earn(packed.as_ref().map_or(0, Packed::size));
+        Ok(Program { packed, ..program })
+    }
+
+    /// The program with all of its DIEs, if this one is [`Packed`].
+    pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
+        let Some(packed) = &self.packed else { return Ok(None) };
+        let main = self.main.with_info(packed.inflate()?);
+        Program::new(main, None, self.path.as_deref(), &self.search, self.allocated.clone())
+            .map(Some)
+    }
+
+    fn new(
+        main: Loaded<'a>,
+        supplement: Option<Arc<Supplement>>,
+        path: Option<&Path>,
+        search: &Search,
+        allocated: Vec<Range<u64>>,
+    ) -> Result<Program<'a>> {
         let budget = Budget::new();
-        budget.earn(main.size() + packed.as_ref().map_or(0, Packed::size));
-        budget.earn(supplement.as_ref().map_or(0, |supplement| supplement.loaded.size()));
+        budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
 
         let own = unit::list(&main.sections(), Origin::Main)?;
         let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
@@ -105,14 +126,14 @@ impl<'a> Program<'a> {
             path: path.map(Path::to_owned),
             search: search.clone(),
             main,
-            packed,
+            packed: None,
             supplement,
             package: OnceLock::new(),
             units,
             own_end,
             supplement_end,
             signatures,
-            allocated: file.allocated_ranges(),
+            allocated,
             budget,
         })
     }
@@ -120,13 +141,6 @@ impl<'a> Program<'a> {
     /// Takes the units that [`Packed::for_each_unit`] has found.
     pub fn learn_units(&mut self, units: Vec<Unit>) {
         (self.own_end, self.supplement_end, self.units) = (units.len(), units.len(), units);
-    }
-
-    /// The program with all of its DIEs, if this one is [`Packed`].
-    pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
-        let load =
-            |packed: &Packed<'a>| Program::load(&packed.file, self.path.as_deref(), &self.search);
-        self.packed.as_ref().map(load).transpose()
     }
 
     /// Also loads the location lists, which are large and seldom needed.

@@ -1,7 +1,7 @@
 //! A `.debug_info` that stays compressed, and whose units are lent out as they are inflated.
 //!
-//! A large section then takes no memory of its own, and is read while it is in the cache. But each
-//! unit must make sense without the others.
+//! Only a few pieces of a large section are then in memory at a time. But each unit must make sense
+//! without the others.
 
 use std::ops::Range;
 
@@ -10,14 +10,18 @@ use gimli::{Reader, RunTimeEndian};
 
 use super::sections::Slice;
 use super::{Origin, Sections, Unit, UnitId, supplement, unit};
-use crate::elf::{Elf, Relay, Stream};
+use crate::elf::{Bytes, Elf, Relay, Stream};
+use crate::error::Result;
 use crate::limits::MAX_UNITS;
 
-/// The least size of units that are ever left packed.
-pub const LEAST_PACKED: u64 = 32 << 20;
+/// Whether units of this `total` size can be scanned while packed, and so must be taken in their
+/// order. One that makes up much of them is better taken first, and would gain nothing here.
+pub fn could_be_packed(total: u64, largest: u64) -> bool {
+    total >= 32 << 20 && largest <= total / 4
+}
 
 pub struct Packed<'a> {
-    pub(super) file: Elf<'a>,
+    file: Elf<'a>,
 }
 
 impl<'a> Packed<'a> {
@@ -26,12 +30,16 @@ impl<'a> Packed<'a> {
         let stream = file.stream_of(".debug_info")?;
         // The scan cannot start before the strings are inflated, and other threads wait for that.
         let idle = (rayon::current_num_threads() - 1) * file.stored(".debug_str").len();
-        let is_worth_it = stream.size as u64 >= LEAST_PACKED
+        let is_worth_it = could_be_packed(stream.size as u64, 0)
             && stream.bytes.len() / 8 >= idle
             && file.find(".debug_types").is_none()
             && !supplement::is_supplement(file)
             && !seems_to_link_units(&file.contents_of(".debug_abbrev").ok()?);
         is_worth_it.then(|| Packed { file: file.clone() })
+    }
+
+    pub(super) fn inflate(&self) -> Result<Bytes<'a>> {
+        self.file.units_of(".debug_info")
     }
 
     /// Once inflated.
@@ -44,7 +52,7 @@ impl<'a> Packed<'a> {
         self.file.stream_of(".debug_info").map_or(0, Stream::threads).max(1)
     }
 
-    /// Lends `work` the bytes of each unit, and returns all units. A worker gets its own in their order.
+    /// Lends `work` the bytes of each unit, and returns all units. A worker gets its own in order.
     pub fn for_each_unit<W: Send>(
         &self,
         workers: &mut [W],
@@ -54,26 +62,37 @@ impl<'a> Packed<'a> {
             cut.units(piece).try_for_each(|(id, unit, bytes)| work(worker, id, unit, bytes))
         };
         let stream = self.file.stream_of(".debug_info")?;
-        let cutter = stream.for_each_piece(workers, Cutter::new(self.file.byte_order()), each)?;
+        let cutter = Cutter::new(self.file.byte_order(), stream.size as u64);
+        let cutter = stream.for_each_piece(workers, cutter, each)?;
         self.file.stored(".debug_info").set_aside();
         cutter.pending.is_empty().then_some(cutter.units)
     }
 }
 
-/// Whether some abbreviation leads the scan to another unit, as after dwz or LTO. Rust's standard
-/// library does too, and to learn that from its units, which come last, would double the work.
+/// Whether some abbreviation leads the scan out of its unit: after dwz or LTO, or to a type unit or
+/// a `.dwo` file. To learn that from the last units, such as those of Rust's standard library, would
+/// double the work. This only looks for bytes, which is quick and can be wrong either way.
 fn seems_to_link_units(abbrev: &[u8]) -> bool {
+    const REF_ADDR: u8 = DW_FORM_ref_addr.0 as u8;
+    const GNU_DWO_NAME: [u8; 2] =
+        [DW_AT_GNU_dwo_name.0 as u8 | 0x80, (DW_AT_GNU_dwo_name.0 >> 7) as u8];
     let links = [DW_AT_abstract_origin, DW_AT_specification, DW_AT_import];
-    memchr::memchr_iter(DW_FORM_ref_addr.0 as u8, abbrev).any(|at| match abbrev[..at] {
-        // After the end of an abbreviation, these bytes are a code and a tag.
-        [.., 0, 0, _] | [] => false,
-        [.., attribute] => links.contains(&DwAt(attribute.into())),
-    })
+    let [type_unit, skeleton] = [DW_TAG_type_unit, DW_TAG_skeleton_unit].map(|tag| tag.0 as u8);
+    // Two zeros end an abbreviation, and a code and a tag follow.
+    let is_link = |at: usize| match abbrev[..=at] {
+        [.., 0, 0, 1..0x80, tag] | [_, tag] => tag != REF_ADDR,
+        [.., attribute, REF_ADDR] => links.contains(&DwAt(attribute.into())),
+        _ => false,
+    };
+    memchr::memchr3_iter(REF_ADDR, type_unit, skeleton, abbrev).any(is_link)
+        || memchr::memmem::find(abbrev, &GNU_DWO_NAME).is_some()
 }
 
 /// Finds the units in pieces that end anywhere.
 struct Cutter {
     endian: RunTimeEndian,
+    /// The section's size.
+    total: u64,
     units: Vec<Unit>,
     /// As much of the next unit as the pieces have had.
     pending: Vec<u8>,
@@ -124,14 +143,15 @@ impl Relay for Cutter {
 }
 
 impl Cutter {
-    fn new(endian: RunTimeEndian) -> Cutter {
-        Cutter { endian, units: Vec::new(), pending: Vec::new() }
+    fn new(endian: RunTimeEndian, total: u64) -> Cutter {
+        Cutter { endian, total, units: Vec::new(), pending: Vec::new() }
     }
 
     /// Of the unit that starts with `bytes`. If they are too few to tell, one more than they are.
     fn unit_size(&self, bytes: &[u8]) -> Option<usize> {
         match Slice::new(bytes, self.endian).read_initial_length() {
-            Ok((length, format)) => length.checked_add(format.initial_length_size().into()),
+            Ok((length, format)) => (length.checked_add(format.initial_length_size().into()))
+                .filter(|&size| could_be_packed(self.total, size as u64)),
             Err(gimli::Error::UnexpectedEof(_)) => Some(bytes.len() + 1),
             Err(_) => None,
         }
@@ -183,7 +203,7 @@ mod tests {
         ) {
             let endian = if is_big { RunTimeEndian::Big } else { RunTimeEndian::Little };
             let units = Vec::from_iter(shapes.into_iter().map(|shape| unit_of(endian, shape)));
-            let (section, mut cutter, mut found) = (units.concat(), Cutter::new(endian), Vec::new());
+            let (section, mut cutter, mut found) = (units.concat(), Cutter::new(endian, u64::MAX), Vec::new());
             let (mut rest, mut lengths) = (&section[..], lengths.into_iter().cycle());
             while !rest.is_empty() {
                 let piece = rest.split_off(..lengths.next().unwrap().min(rest.len())).unwrap();
@@ -199,11 +219,22 @@ mod tests {
     }
 
     #[test]
-    fn a_code_and_a_tag_are_not_taken_for_a_link() {
-        let (origin, ref_addr) = (DW_AT_abstract_origin.0 as u8, DW_FORM_ref_addr.0 as u8);
-        let first = [1, DW_TAG_subprogram.0 as u8, 0];
-        assert!(seems_to_link_units(&[&first[..], &[origin, ref_addr, 0, 0]].concat()));
-        assert_eq!(DW_TAG_reference_type.0, u16::from(ref_addr));
-        assert!(!seems_to_link_units(&[&first[..], &[0, 0, origin, ref_addr, 0, 0, 0]].concat()));
+    fn links_are_told_from_codes_tags_and_values_with_the_same_bytes() {
+        for (second, is_link) in [
+            // A subprogram whose origin is in any unit, and then in its own.
+            (&[2, 0x2e, 0, 0x31, 0x10][..], true),
+            (&[2, 0x2e, 0, 0x31, 0x13], false),
+            (&[2, 0x41, 1], true),
+            (&[2, 0x4a, 0], true),
+            (&[2, 0x11, 0, 0xb0, 0x42, 0x0e], true),
+            // A reference type with the code 0x31, the code 0x41, and the constant 0x4a.
+            (&[0x31, 0x10, 0], false),
+            (&[0x41, 0x2e, 0], false),
+            (&[2, 0x2e, 0, 0x39, 0x21, 0x4a], false),
+        ] {
+            let table = [&[1, 0x11, 1, 0, 0], second, &[0, 0, 0]].concat();
+            assert_eq!(seems_to_link_units(&table), is_link, "{second:x?}");
+        }
+        assert!(seems_to_link_units(&[1, 0x41, 1, 0, 0, 0]));
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use gimli::{EndianSlice, RunTimeEndian};
 use rayon::prelude::*;
 
+use super::Packed;
 use crate::elf::{Bytes, Elf};
 use crate::error::{Error, Result, refuse};
 
@@ -25,6 +26,7 @@ const NAMES: [&str; 11] = [
 ];
 
 /// Owns one file's sections.
+#[derive(Clone)]
 pub struct Loaded<'a> {
     /// Set for any file but the one being indexed, so that errors can name it.
     path: Option<PathBuf>,
@@ -59,8 +61,8 @@ pub struct Sections<'d> {
 }
 
 impl<'a> Loaded<'a> {
-    /// `.debug_info` is left out if `can_wait` says so, while the other sections are inflated.
-    pub fn program(file: &Elf<'a>, can_wait: impl Fn() -> bool + Sync) -> Result<Loaded<'a>> {
+    /// With `may_pack`, `.debug_info` may be returned apart, and is then empty here.
+    pub fn program(file: &Elf<'a>, may_pack: bool) -> Result<(Loaded<'a>, Option<Packed<'a>>)> {
         for name in &NAMES[..2] {
             if file.find_all(name).filter(|&at| file.sections[at].has_contents()).count() > 1 {
                 refuse!(
@@ -69,16 +71,21 @@ impl<'a> Loaded<'a> {
             }
         }
         let load = |(at, name): (usize, &&str)| match at {
-            0 if can_wait() => Ok(Bytes::default()),
-            0 | 1 => file.units_of(name),
-            _ => file.contents_of(name),
+            0 if may_pack && let Some(packed) = Packed::if_worth_it(file) => {
+                (Ok(Bytes::default()), Some(packed))
+            }
+            0 | 1 => (file.units_of(name), None),
+            _ => (file.contents_of(name), None),
         };
-        Loaded::new(
-            file,
-            None,
-            false,
-            NAMES.par_iter().with_max_len(1).enumerate().map(load).collect(),
-        )
+        let (bytes, mut packed): (_, Vec<_>) =
+            NAMES.par_iter().with_max_len(1).enumerate().map(load).unzip();
+        Ok((Loaded::new(file, None, false, bytes)?, packed.swap_remove(0)))
+    }
+
+    pub fn with_info(&self, info: Bytes<'a>) -> Loaded<'a> {
+        let mut whole = self.clone();
+        whole.bytes[0] = info;
+        whole
     }
 
     /// A supplementary file's sections. Its reader holds a lock, and so must not start parallel

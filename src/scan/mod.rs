@@ -157,6 +157,7 @@ pub fn scan<S: Sink>(
     facts: Facts,
     new_sink: impl Fn(usize) -> S + Sync,
 ) -> Result<Scan<S>> {
+    // A packed program gets here only if its first scan was not enough.
     let unpacked = program.unpacked()?;
     let program = unpacked.as_ref().unwrap_or(program);
     let threads = rayon::current_num_threads().min(program.units.len()).max(1);

@@ -5,7 +5,7 @@
 
 use super::attrs::Slot;
 use super::schedule::Turn;
-use super::units::{LastAbbrevs, Units};
+use super::units::{MetAbbrevs, Units};
 use super::worker::Worker;
 use super::{Facts, Scan, Sink, conclude};
 use crate::dwarf::{Aranges, Program};
@@ -22,13 +22,13 @@ pub fn while_inflating<S: Sink>(
     let units = [false, true].map(|wants_addresses| Units::new(program, facts, wants_addresses));
     let new_lane = |_| {
         let sink = new_sink(packed.size() / packed.threads());
-        (Worker::new(sink), <[LastAbbrevs<'_>; 2]>::default())
+        (Worker::new(sink), <[MetAbbrevs; 2]>::default())
     };
     let mut lanes = Vec::from_iter((0..packed.threads()).map(new_lane));
-    let found = packed.for_each_unit(&mut lanes, |(worker, last), id, unit, bytes| {
+    let found = packed.for_each_unit(&mut lanes, |(worker, met), id, unit, bytes| {
         let wants_addresses = !promised.contains(&unit.offset);
         let way = usize::from(wants_addresses);
-        let reader = units[way].open_lent(id, (unit, bytes), &mut last[way]).ok()?;
+        let reader = units[way].open_lent(id, (unit, bytes), &mut met[way]).ok()?;
         (!reader.is_partial() && !reader.root.has(Slot::DwoName)).then_some(())?;
         worker.findings.turn = Turn::in_order(id);
         worker.survey(&units[way], &reader, wants_addresses).ok()

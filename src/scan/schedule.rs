@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::dwarf::{LEAST_PACKED, Program, UnitId};
+use crate::dwarf::{Program, UnitId, could_be_packed};
 use crate::error::Result;
 
 /// Small units are taken in runs of about this many bytes.
@@ -58,11 +58,13 @@ pub fn for_each_unit<W: Send>(
 /// Units that could keep one thread busy after the others have finished come first. The rest
 /// keep their order, in which the first copy of a definition is the one to keep.
 ///
-/// Enough to be left packed all keep their order, so that compression has no say in the index.
+/// Packed units can only be taken in order. So are any that could have been packed, or compression
+/// would have a say in the index.
 fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitId]> {
     let size =
         |batch: &[UnitId]| batch.iter().map(|&id| u64::from(program.unit(id).size)).sum::<u64>();
-    let (large, keeps_order) = (size(units) / 256, size(units) >= LEAST_PACKED);
+    let largest = units.chunks(1).map(size).max().unwrap_or(0);
+    let (large, keeps_order) = (size(units) / 256, could_be_packed(size(units), largest));
     let mut batches = Vec::new();
     while !units.is_empty() {
         let mut bytes = 0;

@@ -39,10 +39,15 @@ pub struct Units<'p> {
     packaged_type_names: Lazy<TypeNames>,
 }
 
-/// The table of the last split or packed unit to be opened, and the section that it is from. The
-/// units of one `.dwo` file all share one, and there may be thousands.
+/// The table of the last split unit to be opened, and the section that it is from. The units of
+/// one `.dwo` file all share one, and there may be thousands.
 #[derive(Default)]
 pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs>)>);
+
+/// The tables that one thread has met among packed units. Which are shared is not known ahead, so
+/// one is kept when it is met again.
+#[derive(Default)]
+pub struct MetAbbrevs(HashMap<AbbrevKey, Option<Arc<Abbrevs>>>);
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
     (unit.origin, unit.abbrev_offset, unit.encoding)
@@ -96,7 +101,16 @@ impl<'p> Units<'p> {
     where
         'p: 'd,
     {
-        let (data, abbrevs) = (unit.bytes(&sections), self.last_or_new(&unit, &sections, last)?);
+        let key = abbrev_key(&unit);
+        let abbrevs = match &last.0 {
+            Some((section, known, abbrevs))
+                if std::ptr::eq(*section, sections.abbrev) && *known == key =>
+            {
+                abbrevs.clone()
+            }
+            _ => last.0.insert((sections.abbrev, key, self.compile(&unit, &sections)?)).2.clone(),
+        };
+        let data = unit.bytes(&sections);
         Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
     }
 
@@ -105,31 +119,21 @@ impl<'p> Units<'p> {
         &self,
         id: UnitId,
         (unit, data): (Unit, &'d [u8]),
-        last: &mut LastAbbrevs<'p>,
+        met: &mut MetAbbrevs,
     ) -> Result<Reader<'d>>
     where
         'p: 'd,
     {
-        let sections = self.program.sections(Origin::Main);
-        let abbrevs = self.last_or_new(&unit, &sections, last)?;
-        Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
-    }
-
-    fn last_or_new<'d>(
-        &self,
-        unit: &Unit,
-        sections: &Sections<'d>,
-        last: &mut LastAbbrevs<'d>,
-    ) -> Result<Arc<Abbrevs>> {
-        let key = abbrev_key(unit);
-        Ok(match &last.0 {
-            Some((section, known, abbrevs))
-                if std::ptr::eq(*section, sections.abbrev) && *known == key =>
-            {
-                abbrevs.clone()
+        let (sections, key) = (self.program.sections(Origin::Main), abbrev_key(&unit));
+        let abbrevs = match met.0.get(&key) {
+            Some(Some(kept)) => kept.clone(),
+            earlier => {
+                let (is_shared, abbrevs) = (earlier.is_some(), self.compile(&unit, &sections)?);
+                met.0.insert(key, is_shared.then(|| abbrevs.clone()));
+                abbrevs
             }
-            _ => last.0.insert((sections.abbrev, key, self.compile(unit, sections)?)).2.clone(),
-        })
+        };
+        Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
     }
 
     fn compile(&self, unit: &Unit, sections: &Sections<'_>) -> Result<Arc<Abbrevs>> {

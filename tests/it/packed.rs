@@ -5,17 +5,23 @@ use gimli::constants::*;
 use crate::support::dwarf::{Die, Sections, Value, die, elf, named, unit};
 use crate::support::{Scratch, require};
 
+/// A DIE that the scan steps over.
+fn block(bytes: Vec<u8>) -> Die {
+    let block = [&(bytes.len() as u32).to_le_bytes()[..], &bytes].concat();
+    die(DW_TAG_dwarf_procedure).with(DW_AT_location, Value::Raw(DW_FORM_block4, block))
+}
+
 /// C++ units of 34 MB in all, which mostly is padding that halves when compressed. One is longer
 /// than a piece, and they share some of their names.
 fn large_units() -> Vec<Die> {
     let mut state = 1u64;
     let mut padding = |kilobytes: u32| {
-        let mut block = (kilobytes << 10).to_le_bytes().to_vec();
+        let mut bytes = Vec::new();
         for _ in 0..kilobytes << 7 {
             state = state.wrapping_mul(6364136223846793005).wrapping_add(1);
-            block.extend(((state ^ state >> 36) & 0x0f0f_0f0f_0f0f_0f0f).to_le_bytes());
+            bytes.extend(((state ^ state >> 36) & 0x0f0f_0f0f_0f0f_0f0f).to_le_bytes());
         }
-        die(DW_TAG_dwarf_procedure).with(DW_AT_location, Value::Raw(DW_FORM_block4, block))
+        block(bytes)
     };
     let one = |number: u32| {
         let method = named(DW_TAG_subprogram, &format!("f{}", number % 7))
@@ -29,7 +35,7 @@ fn large_units() -> Vec<Die> {
             .with(DW_AT_low_pc, address)
             .with(DW_AT_high_pc, Value::Number(16));
         let own = named(DW_TAG_typedef, &format!("own{number}"));
-        let padding = padding(if number == 30 { 16_000 } else { 300 });
+        let padding = padding(if number == 30 { 8_000 } else { 440 });
         unit(DW_LANG_C_plus_plus, [class.holding([method]), body, padding, own])
     };
     (0..60).map(one).collect()
@@ -71,15 +77,17 @@ fn a_last_unit_that_is_unusual_has_the_whole_inflated() {
     let indirect = Value::Raw(DW_FORM_indirect, vec![DW_FORM_ref_addr.0 as u8, 11, 0, 0, 0]);
     let function = |origin| die(DW_TAG_subprogram).with(DW_AT_abstract_origin, origin);
     let mut units = large_units();
-    for last in [
+    let lasts = [
         unit(DW_LANG_C_plus_plus, [function(Value::RefAddr("method"))]),
         // No abbreviation gives this one away.
         unit(DW_LANG_C_plus_plus, [function(indirect)]),
         unit(DW_LANG_C99, [named(DW_TAG_typedef, "")]),
         die(DW_TAG_partial_unit).holding([named(DW_TAG_typedef, "unused")]),
-    ] {
+        unit(DW_LANG_C99, [named(DW_TAG_typedef, "first"), block(vec![0; 12 << 20])]),
+    ];
+    for (number, last) in lasts.into_iter().enumerate() {
         units.push(last);
-        assert!(inflates_whole(&with_both(elf(&units)), "-j2"), "{:?}", units.last());
+        assert!(inflates_whole(&with_both(elf(&units)), "-j2"), "{number}");
         units.pop();
     }
 }
@@ -121,4 +129,22 @@ fn faults_get_the_usual_messages() {
     sections.info.pop();
     let words = [".debug_info at offset", "ends too early"];
     with_both(sections.elf()).refused("dwindex add-index -j2 packed", "packed", &words);
+}
+
+#[test]
+fn units_that_take_turns_with_two_tables_do_not_compile_them_again() {
+    require!("strace");
+    // To compile a table for each of these units would be past the limit on shared work.
+    let mut units = Vec::from_iter((0..8).map(|_| unit(DW_LANG_C99, [block(vec![0; 4 << 20])])));
+    units.extend((0..70_000).map(|_| unit(DW_LANG_C99, [named(DW_TAG_typedef, "t")])));
+    let mut sections = Sections::after_codes(8_000, &units, false);
+    let second = sections.abbrev.len() as u32;
+    sections.abbrev.extend_from_within(..);
+    // A header, the root, the typedef and a null entry.
+    let size = 11 + 7 + 6 + 1;
+    for unit in sections.info.rchunks_mut(size).take(70_000).step_by(2) {
+        assert_eq!(unit[..6], [size as u8 - 4, 0, 0, 0, 4, 0]);
+        unit[6..10].copy_from_slice(&second.to_le_bytes());
+    }
+    assert!(!inflates_whole(&with_both(sections.elf()), "-j2"));
 }

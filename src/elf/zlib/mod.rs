@@ -79,7 +79,8 @@ impl Stream<'_> {
     }
 
     fn pieces_for(self, threads: usize) -> usize {
-        self.bytes.len().div_ceil(PIECE).next_multiple_of(threads)
+        // Few streams expand more than four times, but then their pieces must not.
+        self.bytes.len().max(self.size / 4).div_ceil(PIECE).next_multiple_of(threads)
     }
 
     fn fill(self, out: &mut [u8], threads: usize, count: usize) -> Option<()> {
@@ -128,7 +129,7 @@ impl Stream<'_> {
         let (pieces, has_failed) = (Mutex::new(pieces), AtomicBool::new(false));
         let take = || if has_failed.load(Relaxed) { None } else { pieces.lock().ok()?.next() };
         let run = |worker: &mut W| {
-            let mut inflaters = [Inflater::new(blocks, room)?, Inflater::new(blocks, room)?];
+            let mut inflaters = [Inflater::new(blocks, room), Inflater::new(blocks, room)];
             let mut sums = Vec::new();
             while let Some(piece) = take() {
                 let start = piece.blocks.start;

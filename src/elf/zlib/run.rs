@@ -44,12 +44,14 @@ pub fn slide(window: &[u8], more: &[u8]) -> Vec<u8> {
 pub struct Inflater<'s> {
     blocks: &'s [u8],
     input: Vec<u8>,
-    output: Buffer,
+    /// Of `room` bytes, from the first run on.
+    output: Option<Buffer>,
+    room: usize,
 }
 
 impl<'s> Inflater<'s> {
-    pub fn new(blocks: &'s [u8], room: usize) -> Option<Inflater<'s>> {
-        Some(Inflater { blocks, input: Vec::new(), output: Buffer::zeroed(room as u64).ok()? })
+    pub fn new(blocks: &'s [u8], room: usize) -> Inflater<'s> {
+        Inflater { blocks, input: Vec::new(), output: None, room }
     }
 
     /// libdeflate takes only whole streams, so this makes one. A stored block brings the window, and
@@ -58,15 +60,17 @@ impl<'s> Inflater<'s> {
         let random = RandomState::default().hash_one(run.end).to_le_bytes();
         let mark = if run.end == self.blocks.len() { &[][..] } else { &random };
         self.input.clear();
-        self.input.reserve(run.len() + 2 * WINDOW);
+        self.input.try_reserve(run.len() + 2 * WINDOW).ok()?;
         self.store(window, false);
         self.input.extend_from_slice(&self.blocks[run]);
         if !mark.is_empty() {
             self.store(mark, true);
         }
-        let length = Decompressor::new().deflate_decompress(&self.input, &mut self.output).ok()?;
-        let end = self.output[..length].strip_suffix(mark)?.len();
-        self.output.get_mut(window.len()..end)
+        let output = self.output.take().or_else(|| Buffer::zeroed(self.room as u64).ok())?;
+        let output = self.output.insert(output);
+        let length = Decompressor::new().deflate_decompress(&self.input, output).ok()?;
+        let end = output[..length].strip_suffix(mark)?.len();
+        output.get_mut(window.len()..end)
     }
 
     fn store(&mut self, bytes: &[u8], is_last: bool) {

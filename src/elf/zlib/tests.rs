@@ -52,7 +52,7 @@ fn a_guess_is_mended_however_far_it_is_wrong() {
         let stream = deflated(&text, 1);
         let blocks = &stream[2..stream.len() - 4];
         let run = next_block(blocks, blocks.len() / 3).unwrap()..blocks.len();
-        let mut inflater = Inflater::new(blocks, text.len()).unwrap();
+        let mut inflater = Inflater::new(blocks, text.len());
         let mut guess = inflater.inflate(&[0; WINDOW], run.clone()).unwrap().to_vec();
         let (before, right) = text.split_at(text.len() - guess.len());
         assert!(guess != right);

@@ -70,12 +70,7 @@ pub fn collect(
             let first = &names[first as usize];
             let is_one_text = alike.clone().all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
-            if alike.clone().nth(1).is_none()
-                && !first.name.is_prefix
-                && !first.name.form.omits_arguments()
-            {
-                run.add(first.name, (table.entries(first.name.name), &[]), exact);
-            } else if is_one_text {
+            if is_one_text {
                 run.add(first.name, found.gather(table, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
@@ -141,11 +136,19 @@ struct Found {
 }
 
 impl Found {
-    fn gather<'n>(
-        &mut self,
-        table: &Table<'_>,
-        names: impl Iterator<Item = &'n Qualified>,
-    ) -> (&[Entry], &[Entry]) {
+    fn gather<'f, 'n>(
+        &'f mut self,
+        table: &'f Table<'_>,
+        names: impl Iterator<Item = &'n Qualified> + Clone,
+    ) -> (&'f [Entry], &'f [Entry]) {
+        // Most texts have all the entries of one name, which need no copy.
+        let mut ahead = names.clone();
+        if let (Some(only), None) = (ahead.next(), ahead.next())
+            && !only.is_prefix
+            && !only.form.omits_arguments()
+        {
+            return (table.entries(only.name), &[]);
+        }
         self.own.clear();
         self.within.clear();
         for name in names {
