@@ -63,7 +63,7 @@ pub struct Facts {
     pub repeats: bool,
     /// The entries of split type units. Without this they are an error.
     pub foreign_units: bool,
-    /// The `asm` labels of C++, which gdb 13 to 15 find as they do any linkage name.
+    /// The `asm` labels of C++. Their entries come last, so this is for [`Audience::Gdb`] alone.
     pub labels: bool,
     /// What to mark with [`Flags::SOUGHT`].
     pub sought: Option<Sought>,

@@ -6,6 +6,7 @@
 #![allow(non_upper_case_globals)]
 
 mod functions;
+mod labels;
 mod naming;
 mod repeats;
 
@@ -73,12 +74,15 @@ pub fn walk(
         unit_file,
         files: &[],
         molds: if has_short_ways { Molds::new(rules, extent) } else { Molds::none() },
+        linked: (units.facts.labels && rules.style == Style::Cpp && extent != Extent::Scopes)
+            .then(Vec::new),
         heads: (has_short_ways && extent == Extent::Names).then(Heads::new),
         repeats,
         run_end: 0,
         out,
     };
-    walker.children(reader.children, &Context::default(), &mut Attrs::new()).map(|_end| ())
+    walker.children(reader.children, &Context::default(), &mut Attrs::new())?;
+    walker.add_labels()
 }
 
 struct Walker<'a, 'p> {
@@ -94,6 +98,8 @@ struct Walker<'a, 'p> {
     /// The digests of the unit's files, once they have been read.
     files: &'a [u64],
     molds: Molds,
+    /// The entries whose linkage names may prove to be labels, if those are wanted.
+    linked: Option<Vec<(EntryId, Str<'a>)>>,
     heads: Option<Heads>,
     repeats: Option<&'a mut Repeats>,
     /// Where the last run of enumerators ends.
@@ -154,7 +160,6 @@ impl<'a> Walker<'a, '_> {
                 }
                 if let Some(cast) = self.molds.cast(code, &cursor)
                     && let Some(name) = reader.name_in(cast.name)?
-                    && !self.has_label(&cast)?
                 {
                     let start = cursor.at;
                     cursor.at = self.visit_cast(die as u32, name, &cast, context, attrs)?;
@@ -250,6 +255,9 @@ impl<'a> Walker<'a, '_> {
         let (parent, die) = (context.home.parent, DieRef { unit, offset: die });
         let entry = Entry { name, style, parent, tag, flags, unit, die, definition };
         let id = self.add(entry, &context.home);
+        if let Some(value) = cast.linkage_name {
+            self.note_linkage_name(id, tag, flags, self.reader.name_in(value)?);
+        }
         if !cast.has_children {
             return Ok(cast.end);
         }
@@ -356,6 +364,9 @@ impl<'a> Walker<'a, '_> {
         let die = DieRef { unit, offset: die };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
         let id = name.map(|name| self.add(entry(name), home));
+        if let Some(id) = id {
+            self.note_linkage_name(id, tag, flags, about.linkage_name);
+        }
         if let Some((linkage_name, style)) = self.linkage_name(tag, about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
             self.out.push(Entry { style, parent: None, flags, ..entry(linkage_name) });

@@ -11,8 +11,6 @@ use crate::scan::abbrev::Abbrev;
 use crate::scan::attrs::{Attrs, Slot};
 use crate::scan::describe::Description;
 use crate::scan::entry::{Entry, EntryId, Flags, Text};
-use crate::scan::mold::Cast;
-use crate::scan::reader::Str;
 use crate::scan::role::is_structure;
 
 impl<'a> Walker<'a, '_> {
@@ -130,7 +128,6 @@ impl<'a> Walker<'a, '_> {
         let (name, style) = match (about.linkage_name, about.name, self.rules.linkage_style) {
             (Some(name), _, Some(style)) => (name, style),
             (Some(name), None, None) if tag == DW_TAG_subprogram => (name, Style::Verbatim),
-            (Some(name), Some(_), None) if self.is_label(tag, name) => (name, Style::Verbatim),
             (None, Some(name), Some(style @ Style::Ada))
                 if ada::is_encoded(self.reader.text(name)?) =>
             {
@@ -139,21 +136,6 @@ impl<'a> Walker<'a, '_> {
             _ => return Ok(None),
         };
         Ok(Some((self.keep(name)?, style)))
-    }
-
-    /// Whether a linkage name is one that [`Facts::labels`](crate::scan::Facts::labels) asks for.
-    #[inline(always)]
-    pub(super) fn is_label(&self, tag: DwTag, linkage_name: Str<'_>) -> bool {
-        self.units.facts.labels
-            && matches!(tag, DW_TAG_subprogram | DW_TAG_variable | DW_TAG_member)
-            && !self.reader.onwards(linkage_name).starts_with(b"_Z")
-    }
-
-    /// A mold gives no second name.
-    #[inline(always)]
-    pub(super) fn has_label(&self, cast: &Cast) -> Result<bool> {
-        let Some(value) = cast.linkage_name else { return Ok(false) };
-        Ok(self.reader.name_in(value)?.is_some_and(|name| self.is_label(cast.tag, name)))
     }
 
     pub(super) fn add_doubled_name(&mut self, id: EntryId, parent: EntryId) -> Result<()> {
