@@ -11,7 +11,7 @@ from pathlib import Path
 import chart
 import inputs
 from inputs import Input, output
-from measure import Command, Cost, compare, fresh_copy, inflating, stages
+from measure import Command, Cost, compare, fresh_copy, inflating, stages, writing
 
 Table = Iterator[list[str]]
 
@@ -83,7 +83,7 @@ class Benchmark:
     def threads(self) -> Table:
         """Two virtual cores may share a real one. The ceiling is the speed-up that two separate
         processes get."""
-        header = ["Input", "One thread", "Two", "Speed-up", "Ceiling", "Serial"]
+        header = ["Input", "One thread", "Two", "Speed-up", "Ceiling", "Idle", "Writing"]
         yield [*header, "16 cores, predicted", "64 cores, predicted"]
         twin = self.copy.with_name("twin")
         for file in self.large():
@@ -101,11 +101,15 @@ class Benchmark:
             costs = compare(commands, self.runs + 2, prepare)
             one, two, pair = (cost.seconds for cost in costs)
             # While one of the two threads is idle, the other works alone.
-            serial = (2 - costs[1].busy_cores) * two / one
+            idle = (2 - costs[1].busy_cores) * two / one
+            # A file takes one write at a time, and a thread that waits for its turn looks busy.
+            added = self.copy.stat().st_size - file.path.stat().st_size
+            write = writing(twin, added, self.runs + 2) / one
+            serial = idle + write
             predicted = [f"{one * (serial + (1 - serial) / n):.2g} s" for n in (16, 64)]
             times = [f"{one:.3g} s", f"{two:.3g} s"]
             ratios = [ratio(one, two), ratio(2 * one, pair)]
-            yield [file.name, *times, *ratios, f"{serial:.0%}", *predicted]
+            yield [file.name, *times, *ratios, f"{idle:.0%}", f"{write:.0%}", *predicted]
 
     def stages(self) -> Table:
         names = ["load", "scan", "merge", "write", "embed"]

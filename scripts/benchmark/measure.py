@@ -85,6 +85,20 @@ def stages(dwindex: Path, path: Path, threads: int) -> dict[str, float]:
     return {stage: float(time) for stage, time in re.findall(r"(\w+) ([\d.]+) ms", said)}
 
 
+def writing(path: Path, size: int, runs: int) -> float:
+    """The seconds that it takes just to put so many bytes into a new file, as dwindex does."""
+    piece, times = bytes([1]) * 250_000, []
+    for _ in range(runs):
+        path.unlink(missing_ok=True)
+        with path.open("wb", buffering=0) as file:
+            start = time.perf_counter()
+            os.posix_fallocate(file.fileno(), 0, size)
+            for _ in range(size // len(piece)):
+                file.write(piece)
+            times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
 def inflating(path: Path, runs: int) -> float:
     """The seconds that libdeflate needs for the sections that indexing reads, on one thread and
     into memory that is ready. The file must be 64-bit and little-endian."""

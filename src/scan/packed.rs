@@ -29,6 +29,7 @@ pub fn while_inflating<S: Sink>(
         let wants_addresses = !promised.contains(&unit.offset);
         let way = usize::from(wants_addresses);
         let reader = units[way].open_lent(id, (unit, bytes), &mut met[way]).ok()?;
+        // These need the list of all units.
         (!reader.is_partial() && !reader.root.has(Slot::DwoName)).then_some(())?;
         worker.findings.turn = Turn::in_order(id);
         worker.survey(&units[way], &reader, wants_addresses).ok()
@@ -38,6 +39,7 @@ pub fn while_inflating<S: Sink>(
 
     program.learn_units(found);
     let aranges = Aranges::read(program);
+    // gdb drops all sets from the first that names no unit.
     let foreseen = program.units.iter().map(|unit| promised.contains(&unit.offset));
     foreseen.eq(aranges.covers.iter().copied()).then_some(())?;
     let mut reports =
