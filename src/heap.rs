@@ -5,13 +5,12 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const HUGE_PAGE: usize = 2 << 20;
-
-/// The least block that gets huge pages. A small job would only pay for clearing them, so this
-/// falls once a large one has shown itself.
-static THRESHOLD: AtomicUsize = AtomicUsize::new(4 * HUGE_PAGE);
+/// What a heap grows by, beyond the block that it lacks room for.
+const STEP: usize = 64 << 20;
+/// A block of this size is no part of a heap, but has a mapping of its own.
+const APART: usize = 32 << 20;
 
 /// The system's allocator, with huge pages under large blocks.
 pub struct Heap;
@@ -39,12 +38,14 @@ unsafe impl GlobalAlloc for Heap {
     }
 }
 
+/// A small job has no large block, and would only pay for clearing huge pages.
 #[inline]
 fn advise(block: *mut u8, size: usize) -> *mut u8 {
-    if size >= HUGE_PAGE && size >= THRESHOLD.load(Relaxed) && !block.is_null() {
-        THRESHOLD.store(HUGE_PAGE, Relaxed);
+    if size >= HUGE_PAGE && !block.is_null() {
+        // The next blocks may be cleared or copied to before we see them, and then it is too late.
+        let ahead = if size < APART { STEP } else { 0 };
         let start = block.addr() / HUGE_PAGE * HUGE_PAGE;
-        let end = (block.addr() + size).next_multiple_of(HUGE_PAGE);
+        let end = (block.addr() + size + ahead).next_multiple_of(HUGE_PAGE);
         // SAFETY: this is only a hint, also for the block's neighbours and for unmapped addresses.
         unsafe { libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE) };
     }
@@ -57,8 +58,8 @@ pub fn keep_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: these only tune the allocator.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, APART as _);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
-        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
+        libc::mallopt(libc::M_TOP_PAD, STEP as _);
     }
 }
