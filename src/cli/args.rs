@@ -41,7 +41,10 @@ pub struct General {
     pub verbose: bool,
 }
 
+// Only the command in use gets its arguments built. A doc comment on one of the structures below
+// would then replace that command's description.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Give each file the right index, in place
     AddIndex {
@@ -185,7 +188,7 @@ pub struct Output {
     pub json: bool,
 }
 
-/// Which sections to write.
+// Which sections to write.
 #[derive(Args)]
 pub struct Choice {
     /// The kind of index
@@ -206,7 +209,7 @@ enum FormatName {
     Lldb,
 }
 
-/// What goes into an index.
+// What goes into an index.
 #[derive(Args)]
 pub struct Content {
     /// The version of .gdb_index [default: 8, or 9 where 8 would change an answer]
@@ -222,7 +225,7 @@ pub struct Content {
     places: Places,
 }
 
-/// Where the files are that DWARF names.
+// Where the files are that DWARF names.
 #[derive(Args)]
 pub struct Places {
     /// Look for absolute paths (dwz, .dwo) under DIR first, and write nothing outside it
@@ -247,7 +250,7 @@ enum Version {
     Unset,
 }
 
-/// How a file is changed.
+// How a file is changed.
 #[derive(Args)]
 pub struct Writing {
     /// Keep the modification time

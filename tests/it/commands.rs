@@ -104,6 +104,20 @@ fn gdb_counts_a_hit_in_the_cache() {
 }
 
 #[test]
+fn each_command_describes_itself_as_the_list_of_commands_does() {
+    let scratch = Scratch::new();
+    let overview = scratch.sh("dwindex -h");
+    let listed = overview.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let listed = listed.map_while(|line| line.trim().split_once(' '));
+    let commands = Vec::from_iter(listed.filter(|&(name, _)| name != "help"));
+    assert!(commands.len() >= 11, "{overview}");
+    for (name, description) in commands {
+        let help = scratch.sh(&format!("dwindex {name} -h"));
+        assert_eq!(help.lines().next(), Some(description.trim()));
+    }
+}
+
+#[test]
 fn completions_and_the_manual_cover_every_command() {
     require!("groff");
     let scratch = Scratch::new();
