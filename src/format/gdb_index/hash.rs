@@ -5,7 +5,7 @@
 
 const BASE: u32 = 67;
 const BIAS: u8 = 113;
-const BLOCK: usize = 64;
+const BLOCK: usize = 32;
 
 const POWERS: [u32; BLOCK + 1] = {
     let (mut powers, mut at) = ([0; BLOCK + 1], 0);
@@ -47,16 +47,20 @@ impl Digest {
         // This byte counts for zero.
         let mut padded = [BIAS; BLOCK];
         padded[BLOCK - start.len()..].copy_from_slice(start);
-        let mut digest = Digest { hash: weigh(&padded), shift: POWERS[start.len()] };
+        let (mut lanes, mut shift) = ([0; _], POWERS[start.len()]);
+        absorb(&mut lanes, &padded);
         for block in blocks {
-            digest = digest.then(Digest { hash: weigh(block), shift: POWERS[BLOCK] });
+            absorb(&mut lanes, block);
+            shift = shift.wrapping_mul(POWERS[BLOCK]);
         }
-        digest
+        let weigh = |lane: usize| lanes[lane].wrapping_mul(POWERS[BLOCK - 4 - 4 * lane]);
+        Digest { hash: (0..lanes.len()).map(weigh).fold(0, u32::wrapping_add), shift }
     }
 
     /// As [`Digest::of`], but faster for a byte or two.
     pub fn of_short(text: &[u8]) -> Digest {
-        let one = |&byte: &u8| Digest { hash: value(byte) as u32, shift: BASE };
+        let value = |byte: &u8| u32::from(byte.to_ascii_lowercase()).wrapping_sub(BIAS.into());
+        let one = |byte| Digest { hash: value(byte), shift: BASE };
         text.iter().map(one).fold(Digest::EMPTY, Digest::then)
     }
 
@@ -69,23 +73,26 @@ impl Digest {
     }
 }
 
-fn value(byte: u8) -> i16 {
-    i16::from(byte.to_ascii_lowercase()) - i16::from(BIAS)
+/// Each lane takes four bytes of the block. The compiler makes one vector instruction of each step.
+#[inline(always)]
+fn absorb(lanes: &mut [u32; BLOCK / 4], block: &[u8; BLOCK]) {
+    const BIASES: u32 = BIAS as u32 * (POWERS[3] + POWERS[2] + POWERS[1] + POWERS[0]);
+    for (lane, &bytes) in lanes.iter_mut().zip(block.as_chunks().0) {
+        let word = to_ascii_lowercase(u32::from_le_bytes(bytes));
+        // Two bytes weigh less than 16 bits.
+        let pairs = (word & 0x00ff_00ff) * BASE + (word >> 8 & 0x00ff_00ff);
+        let four = (pairs & 0xffff) * POWERS[2] + (pairs >> 16);
+        *lane = lane.wrapping_mul(POWERS[BLOCK]).wrapping_add(four).wrapping_sub(BIASES);
+    }
 }
 
-/// The hash of a block. Each weight is split in halves, since every vector unit multiplies 16 bits
-/// quickly.
+/// Of four bytes at once.
 #[inline(always)]
-fn weigh(block: &[u8; BLOCK]) -> u32 {
-    let values = block.map(value);
-    let weighted = || values.iter().zip(POWERS[..BLOCK].iter().rev());
-    // The low half is signed, and the high one makes up for that.
-    let low: i32 =
-        weighted().map(|(&value, &weight)| i32::from(value) * i32::from(weight as i16)).sum();
-    let high = weighted().fold(0i16, |sum, (value, weight)| {
-        sum.wrapping_add(value.wrapping_mul((weight.wrapping_add(1 << 15) >> 16) as i16))
-    });
-    (low as u32).wrapping_add((high as u32) << 16)
+fn to_ascii_lowercase(word: u32) -> u32 {
+    let each = |byte: u8| u32::from_le_bytes([byte; 4]);
+    // The answer is in each byte's top bit.
+    let is_at_least = |byte: u8| (word & each(0x7f)) + each(0x80 - byte);
+    word | (is_at_least(b'A') & !is_at_least(b'Z' + 1) & !word & each(0x80)) >> 2
 }
 
 /// The slot to try after `slot`, in a table of `mask + 1` slots.
