@@ -54,22 +54,27 @@ pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
 /// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
 pub fn first_claims<'c>(claims: impl Iterator<Item = &'c Claim>, zero_is_real: bool) -> Vec<Claim> {
     let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
-    let mut by_start: Vec<(usize, Claim)> = real.cloned().enumerate().collect();
-    by_start.sort_by_key(|(_, (_, range))| range.start);
+    let mut by_start: Vec<(u64, usize, &Claim)> =
+        real.enumerate().map(|(rank, claim)| (claim.1.start, rank, claim)).collect();
+    by_start.sort_by_key(|&(start, ..)| start);
 
     let mut waiting = by_start.into_iter().peekable();
     let mut started = BinaryHeap::new();
     let mut settled: Vec<Claim> = Vec::new();
     let mut at = 0;
     loop {
-        while let Some((rank, (unit, range))) = waiting.next_if(|(_, (_, range))| range.start <= at)
+        while let Some((_, rank, &(unit, ref range))) = waiting.next_if(|&(start, ..)| start <= at)
         {
-            started.push((Reverse(rank), unit, range.end));
+            // Most claims that overlap are copies of one function.
+            let hides = |&(Reverse(first), _, end): &_| first < rank && range.end <= end;
+            if !started.peek().is_some_and(hides) {
+                started.push((Reverse(rank), unit, range.end));
+            }
         }
         while started.peek().is_some_and(|&(_, _, end)| end <= at) {
             started.pop();
         }
-        let next_start = waiting.peek().map(|(_, (_, range))| range.start);
+        let next_start = waiting.peek().map(|&(start, ..)| start);
         match (started.peek(), next_start) {
             (None, None) => return settled,
             (None, Some(start)) => at = start,
@@ -80,6 +85,33 @@ pub fn first_claims<'c>(claims: impl Iterator<Item = &'c Claim>, zero_is_real: b
                     _ => settled.push((unit, at..end)),
                 }
                 at = end;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn each_byte_goes_to_the_first_claim_on_it(shapes in vec((0..4u32, 0..12u64, 0..8u64), 0..16)) {
+            let claim = |(unit, start, length)| (UnitId(unit), start..start + length);
+            let claims = Vec::from_iter(shapes.into_iter().map(claim));
+            let settled = first_claims(claims.iter(), true);
+            for byte in 0..20 {
+                let owner = |all: &[Claim]| Some(all.iter().find(|own| own.1.contains(&byte))?.0);
+                prop_assert_eq!(owner(&settled), owner(&claims));
+            }
+            for [(unit, range), (next_unit, next)] in settled.array_windows() {
+                prop_assert!(range.end < next.start || range.end == next.start && unit != next_unit);
             }
         }
     }
