@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 
 use super::abbrev::Abbrev;
 use super::cursor::Cursor;
-use super::field::{window, word};
+use super::field::{Window, window, word};
 use super::role::{Role, holds_nothing, is_code};
 use crate::cache::prefetch;
 
@@ -87,11 +87,11 @@ impl Hops {
 
     /// The hop for a DIE that starts with these bytes.
     #[inline(always)]
-    fn of(&self, [first, second]: [u8; 2]) -> &Hop {
-        self.short.get(usize::from(first)).unwrap_or_else(|| {
+    fn of(&self, [first, second]: [u8; 2]) -> Hop {
+        self.short.get(usize::from(first)).copied().unwrap_or_else(|| {
             std::hint::cold_path();
             let code = usize::from(first & 0x7f) | usize::from(second) << 7;
-            self.long.get(code.wrapping_sub(0x80)).unwrap_or(&Hop::UNKNOWN)
+            self.long.get(code.wrapping_sub(0x80)).copied().unwrap_or(Hop::UNKNOWN)
         })
     }
 
@@ -100,8 +100,10 @@ impl Hops {
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
         let data = if cursor.big_endian { &[] } else { cursor.data };
         let mut at = cursor.at as u32;
-        let Some(mut die) = window(data, at) else { return };
-        loop {
+        let Some(last) = (data.len() as u32).checked_sub(size_of::<Window>() as u32) else {
+            return;
+        };
+        while let Some(die) = window(data, at) {
             prefetch(die, LOOKAHEAD);
             let hop = self.of([die[0], die[1]]);
             if hop.traits.intersects(Traits::BARRIER) {
@@ -110,8 +112,10 @@ impl Hops {
             let end = at + u32::from(hop.size);
             let sibling = word(die, hop.link_offset);
             let next = select_unpredictable(hop.nesting != 0, sibling, end);
-            let Some(later) = window(data, next).filter(|_| next >= end) else { break };
-            (at, die) = (next, later);
+            if next < end || next > last {
+                break;
+            }
+            at = next;
         }
         cursor.at = at as usize;
     }

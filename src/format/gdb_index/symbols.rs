@@ -84,6 +84,8 @@ pub fn collect(
         (run.symbols, run.listings)
     });
     let (symbols, listings) = runs.unzip();
+    // Their memory serves the symbols, since fresh memory is slow to get.
+    drop((names, alike, chains));
     Ok(Symbols { all: concat(symbols), listings })
 }
 
