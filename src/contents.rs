@@ -4,7 +4,7 @@
 //! of its own, and each piece is still in the processor's cache when the kernel copies it.
 
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -87,39 +87,54 @@ impl Contents for Chain<'_> {
     }
 }
 
-/// Collects consecutive bytes into pieces.
-pub struct Spool<'a> {
-    drain: Drain<'a>,
-    offset: u64,
-    piece: Vec<u8>,
+/// Pours items that follow one another and end at `end`, on all threads. `fill` appends the bytes of
+/// those with some numbers.
+pub fn pour_items<T: Sync>(
+    items: &[T],
+    offset_of: impl Fn(&T) -> u64 + Sync,
+    end: u64,
+    drain: Drain<'_>,
+    fill: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
+) -> io::Result<()> {
+    let offset = |at: usize| items.get(at).map_or(end, &offset_of);
+    // Every thread gets a few pieces.
+    let size = (end - offset(0)) / (4 * rayon::current_num_threads() as u64);
+    let size = size.clamp(32 << 10, PIECE as u64);
+    let first =
+        |piece| items.partition_point(|item| offset_of(item) < offset(0) + piece as u64 * size);
+    let pieces = (0..(end - offset(0)).div_ceil(size) as usize).into_par_iter().with_max_len(1);
+    pieces.try_for_each(|piece| {
+        let (numbers, mut bytes) = (first(piece)..first(piece + 1), Vec::new());
+        let start = offset(numbers.start);
+        bytes.try_reserve_exact((offset(numbers.end) - start) as usize)?;
+        fill(numbers, &mut bytes);
+        drain(start, &bytes)
+    })
 }
 
-impl Spool<'_> {
-    /// Lets `fill` make the bytes that start at `offset`.
-    pub fn run(
-        drain: Drain<'_>,
-        offset: u64,
-        fill: impl FnOnce(&mut Spool<'_>) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let mut spool = Spool { drain, offset, piece: Vec::with_capacity(PIECE) };
-        fill(&mut spool)?;
-        spool.flush()
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pieces::starts;
 
-    /// The piece in hand, to which the caller will append `length` bytes.
-    #[inline]
-    pub fn room(&mut self, length: usize) -> io::Result<&mut Vec<u8>> {
-        if self.piece.len() + length > PIECE {
-            self.flush()?;
-            self.piece.try_reserve(length)?;
+    #[test]
+    fn items_are_poured_once_however_they_lie_among_the_pieces() {
+        for lengths in [&[][..], &[1], &[PIECE; 9], &[7, 3 * PIECE + 1, 1], &[1000; 3000]] {
+            let offsets = starts(lengths.iter().map(|&length| length as u64));
+            let (&size, offsets) = offsets.split_last().unwrap();
+            let fill = |run: Range<usize>, out: &mut Vec<u8>| {
+                run.for_each(|at| out.resize(out.len() + lengths[at], at as u8 | 1))
+            };
+            let poured = Mutex::new(vec![0; size as usize]);
+            let add = |offset: u64, piece: &[u8]| {
+                let place = &mut poured.lock().unwrap()[offset as usize - 5..];
+                place.iter_mut().zip(piece).for_each(|(sum, byte)| *sum ^= byte);
+                Ok(())
+            };
+            pour_items(offsets, |offset| 5 + offset, 5 + size, &add, fill).unwrap();
+            let mut expected = Vec::new();
+            fill(0..lengths.len(), &mut expected);
+            assert!(poured.into_inner().unwrap() == expected, "{} items", lengths.len());
         }
-        Ok(&mut self.piece)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        (self.drain)(self.offset, &self.piece)?;
-        self.offset += self.piece.len() as u64;
-        self.piece.clear();
-        Ok(())
     }
 }

@@ -12,13 +12,13 @@ use super::hash::next_slot;
 use super::qualified::Qualifier;
 use super::symbols::{Symbol, Symbols};
 use crate::cache::prefetch;
-use crate::contents::{Drain, Spool};
+use crate::contents::{Drain, pour_items};
 use crate::group::{Groups, group};
 use crate::pieces::starts;
 
 const EMPTY: u32 = u32::MAX;
-/// The number of names, vectors or slots that a thread writes at a time.
-const RUN: usize = 2048;
+/// The number of slots that a thread writes at a time.
+const SLOTS: usize = 16 << 10;
 
 /// The number of the symbol in each slot.
 fn fill_slots<T>(symbols: &[T], hash: impl Fn(&T) -> u32) -> Vec<u32> {
@@ -111,7 +111,6 @@ impl Pool {
     }
 
     pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
-        const SLOTS: usize = 8 * RUN;
         let offsets =
             |&number: &u32| self.places.offsets[self.symbols.all.len().min(number as usize)];
         self.slots.par_chunks(SLOTS).enumerate().try_for_each(|(number, slots)| {
@@ -127,40 +126,27 @@ impl Pool {
         drain: Drain<'_>,
         offset: u64,
     ) -> io::Result<()> {
-        let Places { owners, offsets, .. } = &self.places;
-        let start = |at: usize| offset + u64::from(offsets[owners[at] as usize][1]);
-        write_each(owners, drain, start, |_, &first, out| {
-            let listings = self.symbols.listings(first as usize);
-            let out = out.room(4 + 4 * listings.len())?;
-            out.extend((listings.len() as u32).to_le_bytes());
-            out.extend(listings.iter().flat_map(|own| own.0.to_le_bytes()));
-            Ok(())
-        })?;
-        let start = |at: usize| offset + u64::from(offsets[at][0]);
-        write_each(&self.symbols.all, drain, start, |at, Symbol { name, .. }, out| {
-            if let Some(later) = self.symbols.all.get(at + 4) {
-                qualifier.prefetch(&later.name);
+        let (Places { owners, offsets, size }, symbols) = (&self.places, &self.symbols.all);
+        let (offsets, end) = (&offsets[..symbols.len()], offset + size);
+        let vector_at = |&owner: &u32| offset + u64::from(offsets[owner as usize][1]);
+        let name_at = |&[name, _]: &[u32; 2]| offset + u64::from(name);
+        pour_items(owners, vector_at, offsets.first().map_or(end, name_at), drain, |run, out| {
+            for &owner in &owners[run] {
+                let listings = self.symbols.listings(owner as usize);
+                out.extend((listings.len() as u32).to_le_bytes());
+                out.extend(listings.iter().flat_map(|own| own.0.to_le_bytes()));
             }
-            let out = out.room(name.length as usize + 1)?;
-            qualifier.render(name, out);
-            out.push(0);
-            Ok(())
+        })?;
+        pour_items(offsets, name_at, end, drain, |run, out| {
+            for at in run {
+                if let Some(later) = symbols.get(at + 4) {
+                    qualifier.prefetch(&later.name);
+                }
+                qualifier.render(&symbols[at].name, out);
+                out.push(0);
+            }
         })
     }
-}
-
-/// Writes runs of `items` side by side. `start` gives the offset of an item by its number.
-fn write_each<T: Sync>(
-    items: &[T],
-    drain: Drain<'_>,
-    start: impl Fn(usize) -> u64 + Sync,
-    write: impl Fn(usize, &T, &mut Spool<'_>) -> io::Result<()> + Sync,
-) -> io::Result<()> {
-    items.par_chunks(RUN).with_max_len(1).enumerate().try_for_each(|(number, run)| {
-        Spool::run(drain, start(number * RUN), |out| {
-            (number * RUN..).zip(run).try_for_each(|(at, item)| write(at, item, out))
-        })
-    })
 }
 
 #[cfg(test)]
