@@ -7,7 +7,7 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 
 const HUGE_PAGE: usize = 2 << 20;
-/// What a heap grows by, beyond the block that it lacks room for.
+/// What a heap grows by at a time. Advice holds only for what it has by then.
 const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
 const APART: usize = 32 << 20;
