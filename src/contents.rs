@@ -87,6 +87,20 @@ impl Contents for Chain<'_> {
     }
 }
 
+/// Pours the same number of bytes for each item, from `start` on and on all threads.
+pub fn pour_records<T: Sync, const SIZE: usize>(
+    items: &[T],
+    start: u64,
+    drain: Drain<'_>,
+    record: impl Fn(&T) -> [u8; SIZE] + Sync,
+) -> io::Result<()> {
+    let count = piece_size((SIZE * items.len()) as u64) as usize / SIZE;
+    items.par_chunks(count).enumerate().try_for_each(|(number, items)| {
+        let records = Vec::from_iter(items.iter().map(&record));
+        drain(start + (SIZE * count * number) as u64, records.as_flattened())
+    })
+}
+
 /// Pours items that follow one another and end at `end`, on all threads. `fill` appends the bytes of
 /// those with some numbers.
 pub fn pour_items<T: Sync>(
@@ -97,9 +111,7 @@ pub fn pour_items<T: Sync>(
     fill: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
     let offset = |at: usize| items.get(at).map_or(end, &offset_of);
-    // Every thread gets a few pieces.
-    let size = (end - offset(0)) / (4 * rayon::current_num_threads() as u64);
-    let size = size.clamp(32 << 10, PIECE as u64);
+    let size = piece_size(end - offset(0));
     let first =
         |piece| items.partition_point(|item| offset_of(item) < offset(0) + piece as u64 * size);
     let pieces = (0..(end - offset(0)).div_ceil(size) as usize).into_par_iter().with_max_len(1);
@@ -110,6 +122,11 @@ pub fn pour_items<T: Sync>(
         fill(numbers, &mut bytes);
         drain(start, &bytes)
     })
+}
+
+/// Every thread gets a few pieces of the `total`.
+fn piece_size(total: u64) -> u64 {
+    (total / (4 * rayon::current_num_threads() as u64)).clamp(32 << 10, PIECE as u64)
 }
 
 #[cfg(test)]

@@ -192,13 +192,15 @@ fn conclude<S: Sink>(
         worker.partial_unit(&units, id, &imports, &languages)
     })?;
 
+    let mut from_dies = Vec::with_capacity(reports.iter().map(|r| r.addresses.len()).sum());
+    for report in &mut reports {
+        let addresses = std::mem::take(&mut report.addresses);
+        from_dies.extend(addresses.into_iter().map(|range| (report.unit, range)));
+    }
     let facts = UnitFacts {
         languages,
         is_partial,
-        from_dies: reports
-            .iter()
-            .flat_map(|r| r.addresses.iter().map(|a| (r.unit, a.clone())))
-            .collect(),
+        from_dies,
         aranges,
         has_cross_references: reports.iter().any(|report| report.has_cross_references),
         split: reports.iter().filter_map(|report| Some((report.unit, report.split?))).collect(),

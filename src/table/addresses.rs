@@ -26,16 +26,15 @@ pub fn with_aranges_first(facts: &UnitFacts, allocated: &[Range<u64>]) -> Vec<Cl
 /// The [`first_claims`], as far as they lie in a section.
 fn clipped<'c>(claims: impl Iterator<Item = &'c Claim>, allocated: &[Range<u64>]) -> Vec<Claim> {
     let zero_is_real = is_zero_real(allocated);
-    let claims = first_claims(claims, zero_is_real);
     let sections: Vec<Claim> = allocated.iter().map(|range| (UnitId(0), range.clone())).collect();
     let sections = first_claims(sections.iter(), zero_is_real);
-    let mut clipped = Vec::with_capacity(claims.len());
-    for (unit, range) in claims {
+    let mut clipped = Vec::with_capacity(claims.size_hint().0);
+    sweep(claims, zero_is_real, |unit, range| {
         let first = sections.partition_point(|(_, section)| section.end <= range.start);
         for (_, section) in sections[first..].iter().take_while(|(_, s)| s.start < range.end) {
-            clipped.push((unit, range.start.max(section.start)..range.end.min(section.end)));
+            join(&mut clipped, unit, range.start.max(section.start)..range.end.min(section.end));
         }
-    }
+    });
     clipped
 }
 
@@ -53,14 +52,31 @@ pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
 
 /// Gives each byte to the first claim on it, and joins a unit's ranges where they touch.
 pub fn first_claims<'c>(claims: impl Iterator<Item = &'c Claim>, zero_is_real: bool) -> Vec<Claim> {
-    let real = claims.filter(|(_, range)| !range.is_empty() && (range.start != 0 || zero_is_real));
+    let mut settled = Vec::new();
+    sweep(claims, zero_is_real, |unit, range| join(&mut settled, unit, range));
+    settled
+}
+
+fn join(claims: &mut Vec<Claim>, unit: UnitId, next: Range<u64>) {
+    match claims.last_mut() {
+        Some((last, range)) if *last == unit && range.end == next.start => range.end = next.end,
+        _ => claims.push((unit, next)),
+    }
+}
+
+/// Calls `give` for each run of claimed bytes, in order, with the first unit to claim it.
+fn sweep<'c>(
+    claims: impl Iterator<Item = &'c Claim>,
+    zero_is_real: bool,
+    mut give: impl FnMut(UnitId, Range<u64>),
+) {
     let mut by_start: Vec<(u64, usize, &Claim)> =
-        real.enumerate().map(|(rank, claim)| (claim.1.start, rank, claim)).collect();
+        claims.enumerate().map(|(rank, claim)| (claim.1.start, rank, claim)).collect();
+    by_start.retain(|(.., (_, range))| !range.is_empty() && (range.start != 0 || zero_is_real));
     by_start.sort_by_key(|&(start, ..)| start);
 
     let mut waiting = by_start.into_iter().peekable();
     let mut started = BinaryHeap::new();
-    let mut settled: Vec<Claim> = Vec::new();
     let mut at = 0;
     loop {
         while let Some((_, rank, &(unit, ref range))) = waiting.next_if(|&(start, ..)| start <= at)
@@ -76,14 +92,11 @@ pub fn first_claims<'c>(claims: impl Iterator<Item = &'c Claim>, zero_is_real: b
         }
         let next_start = waiting.peek().map(|&(start, ..)| start);
         match (started.peek(), next_start) {
-            (None, None) => return settled,
+            (None, None) => return,
             (None, Some(start)) => at = start,
             (Some(&(_, unit, end)), _) => {
                 let end = next_start.map_or(end, |start| start.min(end));
-                match settled.last_mut() {
-                    Some((last, range)) if *last == unit && range.end == at => range.end = end,
-                    _ => settled.push((unit, at..end)),
-                }
+                give(unit, at..end);
                 at = end;
             }
         }
@@ -105,12 +118,15 @@ mod tests {
         fn each_byte_goes_to_the_first_claim_on_it(shapes in vec((0..4u32, 0..12u64, 0..8u64), 0..16)) {
             let claim = |(unit, start, length)| (UnitId(unit), start..start + length);
             let claims = Vec::from_iter(shapes.into_iter().map(claim));
-            let settled = first_claims(claims.iter(), true);
+            let sections = [0..3, 3..6, 8..9, 11..16];
+            let (settled, clipped) = (first_claims(claims.iter(), true), clipped(claims.iter(), &sections));
             for byte in 0..20 {
                 let owner = |all: &[Claim]| Some(all.iter().find(|own| own.1.contains(&byte))?.0);
+                let is_allocated = sections.iter().any(|section| section.contains(&byte));
                 prop_assert_eq!(owner(&settled), owner(&claims));
+                prop_assert_eq!(owner(&clipped), owner(&claims).filter(|_| is_allocated));
             }
-            for [(unit, range), (next_unit, next)] in settled.array_windows() {
+            for [(unit, range), (next_unit, next)] in settled.array_windows().chain(clipped.array_windows()) {
                 prop_assert!(range.end < next.start || range.end == next.start && unit != next_unit);
             }
         }

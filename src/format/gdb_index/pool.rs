@@ -12,13 +12,11 @@ use super::hash::next_slot;
 use super::qualified::Qualifier;
 use super::symbols::{Symbol, Symbols};
 use crate::cache::prefetch;
-use crate::contents::{Drain, pour_items};
+use crate::contents::{Drain, pour_items, pour_records};
 use crate::group::{Groups, group};
 use crate::pieces::starts;
 
 const EMPTY: u32 = u32::MAX;
-/// The number of slots that a thread writes at a time.
-const SLOTS: usize = 16 << 10;
 
 /// The number of the symbol in each slot.
 fn fill_slots<T>(symbols: &[T], hash: impl Fn(&T) -> u32) -> Vec<u32> {
@@ -111,12 +109,9 @@ impl Pool {
     }
 
     pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
-        let offsets =
-            |&number: &u32| self.places.offsets[self.symbols.all.len().min(number as usize)];
-        self.slots.par_chunks(SLOTS).enumerate().try_for_each(|(number, slots)| {
-            let piece: Vec<_> =
-                slots.iter().map(|slot| offsets(slot).map(u32::to_le_bytes)).collect();
-            drain(offset + (8 * SLOTS * number) as u64, piece.as_flattened().as_flattened())
+        pour_records(&self.slots, offset, drain, |&number| {
+            let [name, vector] = self.places.offsets[self.symbols.all.len().min(number as usize)];
+            (u64::from(vector) << 32 | u64::from(name)).to_le_bytes()
         })
     }
 

@@ -6,12 +6,14 @@ use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
 use super::{Arena, IndexVersion, symbols};
-use crate::contents::{Contents, Drain};
+use crate::contents::{Contents, Drain, pour_records};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Result, refuse};
 use crate::scan::UnitFacts;
 use crate::table::Table;
 use crate::table::addresses::{self, Claim};
+
+const CLAIM_SIZE: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -21,10 +23,11 @@ pub struct Request {
     pub exact: bool,
 }
 
-/// The section's areas, in their order. The slots and the names are made as they are poured.
+/// The section's areas, in their order. The large ones are made as they are poured.
 pub struct Layout<'t> {
     qualifier: Qualifier<'t>,
     head: Vec<u8>,
+    claims: Vec<Claim>,
     shortcut: Vec<u8>,
     pool: Pool,
     /// What the shortcut points at.
@@ -33,16 +36,19 @@ pub struct Layout<'t> {
 
 impl Contents for Layout<'_> {
     fn size(&self) -> u64 {
-        let Layout { head, shortcut, pool, main_name, .. } = self;
-        pool.size() + (head.len() + pool.slots_size() + shortcut.len() + main_name.len()) as u64
+        let Layout { head, claims, shortcut, pool, main_name, .. } = self;
+        let tables = CLAIM_SIZE * claims.len() + pool.slots_size();
+        pool.size() + (head.len() + tables + shortcut.len() + main_name.len()) as u64
     }
 
     fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
-        let Layout { qualifier, head, shortcut, pool, main_name } = self;
-        let slots_end = head.size() + pool.slots_size() as u64;
+        let Layout { qualifier, head, claims, shortcut, pool, main_name } = self;
+        let slots_start = head.size() + (CLAIM_SIZE * claims.len()) as u64;
+        let slots_end = slots_start + pool.slots_size() as u64;
         let pool_start = slots_end + shortcut.size();
         drain(0, head)?;
-        pool.write_slots(drain, head.size())?;
+        pour_records(claims, head.size(), drain, claim_bytes)?;
+        pool.write_slots(drain, slots_start)?;
         drain(slots_end, shortcut)?;
         pool.write(qualifier, drain, pool_start)?;
         drain(pool_start + pool.size(), main_name)
@@ -94,9 +100,9 @@ pub fn lay_out<'t>(
             [&name[..], b"\0"].concat(),
         ),
     };
-    let later = [pool.slots_size(), shortcut.len()];
-    let head = head(version, program.own_units(), program.type_units(), &claims, later);
-    let layout = Layout { qualifier, head, shortcut, pool, main_name };
+    let later = [CLAIM_SIZE * claims.len(), pool.slots_size(), shortcut.len()];
+    let head = head(version, program.own_units(), program.type_units(), later);
+    let layout = Layout { qualifier, head, claims, shortcut, pool, main_name };
     let size = layout.size();
     if size > u32::MAX.into() {
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");
@@ -107,7 +113,7 @@ pub fn lay_out<'t>(
 /// The index of a dwz common file: only its units. Without one, gdb ignores the indexes of the
 /// files that use it. Version 8 serves those of version 9 too.
 pub fn stub(units: &[Unit]) -> Vec<u8> {
-    head(IndexVersion::V8, units, &[], &[], [0, 0])
+    head(IndexVersion::V8, units, &[], [0; 3])
 }
 
 /// Whether every gdb can use `section`, whoever wrote it, in place of the [`stub`].
@@ -119,15 +125,9 @@ pub fn serves_as_stub(section: &[u8], units: &[Unit]) -> bool {
         && section.get(24..ours.len()) == ours.get(24..)
 }
 
-/// Everything before the slots. `later` has the sizes of the slots and of the shortcut.
-fn head(
-    version: IndexVersion,
-    units: &[Unit],
-    type_units: &[Unit],
-    claims: &[Claim],
-    later: [usize; 2],
-) -> Vec<u8> {
-    let sizes = [units.len() * 16, type_units.len() * 24, claims.len() * 20, later[0], later[1]];
+/// Everything before the addresses. `later` has the sizes of those, the slots and the shortcut.
+fn head(version: IndexVersion, units: &[Unit], type_units: &[Unit], later: [usize; 3]) -> Vec<u8> {
+    let sizes = [units.len() * 16, type_units.len() * 24, later[0], later[1], later[2]];
     let sizes = if version == IndexVersion::V9 { &sizes[..] } else { &sizes[..4] };
     let mut out = (version as u32).to_le_bytes().to_vec();
     let mut offset = 4 * (sizes.len() + 2);
@@ -145,9 +145,12 @@ fn head(
             );
         }
     }
-    for (unit, range) in claims {
-        out.extend([range.start, range.end].map(u64::to_le_bytes).as_flattened());
-        out.extend(unit.0.to_le_bytes());
-    }
     out
+}
+
+fn claim_bytes((unit, range): &Claim) -> [u8; CLAIM_SIZE] {
+    let mut bytes = [0; _];
+    bytes[..16].copy_from_slice([range.start, range.end].map(u64::to_le_bytes).as_flattened());
+    bytes[16..].copy_from_slice(&unit.0.to_le_bytes());
+    bytes
 }
