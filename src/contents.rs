@@ -111,10 +111,10 @@ pub fn pour_items<T: Sync>(
     fill: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
     let offset = |at: usize| items.get(at).map_or(end, &offset_of);
-    let size = piece_size(end - offset(0));
-    let first =
-        |piece| items.partition_point(|item| offset_of(item) < offset(0) + piece as u64 * size);
-    let pieces = (0..(end - offset(0)).div_ceil(size) as usize).into_par_iter().with_max_len(1);
+    let begin = offset(0);
+    let size = piece_size(end - begin);
+    let first = |piece| items.partition_point(|item| offset_of(item) < begin + piece as u64 * size);
+    let pieces = (0..(end - begin).div_ceil(size) as usize).into_par_iter().with_max_len(1);
     pieces.try_for_each(|piece| {
         let (numbers, mut bytes) = (first(piece)..first(piece + 1), Vec::new());
         let start = offset(numbers.start);

@@ -100,6 +100,7 @@ impl Hops {
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
         let data = if cursor.big_endian { &[] } else { cursor.data };
         let mut at = cursor.at as u32;
+        // To ask `window` about the next DIE becomes a conditional move, which each hop waits for.
         let Some(last) = (data.len() as u32).checked_sub(size_of::<Window>() as u32) else {
             return;
         };
