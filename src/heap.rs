@@ -5,8 +5,12 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 
 const HUGE_PAGE: usize = 2 << 20;
+/// A thread that asks for a block of this size will fill a good part of a huge page. A small job
+/// has none, and would only pay for clearing them.
+const LARGE: usize = 192 << 10;
 /// What a heap grows by at a time. Advice holds only for what it has by then.
 const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
@@ -15,21 +19,21 @@ const APART: usize = 32 << 20;
 /// The system's allocator, with huge pages under large blocks.
 pub struct Heap;
 
-// SAFETY: every call goes to `System` as it came, and `advise` changes no byte.
+// SAFETY: every call goes to `System` as it came, and advice changes no byte.
 unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        advise(unsafe { System.alloc(layout) }, layout.size())
+        with_advice(layout.size(), || unsafe { System.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        advise(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        with_advice(layout.size(), || unsafe { System.alloc_zeroed(layout) })
     }
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        advise(unsafe { System.realloc(block, layout, size) }, size)
+        with_advice(size, || unsafe { System.realloc(block, layout, size) })
     }
 
     #[inline]
@@ -38,18 +42,42 @@ unsafe impl GlobalAlloc for Heap {
     }
 }
 
-/// A small job has no large block, and would only pay for clearing huge pages.
 #[inline]
-fn advise(block: *mut u8, size: usize) -> *mut u8 {
+fn with_advice(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
+    if size >= LARGE {
+        leave_small_pages();
+    }
+    let block = allocate();
     if size >= HUGE_PAGE && !block.is_null() {
         // The next blocks may be cleared or copied to before we see them, and then it is too late.
-        let ahead = if size < APART { STEP } else { 0 };
-        let start = block.addr() / HUGE_PAGE * HUGE_PAGE;
-        let end = (block.addr() + size + ahead).next_multiple_of(HUGE_PAGE);
-        // SAFETY: this is only a hint, also for the block's neighbours and for unmapped addresses.
-        unsafe { libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE) };
+        advise(block.addr(), if size < APART { size + STEP } else { size });
     }
     block
+}
+
+/// A thread's heap starts on small pages, and no huge one can then lie around them. So the rest of
+/// that room is given to a block which is never touched.
+#[cold]
+fn leave_small_pages() {
+    thread_local!(static HAS_LEFT: Cell<bool> = const { Cell::new(false) });
+    if cfg!(target_env = "gnu") && !HAS_LEFT.replace(true) {
+        // SAFETY: the block is nobody else's. No free one is as large, so it lies at the heap's
+        // end, where it can change its size in place.
+        unsafe {
+            let filler = libc::malloc(LARGE);
+            let end = (filler.addr() + LARGE + 1).next_multiple_of(HUGE_PAGE);
+            advise(end, HUGE_PAGE);
+            std::hint::black_box(libc::realloc(filler, end - filler.addr()));
+        }
+    }
+}
+
+#[inline(never)]
+fn advise(address: usize, size: usize) {
+    let (start, end) =
+        (address / HUGE_PAGE * HUGE_PAGE, (address + size).next_multiple_of(HUGE_PAGE));
+    // SAFETY: this is only a hint, also for a block's neighbours and for unmapped addresses.
+    unsafe { libc::madvise(start as _, end - start, libc::MADV_HUGEPAGE) };
 }
 
 /// glibc returns each large block to the kernel, and the next stage then pays to fault it in again.
