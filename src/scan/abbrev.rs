@@ -35,11 +35,6 @@ pub struct Abbrev {
 }
 
 impl Abbrev {
-    /// Where the sibling link starts, if the DIE has a [`Abbrev::size`].
-    pub fn link_offset(&self) -> u8 {
-        self.skip.size as u8
-    }
-
     /// All of its attributes, of which it keeps only the wanted ones. `section` is `.debug_abbrev`.
     pub fn attribute_names(&self, section: &[u8]) -> Result<Vec<DwAt>> {
         let mut cursor = Cursor { data: section, at: self.attributes_at, big_endian: false };
@@ -66,7 +61,7 @@ impl Abbrevs {
             by_code: Vec::with_capacity(512),
             steps: Steps::new(),
             forms: Forms::new(encoding),
-            hops: Hops::new(&[]),
+            hops: Hops::new(),
             has_cross_references: false,
             has_imports: false,
         };
@@ -84,7 +79,6 @@ impl Abbrevs {
                 refuse!("abbreviation code {} is defined twice", pair[0].code);
             }
         }
-        table.hops = Hops::new(&table.by_code);
         Ok(table)
     }
 
@@ -104,7 +98,12 @@ impl Abbrevs {
 
         let present = stated.within(wanted);
         let always_declaration = present.has(Slot::Declaration)
-            && self.steps.of(read).iter().any(|s| s.slot == Slot::Declaration && s.implicit != 0);
+            && self
+                .steps
+                .of(read)
+                .iter()
+                .rev()
+                .any(|s| s.slot == Slot::Declaration && s.implicit != 0);
         let has_addresses = stated.has_any(Slots::of(&[Slot::LowPc, Slot::Ranges]));
         let is_linked = has_children & present.has(Slot::Sibling);
         let (skip, sibling_width) = match self.steps.of(read).last() {
@@ -114,7 +113,7 @@ impl Abbrevs {
             Some(last) if let Some(width) = last.link_width() => (Plan::over(last.offset), width),
             _ => self.steps.plan_to_skip(read, has_children),
         };
-        self.by_code.push(Abbrev {
+        let abbrev = Abbrev {
             code,
             attributes_at,
             tag,
@@ -127,7 +126,9 @@ impl Abbrevs {
             present,
             skip,
             read,
-        });
+        };
+        self.hops.add(&abbrev, self.steps.of(skip), skip.size);
+        self.by_code.push(abbrev);
         Ok(())
     }
 

@@ -61,17 +61,22 @@ pub fn unspan(raw: u64) -> std::ops::Range<usize> {
 
 /// What a form comes to in one unit's encoding.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub struct Form {
     pub layout: Layout,
     pub class: Class,
     /// Zero unless the layout is [`Layout::Fixed`].
     pub width: u8,
     pub quirks: Quirks,
+    /// Its value, if the form alone gives that.
+    pub implicit: u8,
+    /// All ones if the value follows it in the abbreviation.
+    pub implicit_mask: u8,
 }
 
 bitflags::bitflags! {
     #[derive(Clone, Copy)]
-    pub struct Quirks: u32 {
+    pub struct Quirks: u8 {
         /// Its size is not fixed.
         const VARIABLE = 1 << 0;
         /// It can lead to another unit by an offset.
@@ -86,7 +91,14 @@ impl Form {
         quirks.set(Quirks::VARIABLE, layout.width().is_none());
         let leads_out = matches!(class, Class::InfoReference | Class::SupplementReference);
         quirks.set(Quirks::CROSS_REFERENCE, leads_out);
-        Some(Form { layout, class, width: layout.width().unwrap_or(0), quirks })
+        Some(Form {
+            layout,
+            class,
+            width: layout.width().unwrap_or(0),
+            quirks,
+            implicit: (form == gimli::DW_FORM_flag_present).into(),
+            implicit_mask: if form == gimli::DW_FORM_implicit_const { u8::MAX } else { 0 },
+        })
     }
 }
 

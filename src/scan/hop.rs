@@ -8,7 +8,9 @@ use std::hint::select_unpredictable;
 use super::abbrev::Abbrev;
 use super::cursor::Cursor;
 use super::field::{Window, window, word};
+use super::form::Layout;
 use super::role::{Role, holds_nothing, is_code};
+use super::step::Step;
 use crate::cache::prefetch;
 
 /// How many bytes ahead to ask for the DWARF. The processor does not look past a page by itself.
@@ -23,30 +25,37 @@ bitflags::bitflags! {
         const LINKED = 1 << 1;
         /// The same, and no walk wants those children.
         const HOLLOW = 1 << 2;
-        /// [`Hops::over_siblings`] must stop at it.
-        const BARRIER = 1 << 3;
         /// [`Abbrev::may_be_standard`]
-        const STANDARD = 1 << 4;
-        const CODE = 1 << 5;
+        const STANDARD = 1 << 3;
+        const CODE = 1 << 4;
+        /// One hop cannot reach its next sibling.
+        const ENDLESS = 1 << 5;
+        /// The same, or gdb's walk wants it.
+        const BARRIER = 1 << 6;
+        /// Either, or a hop over it has to read more than its first byte and its link.
+        const DETOUR = 1 << 7;
     }
 }
 
 /// Its offsets count from the start of the DIE's code.
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 struct Hop {
+    /// This and the link's offset leave out an attribute whose size varies.
     size: u8,
     link_offset: u8,
+    /// Such an attribute's layout and offset. Without one, the layout is fixed.
+    varying: (Layout, u8),
     /// 1 with children, and -1 for the null entry.
     nesting: i8,
     traits: Traits,
 }
 
-/// By code, as far as the codes count up without a gap.
+/// As far as the codes count up without a gap, and take at most two bytes.
 pub struct Hops {
-    /// For the codes of one byte.
-    short: [Hop; 0x80],
-    /// For those of two. Longer ones are left to the long way.
-    long: Vec<Hop>,
+    by_code: Vec<Hop>,
+    /// By a DIE's first byte, so that no test stands between that and its hop.
+    by_byte: [Hop; 256],
 }
 
 /// How deep a walk is.
@@ -75,50 +84,89 @@ impl Level {
 }
 
 impl Hops {
-    /// `abbrevs` are sorted by code.
-    pub fn new(abbrevs: &[Abbrev]) -> Hops {
-        let dense = abbrevs.iter().zip(1..1 << 14).take_while(|(own, code)| own.code == *code);
-        let mut hops = abbrevs[..dense.count()].iter().map(Hop::new);
-        let mut short = [Hop::UNKNOWN; _];
-        short[0] = Hop { size: 1, link_offset: 0, nesting: -1, traits: Traits::BARRIER };
-        short[1..].iter_mut().zip(&mut hops).for_each(|(place, hop)| *place = hop);
-        Hops { short, long: hops.collect() }
+    pub fn new() -> Hops {
+        let mut hops = Hops { by_code: Vec::with_capacity(512), by_byte: [Hop::UNKNOWN; _] };
+        hops.by_byte[0x80..].fill(Hop::LONG);
+        hops.push(Hop::NULL);
+        hops
+    }
+
+    /// Takes the next abbreviation, with the steps and the size of its plan to skip.
+    #[inline(always)]
+    pub fn add(&mut self, abbrev: &Abbrev, steps: &[Step], size: u32) {
+        if abbrev.code == self.by_code.len() as u64 && abbrev.code < 1 << 14 {
+            self.push(Hop::new(abbrev, steps, size));
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, hop: Hop) {
+        if let Some(place) = self.by_byte[..0x80].get_mut(self.by_code.len()) {
+            *place = hop;
+        }
+        self.by_code.push(hop);
     }
 
     /// The hop for a DIE that starts with these bytes.
     #[inline(always)]
-    fn of(&self, [first, second]: [u8; 2]) -> Hop {
-        self.short.get(usize::from(first)).copied().unwrap_or_else(|| {
-            std::hint::cold_path();
-            let code = usize::from(first & 0x7f) | usize::from(second) << 7;
-            self.long.get(code.wrapping_sub(0x80)).copied().unwrap_or(Hop::UNKNOWN)
-        })
+    fn of(&self, [first, second]: [u8; 2]) -> &Hop {
+        if first < 0x80 {
+            return &self.by_byte[usize::from(first)];
+        }
+        std::hint::cold_path();
+        let code = usize::from(first & 0x7f) | usize::from(second) << 7;
+        // A short code may be padded to two bytes, which its hop does not allow for.
+        self.by_code.get(code).filter(|_| code >= 0x80).unwrap_or(&Hop::UNKNOWN)
     }
 
     /// Moves over DIEs that gdb's walk ignores, each with its children.
     #[inline(always)]
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
+        while self.over_plain_siblings(cursor) && self.over_one(cursor, Traits::BARRIER) {}
+    }
+
+    /// Goes as far as it can without a detour. Returns whether one may get further.
+    #[inline(always)]
+    fn over_plain_siblings(&self, cursor: &mut Cursor<'_>) -> bool {
         let data = if cursor.big_endian { &[] } else { cursor.data };
-        let mut at = cursor.at as u32;
         // To ask `window` about the next DIE becomes a conditional move, which each hop waits for.
         let Some(last) = (data.len() as u32).checked_sub(size_of::<Window>() as u32) else {
-            return;
+            return false;
         };
-        while let Some(die) = window(data, at) {
+        let mut at = cursor.at as u32;
+        let may_go_on = loop {
+            let Some(die) = window(data, at) else { break false };
             prefetch(die, LOOKAHEAD);
-            let hop = self.of([die[0], die[1]]);
-            if hop.traits.intersects(Traits::BARRIER) {
-                break;
+            let hop = &self.by_byte[usize::from(die[0])];
+            if hop.traits.intersects(Traits::DETOUR) {
+                break !hop.traits.intersects(Traits::BARRIER);
             }
-            let end = at + u32::from(hop.size);
-            let sibling = word(die, hop.link_offset);
-            let next = select_unpredictable(hop.nesting != 0, sibling, end);
+            let (end, next) = hop.ends(die, at);
             if next < end || next > last {
-                break;
+                break false;
             }
             at = next;
-        }
+        };
         cursor.at = at as usize;
+        may_go_on
+    }
+
+    /// Moves over one DIE and its children, unless it has any of `stops`. Returns whether it did.
+    ///
+    /// The DIE may have one short attribute of varying size. That is most often a name of up to three
+    /// letters, or the expression for a frame's base or a virtual function's slot.
+    #[inline(always)]
+    pub fn over_one(&self, cursor: &mut Cursor<'_>, stops: Traits) -> bool {
+        let Cursor { data, at, big_endian } = *cursor;
+        let next = || {
+            let die = window(data, at as u32).filter(|_| !big_endian)?;
+            let hop = Some(self.of([die[0], die[1]]))
+                .filter(|hop| !hop.traits.intersects(stops | Traits::ENDLESS))?;
+            let at = at as u32 + short_length(hop.varying.0, word(die, hop.varying.1))?;
+            let (end, next) = hop.ends(window(data, at)?, at);
+            Some(next as usize).filter(|next| (end as usize..=data.len()).contains(next))
+        };
+        next().map(|next| cursor.at = next).is_some()
     }
 
     /// Moves through DIEs and their children, up to one with any of `stops` or to a depth of zero.
@@ -138,26 +186,71 @@ impl Hops {
 }
 
 impl Hop {
-    const UNKNOWN: Hop = Hop { size: 0, link_offset: 0, nesting: 0, traits: Traits::all() };
+    const UNKNOWN: Hop = Hop {
+        size: 0,
+        link_offset: 0,
+        varying: (Layout::Fixed(0), 0),
+        nesting: 0,
+        traits: Traits::all(),
+    };
 
-    fn new(abbrev: &Abbrev) -> Hop {
+    const NULL: Hop = Hop {
+        size: 1,
+        nesting: -1,
+        traits: Traits::ENDLESS.union(Traits::BARRIER).union(Traits::DETOUR),
+        ..Hop::UNKNOWN
+    };
+    /// Stands for the first byte of a longer code.
+    const LONG: Hop = Hop { traits: Traits::DETOUR, ..Hop::UNKNOWN };
+
+    /// Where the attributes of the DIE at `at` end, and where its next sibling is said to start.
+    #[inline(always)]
+    fn ends(&self, die: &Window, at: u32) -> (u32, u32) {
+        let end = at + u32::from(self.size);
+        (end, select_unpredictable(self.nesting != 0, word(die, self.link_offset), end))
+    }
+
+    #[inline(always)]
+    fn new(abbrev: &Abbrev, steps: &[Step], skipped: u32) -> Hop {
         let code_size = if abbrev.code < 0x80 { 1 } else { 2 };
-        let size = abbrev.size.and_then(|size| size.checked_add(code_size));
         let is_linked = abbrev.sibling_width == 4;
         let is_dull = matches!(abbrev.role, Role::Skip | Role::FunctionDeclaration);
-        let has_known_end = size.is_some() & (is_linked | !abbrev.has_children);
+        let whole = abbrev.size.and_then(|size| size.checked_add(code_size));
+        let link_offset = u64::from(skipped) + u64::from(code_size);
+        let least = link_offset + u64::from(abbrev.sibling_width);
+        let has_known_end =
+            (least <= u8::MAX.into()) & (steps.len() <= 1) & (is_linked | !abbrev.has_children);
+        let varying = steps.first().unwrap_or(&Step::BLANK);
         let mut traits = Traits::empty();
-        traits.set(Traits::IRREGULAR, size.is_none());
+        traits.set(Traits::IRREGULAR, whole.is_none());
         traits.set(Traits::LINKED, is_linked);
         traits.set(Traits::HOLLOW, is_linked & holds_nothing(abbrev.tag));
-        traits.set(Traits::BARRIER, !(is_dull & has_known_end));
+        traits.set(Traits::ENDLESS, !has_known_end);
+        traits.set(Traits::BARRIER, !(has_known_end & is_dull));
+        traits.set(Traits::DETOUR, !(has_known_end & is_dull & steps.is_empty()));
         traits.set(Traits::STANDARD, abbrev.may_be_standard);
         traits.set(Traits::CODE, is_code(abbrev.tag));
         Hop {
-            size: size.unwrap_or(0),
-            link_offset: abbrev.link_offset().wrapping_add(code_size),
+            size: whole.unwrap_or(least as u8),
+            link_offset: link_offset as u8,
+            varying: (varying.layout, (varying.offset as u8).wrapping_add(code_size)),
             nesting: abbrev.has_children.into(),
             traits,
         }
+    }
+}
+
+/// The length of an attribute of varying size that starts with these bytes, if they tell it.
+#[inline(always)]
+fn short_length(layout: Layout, bytes: u32) -> Option<u32> {
+    const TOPS: u32 = 0x8080_8080;
+    // The first byte that has its top bit in `marks` is the last.
+    let up_to = |marks: u32| (marks != 0).then(|| marks.trailing_zeros() / 8 + 1);
+    match layout {
+        Layout::Fixed(_) => Some(0),
+        Layout::Block(0 | 1) => (bytes & 0x80 == 0).then_some(1 + (bytes & 0x7f)),
+        Layout::String => up_to(bytes.wrapping_sub(TOPS >> 7) & !bytes & TOPS),
+        Layout::Uleb128 | Layout::Sleb128 => up_to(!bytes & TOPS),
+        _ => None,
     }
 }

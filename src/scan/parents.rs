@@ -64,13 +64,13 @@ pub fn resolve(
 /// A declared scope is listed after all if something in it is.
 fn list_ancestors(entries: &mut [Entry]) {
     for at in 0..entries.len() {
-        let mut child = &entries[at];
-        while !child.flags.contains(Flags::UNLISTED)
-            && let Some(parent) = child.parent
-            && entries[parent.index()].flags.contains(Flags::UNLISTED)
+        let mut child = at;
+        // Whether there is a parent is hard to predict, so an entry without one stands in for it.
+        while let parent = entries[child].parent.map_or(child, EntryId::index)
+            && (entries[parent].flags - entries[child].flags).contains(Flags::UNLISTED)
         {
-            entries[parent.index()].flags.remove(Flags::UNLISTED);
-            child = &entries[parent.index()];
+            entries[parent].flags.remove(Flags::UNLISTED);
+            child = parent;
         }
     }
 }

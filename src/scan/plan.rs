@@ -3,13 +3,11 @@
 //! A plan has a step for each attribute that is wanted or has no fixed size. The others only add
 //! to the offsets.
 
-use std::hint::select_unpredictable;
-
 use gimli::{DwAt, DwForm};
 
 use super::attrs::{Slot, Slots};
 use super::cursor::Cursor;
-use super::form::{Class, Form, Forms, Layout, Quirks, narrow};
+use super::form::{Form, Forms, Quirks, narrow};
 use super::step::Step;
 use crate::error::{Result, refuse};
 
@@ -40,19 +38,37 @@ pub struct Attributes {
 }
 
 /// The steps of all the plans of one table.
-pub struct Steps(Vec<Step>);
+pub struct Steps {
+    /// After those in use comes room, so that a step can be written before it is known to count.
+    all: Vec<Step>,
+    used: usize,
+}
 
-/// The steps that are made before room is found for more.
-const ROOM: usize = 8;
+/// The most attributes that [`Sum::add_usual`] takes at a time. Each has at least two bytes.
+const ROOM: usize = 32;
 
 impl Steps {
     pub fn new() -> Steps {
-        Steps(Vec::with_capacity(2048))
+        Steps { all: Vec::with_capacity(32 * ROOM), used: 0 }
     }
 
     #[inline(always)]
     pub fn of(&self, plan: Plan) -> &[Step] {
-        &self.0[plan.start as usize..plan.end as usize]
+        &self.all[plan.start as usize..plan.end as usize]
+    }
+
+    #[inline(always)]
+    fn room(&mut self) -> &mut [Step; ROOM] {
+        if self.all.len() < self.used + ROOM {
+            self.all.resize(self.all.len() + 4 * ROOM, Step::BLANK);
+        }
+        self.all[self.used..].first_chunk_mut().expect("room has been made")
+    }
+
+    #[inline(always)]
+    fn push_if(&mut self, counts: bool, step: Step) {
+        self.room()[0] = step;
+        self.used += usize::from(counts);
     }
 
     /// Reads an abbreviation's attributes, and leaves the cursor after them or at the fault.
@@ -63,46 +79,42 @@ impl Steps {
         forms: &Forms,
         wanted: Slots,
     ) -> Result<Attributes> {
-        const BLANK: Step = Step {
-            offset: 0,
-            layout: Layout::Fixed(0),
-            class: Class::Constant,
-            slot: Slot::Unwanted,
-            implicit: 0,
-        };
-        let start = self.0.len();
+        let start = self.used;
         let mut sum = Sum { wanted, stated: Slots::NONE, quirks: Quirks::empty(), size: 0 };
         loop {
-            let (used, rest) = (self.0.len(), &cursor.data[cursor.at..]);
-            self.0.extend([BLANK; ROOM]);
-            let (steps, left) = sum.add_usual(rest, forms, &mut self.0[used..]);
-            self.0.truncate(used + steps);
-            cursor.at = cursor.data.len() - left;
+            if let Some(bytes) = cursor.data[cursor.at..].first_chunk() {
+                let (steps, length) = sum.add_usual(bytes, forms, self.room());
+                self.used += steps;
+                cursor.at += length;
+            }
+            if cursor.data[cursor.at..].starts_with(&[0, 0]) {
+                cursor.at += 2;
+                break;
+            }
             let Some((name, form, implicit)) = next_attribute(cursor)? else { break };
             let (step, is_step) = sum.add(name, &forms.get(form)?, implicit);
-            self.0.extend(is_step.then_some(step));
+            self.push_if(is_step, step);
         }
         let Ok(size) = sum.size.try_into() else {
             refuse!("an abbreviation's DIEs are past the limit of 4 GiB")
         };
-        let read = Plan { start: start as u32, end: self.0.len() as u32, size };
+        let read = Plan { start: start as u32, end: self.used as u32, size };
         Ok(Attributes { read, stated: sum.stated, quirks: sum.quirks })
     }
 
     /// Goes the way of `read` and takes nothing. Also returns the width of the sibling link at
     /// which it ends, if any.
     pub fn plan_to_skip(&mut self, read: Plan, has_children: bool) -> (Plan, u8) {
-        let (start, mut size, mut link_width) = (self.0.len() as u32, read.size, 0);
+        let (start, mut size, mut link_width) = (self.used as u32, read.size, 0);
         for at in read.start..read.end {
-            let step = self.0[at as usize];
+            let step = self.all[at as usize];
             if let Some(width) = step.link_width().filter(|_| has_children) {
                 (size, link_width) = (step.offset, width);
                 break;
-            } else if step.layout.width().is_none() {
-                self.0.push(step);
             }
+            self.push_if(step.layout.width().is_none(), step);
         }
-        (Plan { start, end: self.0.len() as u32, size }, link_width)
+        (Plan { start, end: self.used as u32, size }, link_width)
     }
 }
 
@@ -120,7 +132,7 @@ impl Sum {
     /// depends on it.
     #[inline(always)]
     fn add(&mut self, name: DwAt, form: &Form, implicit: u64) -> (Step, bool) {
-        let (own, Form { layout, class, width, quirks }) = (Slot::of(name), *form);
+        let (own, Form { layout, class, width, quirks, .. }) = (Slot::of(name), *form);
         let is_taken = self.wanted.without(self.stated).has(own);
         // A choice between bytes would become a branch.
         let slot = [Slot::Unwanted, own][usize::from(is_taken)];
@@ -131,28 +143,32 @@ impl Sum {
         (step, is_taken | quirks.contains(Quirks::VARIABLE))
     }
 
-    /// Adds attributes while each of their numbers takes one byte and `room` lasts. Returns the
-    /// steps made and the bytes left. Inlined, the loop would run out of registers.
+    /// Adds attributes while each of their numbers takes one byte. Returns the steps made and the
+    /// bytes read. Inlined, the loop would run out of registers.
     #[inline(never)]
-    fn add_usual(&mut self, mut rest: &[u8], forms: &Forms, room: &mut [Step]) -> (usize, usize) {
-        let (mut sum, mut steps) = (*self, 0);
+    fn add_usual(
+        &mut self,
+        bytes: &[u8; 2 * ROOM + 1],
+        forms: &Forms,
+        room: &mut [Step; ROOM],
+    ) -> (usize, usize) {
+        let (mut sum, mut steps, mut at) = (*self, 0, 0);
         // gcc has many implicit constants, so these take no branch.
-        while let Some(&[name, form, next]) = rest.first_chunk()
-            && let code = DwForm(form.into())
-            && let is_implicit = code == gimli::DW_FORM_implicit_const
-            && (name | next & u8::from(is_implicit).wrapping_neg()) < 0x80
-            && let (Some(form), Some(place)) = (forms.standard(code), room.get_mut(steps))
+        while at < 2 * ROOM - 1
+            && let (name, code) = (bytes[at], DwForm(bytes[at + 1].into()))
+            && let Some(form) = forms.standard(code)
+            && let constant = bytes[at + 2] & form.implicit_mask | form.implicit
+            && name | constant < 0x80
         {
-            let constant = (i64::from(next) << 57 >> 57).cast_unsigned();
-            let is_flag = code == gimli::DW_FORM_flag_present;
-            let implicit = select_unpredictable(is_implicit, constant, is_flag.into());
             let is_step;
-            (*place, is_step) = sum.add(DwAt(name.into()), form, implicit);
+            let constant = i64::from(constant) << 57 >> 57;
+            (room[steps % ROOM], is_step) =
+                sum.add(DwAt(name.into()), form, constant.cast_unsigned());
             steps += usize::from(is_step);
-            rest = &rest[2 + usize::from(is_implicit)..];
+            at += 2 + usize::from(code == gimli::DW_FORM_implicit_const);
         }
         *self = sum;
-        (steps, rest.len())
+        (steps, at)
     }
 }
 

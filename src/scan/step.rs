@@ -20,6 +20,14 @@ pub struct Step {
 }
 
 impl Step {
+    pub const BLANK: Step = Step {
+        offset: 0,
+        layout: Layout::Fixed(0),
+        class: Class::Constant,
+        slot: Slot::Unwanted,
+        implicit: 0,
+    };
+
     /// The width, if this is a sibling link that a skip can follow.
     pub fn link_width(&self) -> Option<u8> {
         let is_link = self.slot == Slot::Sibling && self.class == Class::UnitReference;
@@ -65,9 +73,9 @@ impl Step {
                 if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
                     refuse!("{form} cannot follow DW_FORM_indirect");
                 }
-                let Form { layout, class, .. } = forms.get(form)?;
-                let implicit = (form == gimli::DW_FORM_flag_present).into();
-                return Step { layout, class, implicit, ..*self }.take_any(forms, *cursor);
+                let Form { layout, class, implicit, .. } = forms.get(form)?;
+                return Step { layout, class, implicit: implicit.into(), ..*self }
+                    .take_any(forms, *cursor);
             }
         };
         Ok((Value { class: self.class, raw }, cursor.at))

@@ -25,6 +25,7 @@ use super::cursor::truncated;
 use super::describe::{Description, Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
 use super::head::Heads;
+use super::hop::Traits;
 use super::mold::{Cast, Molds};
 use super::reader::{Reader, Str};
 use super::role::{Role, is_function, is_structure};
@@ -174,10 +175,14 @@ impl<'a> Walker<'a, '_> {
                     return Ok(true);
                 }
                 let abbrev = reader.abbrevs.get(code)?;
-                if self.matters(abbrev, context)
-                    && !(abbrev.tag == DW_TAG_subprogram
-                        && self.add_function(die as u32, abbrev, context)?)
-                {
+                let matters = self.matters(abbrev, context);
+                let is_added = matters
+                    && abbrev.tag == DW_TAG_subprogram
+                    && self.add_function(die as u32, abbrev, context)?;
+                let mut after = reader.cursor(die);
+                if is_added && reader.abbrevs.hops.over_one(&mut after, Traits::empty()) {
+                    cursor.at = after.at;
+                } else if matters && !is_added {
                     cursor.at = self.visit(die as u32, abbrev, cursor.at, context, attrs)?;
                 } else if context.function.is_some() && abbrev.has_children {
                     reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
