@@ -6,7 +6,7 @@ use object::elf;
 
 use crate::contents::{Chain, Contents};
 use crate::dwarf::{self, Program, Supplement};
-use crate::elf::{Bytes, Elf, Section};
+use crate::elf::{Bytes, Elf};
 use crate::embed::{Edit, NewSection, Target};
 use crate::error::{Result, Shown};
 use crate::format::{aranges, debug_names, gdb_index};
@@ -31,8 +31,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     }
 
     let mut report = Report::new(Outcome::Unchanged);
-    let program = pipeline::load(original, Some(path), options)?;
-    target.will_read(yet_to_read(original, &program), options.manner);
+    let program = load(&target, path, options)?;
     pipeline::index(program, original, options, &mut report.measures, |index| {
         if let Some(supplement) = &index.supplement {
             // A file that is going to be refused must not cause another to change.
@@ -51,12 +50,19 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     Ok(report)
 }
 
-/// The large sections that loading has left in the file.
-fn yet_to_read<'f>(file: &'f Elf<'_>, program: &Program<'_>) -> impl Iterator<Item = &'f Section> {
-    let sections = [(".debug_info", program.packed.is_some()), (".debug_str", false)];
-    sections.into_iter().filter_map(|(name, is_packed)| {
-        Some(&file.sections[file.find(name)?]).filter(|own| is_packed || !file.is_compressed(own))
-    })
+/// Loads the program, and tells the target which large sections are yet to be read in the file.
+fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'static>> {
+    let file = &target.original;
+    let [info, strings] =
+        [".debug_info", ".debug_str"].map(|name| Some(&file.sections[file.find(name)?]));
+    let plain = info.into_iter().chain(strings).filter(|own| !file.is_compressed(own));
+    let (program, ()) = rayon::join(
+        || pipeline::load(file, Some(path), options),
+        || target.will_read(plain, options.manner),
+    );
+    let program = program?;
+    target.will_read(info.into_iter().filter(|_| program.packed.is_some()), options.manner);
+    Ok(program)
 }
 
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {

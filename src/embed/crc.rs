@@ -6,7 +6,8 @@
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crc32fast::Hasher;
 use hashbrown::HashMap;
@@ -22,15 +23,16 @@ use crate::error::{Error, Result};
 const CHUNK: u64 = 256 << 10;
 
 /// The CRCs of some of a file's chunks.
-pub struct Known(HashMap<Range<u64>, Hasher>);
+#[derive(Default)]
+pub struct Known(Mutex<HashMap<Range<u64>, Hasher>>);
 
 impl Known {
     /// Of the chunks in `ranges`, which must lie within `file`.
-    pub fn of(file: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Known {
+    pub fn add(&self, file: &[u8], ranges: impl Iterator<Item = Range<usize>>) {
         let chunks: Vec<_> = ranges.flat_map(|at| chunks(at.start as u64..at.end as u64)).collect();
         let crc = |chunk: &Range<u64>| of_piece(&file[chunk.start as usize..chunk.end as usize]);
         let crcs: Vec<_> = chunks.par_iter().map(crc).collect();
-        Known(chunks.into_iter().zip(crcs).collect())
+        lock(&self.0).extend(chunks.into_iter().zip(crcs));
     }
 }
 
@@ -67,19 +69,32 @@ pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
 }
 
 impl Balance<'_> {
-    /// Pours the tail, and then sets its spare bytes. A file takes one write at a time, so other
-    /// threads read its body meanwhile.
+    /// Pours the tail, and then sets its spare bytes. A file takes one write at a time, so a thread
+    /// that would have to wait reads some of its body instead.
     pub fn pour(&self, tail: &Plan<'_>, drain: Drain<'_>) -> io::Result<()> {
-        let pieces = Mutex::new(Vec::new());
-        let note = |offset, piece: &[u8]| {
+        let Balance { target, body, .. } = self;
+        let (pieces, writers) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
+        let unknown = |chunk: &Range<u64>| !lock(&target.known.0).contains_key(chunk);
+        let (unread, buffers) =
+            (Mutex::new(chunks(body.clone()).filter(unknown)), Mutex::new(Vec::new()));
+        let next_unread = || lock(&unread).next();
+        tail.pour(&|offset, piece| {
             let crc = of_piece(piece);
-            pieces.lock().unwrap_or_else(PoisonError::into_inner).push((offset, crc));
-            drain(offset, piece)
-        };
-        let (poured, body) =
-            rayon::join(|| tail.pour(&note), || of_range(self.target, self.body.clone()));
-        let body = poured.and(body)?;
-        let mut pieces = pieces.into_inner().unwrap_or_else(PoisonError::into_inner);
+            lock(&pieces).push((offset, crc));
+            while writers.load(Relaxed) != 0
+                && let Some(chunk) = next_unread()
+            {
+                let mut buffer = lock(&buffers).pop().unwrap_or_default();
+                let crc = of_chunk(target, &chunk, &mut buffer)?;
+                lock(&target.known.0).insert(chunk, crc);
+                lock(&buffers).push(buffer);
+            }
+            writers.fetch_add(1, Relaxed);
+            let written = drain(offset, piece);
+            writers.fetch_sub(1, Relaxed);
+            written
+        })?;
+        let (body, mut pieces) = (of_range(target, body.clone())?, lock(&pieces));
         pieces.sort_by_key(|&(offset, _)| offset);
         let old = joined([&self.old_header, &body, &self.old_tail]);
         let new = joined([&self.new_header, &body].into_iter().chain(pieces.iter().map(|p| &p.1)));
@@ -105,15 +120,24 @@ fn chunks(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     numbers.map(move |number| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK))
 }
 
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Reads the file, since touching all of its mapping would count against our memory.
+fn of_chunk(target: &Target, chunk: &Range<u64>, buffer: &mut Vec<u8>) -> io::Result<Hasher> {
+    buffer.resize((chunk.end - chunk.start) as usize, 0);
+    target.input.file.read_exact_at(buffer, chunk.start).map(|()| of_piece(buffer))
+}
+
 fn of_range(target: &Target, range: Range<u64>) -> io::Result<Hasher> {
-    let each = Vec::from_iter(chunks(range)).into_par_iter().map_init(Vec::new, |buffer, chunk| {
-        if let Some(crc) = target.known.get().and_then(|known| known.0.get(&chunk)) {
-            return Ok(crc.clone());
-        }
-        buffer.resize((chunk.end - chunk.start) as usize, 0);
-        target.input.file.read_exact_at(buffer, chunk.start).map(|()| of_piece(buffer))
-    });
+    let known = lock(&target.known.0).clone();
+    let each = Vec::from_iter(chunks(range)).into_par_iter().with_max_len(32).map_init(
+        Vec::new,
+        |buffer, chunk| {
+            known.get(&chunk).cloned().map_or_else(|| of_chunk(target, &chunk, buffer), Ok)
+        },
+    );
     each.try_reduce(Hasher::new, |mut first, second| {
         first.combine(&second);
         Ok(first)

@@ -12,7 +12,6 @@ mod plan;
 mod tail;
 
 use std::path::Path;
-use std::sync::OnceLock;
 
 pub use self::copy::write_new_file;
 use self::plan::Plan;
@@ -29,7 +28,7 @@ pub struct Target {
     /// The sections of `original` with those still in place.
     pristine: Vec<Section>,
     trailer: Trailer,
-    known: OnceLock<crc::Known>,
+    known: crc::Known,
 }
 
 /// How a file is to differ from [`Target::original`].
@@ -75,7 +74,7 @@ impl Target {
                 *section = Section::NULL;
             }
         }
-        Ok(Target { input, original, pristine, trailer, known: OnceLock::new() })
+        Ok(Target { input, original, pristine, trailer, known: crc::Known::default() })
     }
 
     /// Fails if no edit could be made safely, so that no work is spent on one.
@@ -87,7 +86,7 @@ impl Target {
     /// the time there that it takes in bytes fetched for it alone, so theirs is taken now.
     pub fn will_read<'s>(&self, sections: impl Iterator<Item = &'s Section>, manner: Manner) {
         if self.keeps_crc(manner) {
-            let _ = self.known.set(crc::Known::of(&self.original.data, sections.map(file_range)));
+            self.known.add(&self.original.data, sections.map(file_range));
         }
     }
 
