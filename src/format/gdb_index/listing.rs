@@ -55,6 +55,18 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
         return out.push(Listing::of(only));
     }
 
+    // Nor has a function that many units define.
+    if let Some(first) =
+        entries.first().filter(|first| first.kind() == Kind::Function && first.is_definition())
+        && entries.iter().all(|entry| {
+            (entry.tag(), entry.flags() & (Flags::GLOBAL | Flags::DECLARATION))
+                == (first.tag(), first.flags() & Flags::GLOBAL)
+        })
+    {
+        let listing = Listing::of(first);
+        return out.extend(entries.iter().map(|entry| listing.with_unit(entry.unit())));
+    }
+
     // Before gdb 18, only the first unit of a global type is read. A declaration there would
     // hide the definition.
     let is_definition = |entry: &&Entry| entry.is_definition();
