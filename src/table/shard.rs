@@ -118,13 +118,13 @@ impl Shard {
     /// Adds a few entries in three rounds, each of which prefetches for the next.
     fn add_batch(&mut self, findings: &Findings, first: usize, batch: &[scan::Entry]) {
         let mut identities = [None; BATCH];
-        for ((at, found), identity) in (first..).zip(batch).zip(&mut identities) {
+        for (at, found) in batch.iter().enumerate() {
             let path = self.new_path(findings, found);
-            self.paths[at] = Some(path);
+            self.paths[first + at] = Some(path);
             if self.policy.thins(found.flags) {
                 let class = u64::from(found.tag.0) << 16 | u64::from(found.flags.bits());
                 let digest = Digest::new(self.hasher.hash_one((path, found.definition ^ class)));
-                self.kept.prefetch(*identity.insert(digest));
+                self.kept.prefetch(*identities[at].insert(digest));
             }
         }
         let (mut added, mut count) = ([EntryId(0); BATCH], 0);
