@@ -70,6 +70,8 @@ impl Batch {
                 self.report(&tally, file, result);
                 tally.bar.inc(1);
             }
+            // The process is about to end, and sooner if the threads are not woken to end first.
+            std::mem::forget(pool);
         };
         std::thread::scope(|scope| {
             for number in 1..lanes {
