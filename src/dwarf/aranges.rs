@@ -29,7 +29,7 @@ impl Aranges {
         let sections = program.sections(Origin::Main);
         let mut aranges = Aranges {
             covers: vec![false; program.units.len()],
-            ranges: Vec::new(),
+            ranges: Vec::with_capacity(sections.aranges.len() / 16),
             sound_length: 0,
         };
         let mut headers = DebugAranges::new(sections.aranges, sections.endian).headers();

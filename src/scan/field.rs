@@ -73,7 +73,7 @@ const UNFIT: u16 = u16::MAX - 1;
 
 impl<T> ByCode<T> {
     pub fn new() -> ByCode<T> {
-        ByCode { places: [UNSEEN; _], items: Vec::new() }
+        ByCode { places: [UNSEEN; _], items: Vec::with_capacity(64) }
     }
 
     #[inline(always)]

@@ -221,15 +221,16 @@ impl Hop {
         let has_known_end =
             (least <= u8::MAX.into()) & (steps.len() <= 1) & (is_linked | !abbrev.has_children);
         let varying = steps.first().unwrap_or(&Step::BLANK);
-        let mut traits = Traits::empty();
-        traits.set(Traits::IRREGULAR, whole.is_none());
-        traits.set(Traits::LINKED, is_linked);
-        traits.set(Traits::HOLLOW, is_linked & holds_nothing(abbrev.tag));
-        traits.set(Traits::ENDLESS, !has_known_end);
-        traits.set(Traits::BARRIER, !(has_known_end & is_dull));
-        traits.set(Traits::DETOUR, !(has_known_end & is_dull & steps.is_empty()));
-        traits.set(Traits::STANDARD, abbrev.may_be_standard);
-        traits.set(Traits::CODE, is_code(abbrev.tag));
+        let when =
+            |holds: bool, traits: Traits| Traits::from_bits_retain(u8::from(holds) * traits.bits());
+        let traits = when(whole.is_none(), Traits::IRREGULAR)
+            | when(is_linked, Traits::LINKED)
+            | when(is_linked & holds_nothing(abbrev.tag), Traits::HOLLOW)
+            | when(abbrev.may_be_standard, Traits::STANDARD)
+            | when(is_code(abbrev.tag), Traits::CODE)
+            | when(!has_known_end, Traits::ENDLESS | Traits::BARRIER | Traits::DETOUR)
+            | when(!is_dull, Traits::BARRIER | Traits::DETOUR)
+            | when(!steps.is_empty(), Traits::DETOUR);
         Hop {
             size: whole.unwrap_or(least as u8),
             link_offset: link_offset as u8,

@@ -29,9 +29,14 @@ fn clipped<'c>(claims: impl Iterator<Item = &'c Claim>, allocated: &[Range<u64>]
     let sections: Vec<Claim> = allocated.iter().map(|range| (UnitId(0), range.clone())).collect();
     let sections = first_claims(sections.iter(), zero_is_real);
     let mut clipped = Vec::with_capacity(claims.size_hint().0);
+    let mut ahead = &sections[..];
     sweep(claims, zero_is_real, |unit, range| {
-        let first = sections.partition_point(|(_, section)| section.end <= range.start);
-        for (_, section) in sections[first..].iter().take_while(|(_, s)| s.start < range.end) {
+        while let [(_, section), rest @ ..] = ahead
+            && section.end <= range.start
+        {
+            ahead = rest;
+        }
+        for (_, section) in ahead.iter().take_while(|(_, s)| s.start < range.end) {
             join(&mut clipped, unit, range.start.max(section.start)..range.end.min(section.end));
         }
     });
@@ -74,6 +79,8 @@ fn sweep<'c>(
         claims.enumerate().map(|(rank, claim)| (claim.1.start, rank, claim)).collect();
     by_start.retain(|(.., (_, range))| !range.is_empty() && (range.start != 0 || zero_is_real));
     by_start.sort_by_key(|&(start, ..)| start);
+    // Most claims that overlap are copies of one function.
+    by_start.dedup_by(|(.., (_, later)), (.., (_, first))| later == first);
 
     let mut waiting = by_start.into_iter().peekable();
     let mut started = BinaryHeap::new();
@@ -81,11 +88,7 @@ fn sweep<'c>(
     loop {
         while let Some((_, rank, &(unit, ref range))) = waiting.next_if(|&(start, ..)| start <= at)
         {
-            // Most claims that overlap are copies of one function.
-            let hides = |&(Reverse(first), _, end): &_| first < rank && range.end <= end;
-            if !started.peek().is_some_and(hides) {
-                started.push((Reverse(rank), unit, range.end));
-            }
+            started.push((Reverse(rank), unit, range.end));
         }
         while started.peek().is_some_and(|&(_, _, end)| end <= at) {
             started.pop();

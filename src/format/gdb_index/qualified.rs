@@ -91,17 +91,23 @@ impl<'t> Qualifier<'t> {
     #[inline]
     pub fn render(&self, qualified: &Qualified, out: &mut Vec<u8>) {
         let (word, end) = (self.spelled(qualified.name), out.len() + qualified.length as usize);
-        if let Some(separator) = word.style.separator() {
-            self.render_scopes(qualified.name, qualified.form.scopes, separator, out);
+        if let Some(scope) = self.table.name(qualified.name).parent()
+            && let Some(separator) = word.style.separator()
+        {
+            self.render_scopes(scope, qualified.form.scopes, separator, out);
         }
         out.extend_from_slice(&word.spelling(qualified.form.word).text[..end - out.len()]);
     }
 
-    fn render_scopes(&self, name: NameId, dialect: Dialect, separator: &[u8], out: &mut Vec<u8>) {
-        if let Some(scope) = self.table.name(name).parent() {
-            self.render_scopes(scope, dialect, separator, out);
-            out.extend_from_slice(self.spelled(scope).spelling(dialect).text);
-            separator.iter().for_each(|&byte| out.push(byte));
+    fn render_scopes(&self, scope: NameId, dialect: Dialect, separator: &[u8], out: &mut Vec<u8>) {
+        let text = self.spelled(scope).spelling(dialect).text;
+        if let Some(outer) = self.table.name(scope).parent() {
+            self.render_scopes(outer, dialect, separator, out);
+        }
+        out.extend_from_slice(text);
+        match *separator {
+            [first, second] => out.extend([first, second]),
+            _ => out.extend_from_slice(separator),
         }
     }
 
