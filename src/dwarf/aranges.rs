@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use gimli::DebugAranges;
+use gimli::{ArangeHeader, DebugAranges};
 use hashbrown::HashSet;
 
-use super::{Origin, Program, UnitId};
+use super::{Origin, Program, Slice, UnitId};
 
 pub struct Aranges {
     /// Whether each unit has a set, even an empty one. The others' DIEs must be asked.
@@ -24,30 +24,44 @@ impl Aranges {
         headers.map_while(|header| Some(header.ok()?.debug_info_offset().0 as u64)).collect()
     }
 
-    /// Reads sets until one is malformed. gdb stops there too, and turns to the DIEs.
+    /// [`Aranges::covers`] alone, which takes no more than the sets' headers.
+    pub fn covered(program: &Program<'_>) -> Vec<bool> {
+        for_each_set(program, |_, _| {})
+    }
+
     pub fn read(program: &Program<'_>) -> Aranges {
-        let sections = program.sections(Origin::Main);
-        let mut aranges = Aranges {
-            covers: vec![false; program.units.len()],
-            ranges: Vec::with_capacity(sections.aranges.len() / 16),
-            sound_length: 0,
-        };
-        let mut headers = DebugAranges::new(sections.aranges, sections.endian).headers();
-        while let Ok(Some(header)) = headers.next() {
-            let offset = header.debug_info_offset().0 as u64;
-            let unit = program
-                .unit_at(Origin::Main, offset)
-                .filter(|&id| program.unit(id).offset == offset && !aranges.covers[id.index()]);
-            let Some(unit) = unit.filter(|_| header.encoding().version == 2) else { break };
-            aranges.covers[unit.index()] = true;
-            aranges.sound_length +=
+        let size = program.sections(Origin::Main).aranges.len();
+        let (mut ranges, mut sound_length) = (Vec::with_capacity(size / 16), 0);
+        let covers = for_each_set(program, |unit, header| {
+            sound_length +=
                 header.length() + usize::from(header.encoding().format.initial_length_size());
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next_raw() {
                 let start = entry.address();
-                aranges.ranges.push((unit, start..start.saturating_add(entry.length())));
+                ranges.push((unit, start..start.saturating_add(entry.length())));
             }
-        }
-        aranges
+        });
+        Aranges { covers, ranges, sound_length }
     }
+}
+
+/// Visits sets until one is malformed. gdb stops there too, and turns to the DIEs. Returns whether
+/// each unit has had one.
+fn for_each_set(
+    program: &Program<'_>,
+    mut visit: impl FnMut(UnitId, ArangeHeader<Slice<'_>>),
+) -> Vec<bool> {
+    let sections = program.sections(Origin::Main);
+    let mut covers = vec![false; program.units.len()];
+    let mut headers = DebugAranges::new(sections.aranges, sections.endian).headers();
+    while let Ok(Some(header)) = headers.next() {
+        let offset = header.debug_info_offset().0 as u64;
+        let unit = program
+            .unit_at(Origin::Main, offset)
+            .filter(|&id| program.unit(id).offset == offset && !covers[id.index()]);
+        let Some(unit) = unit.filter(|_| header.encoding().version == 2) else { break };
+        covers[unit.index()] = true;
+        visit(unit, header);
+    }
+    covers
 }

@@ -38,7 +38,6 @@ use std::ops::Range;
 
 use gimli::DwLang;
 use hashbrown::HashMap;
-use rayon::prelude::*;
 
 pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
@@ -162,14 +161,12 @@ pub fn scan<S: Sink>(
     let program = unpacked.as_ref().unwrap_or(program);
     let threads = rayon::current_num_threads().min(program.units.len()).max(1);
     let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
-    let (aranges, mut workers): (_, Vec<Worker<S>>) = rayon::join(
-        || Aranges::read(program),
-        || (0..threads).into_par_iter().map(|_| Worker::new(new_sink(share))).collect(),
-    );
-    let lacks_sets = aranges.covers[..program.own_units().len()].contains(&false);
-    let units = Units::new(program, facts, lacks_sets);
-    let reports = survey(&units, &aranges, &mut workers)?;
-    conclude(units, aranges, reports, workers)
+    let mut workers = Vec::from_iter((0..threads).map(|_| Worker::new(new_sink(share))));
+    let covers = Aranges::covered(program);
+    let units = Units::new(program, facts, covers[..program.own_units().len()].contains(&false));
+    let (reports, aranges) =
+        rayon::join(|| survey(&units, &covers, &mut workers), || Aranges::read(program));
+    conclude(units, aranges, reports?, workers)
 }
 
 /// The second pass, through the partial units, and the sum of both.
@@ -218,7 +215,7 @@ fn conclude<S: Sink>(
 /// only the units that this one imports are read.
 fn survey<S: Sink>(
     units: &Units<'_>,
-    aranges: &Aranges,
+    covers: &[bool],
     workers: &mut [Worker<S>],
 ) -> Result<Vec<Report>> {
     let program = units.program;
@@ -231,7 +228,7 @@ fn survey<S: Sink>(
     while !round.is_empty() {
         for_each_unit(program, 0, &round, workers, |worker, turn, id| {
             worker.findings.turn = turn;
-            worker.survey(units, &units.open(id)?, !aranges.covers[id.index()])
+            worker.survey(units, &units.open(id)?, !covers[id.index()])
         })?;
         round.clear();
         for report in workers.iter_mut().flat_map(|worker| worker.reports.drain(..)) {

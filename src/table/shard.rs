@@ -75,6 +75,8 @@ struct Kept {
 
 pub struct Shard {
     policy: Policy,
+    /// The bytes of DWARF to make room for, until the first unit comes.
+    expected: Option<usize>,
     part: Part,
     nodes: DigestMap<NodeSlot>,
     /// By a digest of the path and the definition.
@@ -90,25 +92,33 @@ pub struct Shard {
 impl Shard {
     /// `bytes` is about how much DWARF it will be given.
     pub fn new(policy: Policy, bytes: usize) -> Shard {
+        Shard {
+            policy,
+            expected: Some(bytes),
+            part: Part::default(),
+            nodes: DigestMap::with_capacity(0),
+            kept: DigestMap::with_capacity(0),
+            copied: Copies::default(),
+            copies: HashTable::new(),
+            hasher: RandomState::default(),
+            paths: Vec::new(),
+        }
+    }
+
+    /// Left to the thread that fills the shard, so that no other waits for the memory.
+    #[cold]
+    fn make_room(&mut self, bytes: usize) {
         // About what C and C++ need. Within a huge page, room that is never used costs as much.
         let room = |bytes_each: usize, most: usize| (bytes / bytes_each).min(most);
-        let part = Part {
+        self.part = Part {
             nodes: Vec::with_capacity(room(256, 1 << 19)),
             entries: Vec::with_capacity(room(128, 1 << 22)),
             owners: Vec::with_capacity(room(128, 1 << 22)),
             definitions: Vec::with_capacity(room(256, 1 << 19)),
             ..Part::default()
         };
-        Shard {
-            policy,
-            part,
-            nodes: DigestMap::with_capacity(room(512, 1 << 16)),
-            kept: DigestMap::with_capacity(room(512, 1 << 16)),
-            copied: Copies::default(),
-            copies: HashTable::new(),
-            hasher: RandomState::default(),
-            paths: Vec::new(),
-        }
+        self.nodes = DigestMap::with_capacity(room(512, 1 << 16));
+        self.kept = DigestMap::with_capacity(room(512, 1 << 16));
     }
 
     pub fn finish(self) -> (Part, Copies) {
@@ -243,6 +253,9 @@ impl Shard {
 
 impl Sink for Shard {
     fn add(&mut self, findings: &Findings) -> Result<()> {
+        if let Some(bytes) = self.expected.take() {
+            self.make_room(bytes);
+        }
         if self.part.entries.len() + findings.entries.len() > MAX_ENTRIES {
             refuse!("there are more names than the limit of {MAX_ENTRIES}");
         }
