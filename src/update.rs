@@ -1,6 +1,7 @@
 //! Changes a file's index: decides which sections go and which come, and has `embed` do it.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use object::elf;
 
@@ -56,12 +57,22 @@ fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'stat
     let [info, strings] =
         [".debug_info", ".debug_str"].map(|name| Some(&file.sections[file.find(name)?]));
     let plain = info.into_iter().chain(strings).filter(|own| !file.is_compressed(own));
+    let has_failed = AtomicBool::new(false);
+    let goes_on = || !has_failed.load(Relaxed);
+    // Listing the units is one thread's work, and mostly a wait for pages that the others now map.
     let (program, ()) = rayon::join(
-        || pipeline::load(file, Some(path), options),
-        || target.will_read(plain, options.manner),
+        || {
+            pipeline::load(file, Some(path), options)
+                .inspect_err(|_| has_failed.store(true, Relaxed))
+        },
+        || target.will_read(plain, options.manner, goes_on),
     );
     let program = program?;
-    target.will_read(info.into_iter().filter(|_| program.packed.is_some()), options.manner);
+    target.will_read(
+        info.into_iter().filter(|_| program.packed.is_some()),
+        options.manner,
+        goes_on,
+    );
     Ok(program)
 }
 

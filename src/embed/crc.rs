@@ -5,36 +5,17 @@
 
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crc32fast::Hasher;
-use hashbrown::HashMap;
-use rayon::prelude::*;
 
 use super::Target;
+use super::chunks::{chunks, lock, of_piece};
 use super::plan::{Plan, file_header};
 use super::tail::{SPARE, Trailer};
 use crate::contents::{Contents, Drain};
 use crate::error::{Error, Result};
-
-/// A file is cut at the multiples of this.
-const CHUNK: u64 = 256 << 10;
-
-/// The CRCs of some of a file's chunks.
-#[derive(Default)]
-pub struct Known(Mutex<HashMap<Range<u64>, Hasher>>);
-
-impl Known {
-    /// Of the chunks in `ranges`, which must lie within `file`.
-    pub fn add(&self, file: &[u8], ranges: impl Iterator<Item = Range<usize>>) {
-        let chunks: Vec<_> = ranges.flat_map(|at| chunks(at.start as u64..at.end as u64)).collect();
-        let crc = |chunk: &Range<u64>| of_piece(&file[chunk.start as usize..chunk.end as usize]);
-        let crcs: Vec<_> = chunks.par_iter().map(crc).collect();
-        lock(&self.0).extend(chunks.into_iter().zip(crcs));
-    }
-}
 
 /// What a tail must make up for.
 pub struct Balance<'t> {
@@ -48,8 +29,8 @@ pub struct Balance<'t> {
 
 /// Has the plan give the new file the CRC of the old one.
 pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
-    let Target { input, original, .. } = target;
-    let read = |range| of_range(target, range).map_err(|error| Error::io("read", error));
+    let Target { input, original, known, .. } = target;
+    let read = |range| known.of_range(&input.file, range).map_err(|error| Error::io("read", error));
     let old_header = file_header(&input.elf, input.elf.table);
     let body = old_header.len() as u64..original.data.len() as u64;
     // What a killed run left behind was never part of the file that the link describes.
@@ -72,29 +53,24 @@ impl Balance<'_> {
     /// Pours the tail, and then sets its spare bytes. A file takes one write at a time, so a thread
     /// that would have to wait reads some of its body instead.
     pub fn pour(&self, tail: &Plan<'_>, drain: Drain<'_>) -> io::Result<()> {
-        let Balance { target, body, .. } = self;
+        let Target { input, known, .. } = self.target;
         let (pieces, writers) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
-        let unknown = |chunk: &Range<u64>| !lock(&target.known.0).contains_key(chunk);
-        let (unread, buffers) =
-            (Mutex::new(chunks(body.clone()).filter(unknown)), Mutex::new(Vec::new()));
-        let next_unread = || lock(&unread).next();
+        let body = Mutex::new(chunks(self.body.clone()));
+        let next_chunk = || lock(&body).next();
         tail.pour(&|offset, piece| {
-            let crc = of_piece(piece);
+            let (crc, mut buffer) = (of_piece(piece), Vec::new());
             lock(&pieces).push((offset, crc));
             while writers.load(Relaxed) != 0
-                && let Some(chunk) = next_unread()
+                && let Some(chunk) = next_chunk()
             {
-                let mut buffer = lock(&buffers).pop().unwrap_or_default();
-                let crc = of_chunk(target, &chunk, &mut buffer)?;
-                lock(&target.known.0).insert(chunk, crc);
-                lock(&buffers).push(buffer);
+                known.of_chunk(&input.file, chunk, &mut buffer)?;
             }
             writers.fetch_add(1, Relaxed);
             let written = drain(offset, piece);
             writers.fetch_sub(1, Relaxed);
             written
         })?;
-        let (body, mut pieces) = (of_range(target, body.clone())?, lock(&pieces));
+        let (body, mut pieces) = (known.of_range(&input.file, self.body.clone())?, lock(&pieces));
         pieces.sort_by_key(|&(offset, _)| offset);
         let old = joined([&self.old_header, &body, &self.old_tail]);
         let new = joined([&self.new_header, &body].into_iter().chain(pieces.iter().map(|p| &p.1)));
@@ -107,41 +83,6 @@ fn joined<'h>(parts: impl IntoIterator<Item = &'h Hasher>) -> u32 {
     let mut crc = Hasher::new();
     parts.into_iter().for_each(|part| crc.combine(part));
     crc.finalize()
-}
-
-fn of_piece(piece: &[u8]) -> Hasher {
-    let mut crc = Hasher::new();
-    crc.update(piece);
-    crc
-}
-
-fn chunks(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-    let numbers = range.start / CHUNK..range.end.div_ceil(CHUNK);
-    numbers.map(move |number| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK))
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Reads the file, since touching all of its mapping would count against our memory.
-fn of_chunk(target: &Target, chunk: &Range<u64>, buffer: &mut Vec<u8>) -> io::Result<Hasher> {
-    buffer.resize((chunk.end - chunk.start) as usize, 0);
-    target.input.file.read_exact_at(buffer, chunk.start).map(|()| of_piece(buffer))
-}
-
-fn of_range(target: &Target, range: Range<u64>) -> io::Result<Hasher> {
-    let known = lock(&target.known.0).clone();
-    let each = Vec::from_iter(chunks(range)).into_par_iter().with_max_len(32).map_init(
-        Vec::new,
-        |buffer, chunk| {
-            known.get(&chunk).cloned().map_or_else(|| of_chunk(target, &chunk, buffer), Ok)
-        },
-    );
-    each.try_reduce(Hasher::new, |mut first, second| {
-        first.combine(&second);
-        Ok(first)
-    })
 }
 
 /// The word that changes a CRC by `difference` when it stands `bytes` before the end: that is,

@@ -4,6 +4,7 @@
 //! new section header table are appended as a [tail], and then one small write points the file
 //! header at them. Until that write, the file is the old file.
 
+mod chunks;
 mod commit;
 mod copy;
 mod crc;
@@ -28,7 +29,7 @@ pub struct Target {
     /// The sections of `original` with those still in place.
     pristine: Vec<Section>,
     trailer: Trailer,
-    known: crc::Known,
+    known: chunks::Known,
 }
 
 /// How a file is to differ from [`Target::original`].
@@ -74,7 +75,7 @@ impl Target {
                 *section = Section::NULL;
             }
         }
-        Ok(Target { input, original, pristine, trailer, known: crc::Known::default() })
+        Ok(Target { input, original, pristine, trailer, known: chunks::Known::default() })
     }
 
     /// Fails if no edit could be made safely, so that no work is spent on one.
@@ -82,11 +83,17 @@ impl Target {
         self.trailer.check()
     }
 
-    /// Says that these sections are about to be read where they are mapped. A CRC takes a third of
-    /// the time there that it takes in bytes fetched for it alone, so theirs is taken now.
-    pub fn will_read<'s>(&self, sections: impl Iterator<Item = &'s Section>, manner: Manner) {
+    /// Says that these sections are about to be read where they are mapped, as long as that `holds`.
+    /// A CRC takes a third of the time there that it takes in bytes fetched for it alone, so theirs
+    /// is taken now.
+    pub fn will_read<'s>(
+        &self,
+        sections: impl Iterator<Item = &'s Section>,
+        manner: Manner,
+        holds: impl Fn() -> bool + Sync,
+    ) {
         if self.keeps_crc(manner) {
-            self.known.add(&self.original.data, sections.map(file_range));
+            self.known.read_mapped(&self.original.data, sections.map(file_range), holds);
         }
     }
 
