@@ -55,14 +55,16 @@ fn with_advice(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
     block
 }
 
-/// A thread's heap starts on small pages, and no huge one can then lie around them. So the rest of
-/// that room is given to a block which is never touched.
+/// Moves this thread's heap on to one huge page. A second would often stay nearly empty.
+///
+/// A heap starts on small pages, and no huge one can then lie around them. So the rest of that room
+/// goes to a block which is never touched.
 #[cold]
 fn leave_small_pages() {
     thread_local!(static HAS_LEFT: Cell<bool> = const { Cell::new(false) });
     if cfg!(target_env = "gnu") && !HAS_LEFT.replace(true) {
-        // SAFETY: the block is nobody else's. No free one is as large, so it lies at the heap's
-        // end, where it can change its size in place.
+        // SAFETY: the block is nobody else's. As a rule it lies at the heap's end, where it grows in
+        // place. Anywhere else it is only wasted.
         unsafe {
             let filler = libc::malloc(LARGE);
             let end = (filler.addr() + LARGE + 1).next_multiple_of(HUGE_PAGE);

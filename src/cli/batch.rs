@@ -70,7 +70,7 @@ impl Batch {
                 self.report(&tally, file, result);
                 tally.bar.inc(1);
             }
-            // The process is about to end, and sooner if the threads are not woken to end first.
+            // The process is about to end, and sooner if no thread is woken to end first.
             std::mem::forget(pool);
         };
         std::thread::scope(|scope| {

@@ -1,7 +1,8 @@
 //! Gets over runs of DIEs that do not matter, with one small table and no decoding.
 //!
-//! Most DIEs have a size that their abbreviation tells. The loops here stop before any other, and
-//! before anything that is wrong: the caller takes that DIE the long way, and then comes back.
+//! Most DIEs have a size that their abbreviation tells, or that and one look at their bytes. The loops
+//! here stop before any other, and before anything that is wrong: the caller takes that DIE the long
+//! way, and then comes back.
 
 use std::hint::select_unpredictable;
 
@@ -122,7 +123,11 @@ impl Hops {
     /// Moves over DIEs that gdb's walk ignores, each with its children.
     #[inline(always)]
     pub fn over_siblings(&self, cursor: &mut Cursor<'_>) {
-        while self.over_plain_siblings(cursor) && self.over_one(cursor, Traits::BARRIER) {}
+        while self.over_plain_siblings(cursor)
+            && let Some(next) = self.detour(*cursor, Traits::BARRIER)
+        {
+            cursor.at = next;
+        }
     }
 
     /// Goes as far as it can without a detour. Returns whether one may get further.
@@ -151,22 +156,21 @@ impl Hops {
         may_go_on
     }
 
-    /// Moves over one DIE and its children, unless it has any of `stops`. Returns whether it did.
-    ///
-    /// The DIE may have one short attribute of varying size. That is most often a name of up to three
-    /// letters, or the expression for a frame's base or a virtual function's slot.
+    /// Where the DIE at the cursor and its children end, if one hop can tell.
     #[inline(always)]
-    pub fn over_one(&self, cursor: &mut Cursor<'_>, stops: Traits) -> bool {
-        let Cursor { data, at, big_endian } = *cursor;
-        let next = || {
-            let die = window(data, at as u32).filter(|_| !big_endian)?;
-            let hop = Some(self.of([die[0], die[1]]))
-                .filter(|hop| !hop.traits.intersects(stops | Traits::ENDLESS))?;
-            let at = at as u32 + short_length(hop.varying.0, word(die, hop.varying.1))?;
-            let (end, next) = hop.ends(window(data, at)?, at);
-            Some(next as usize).filter(|next| (end as usize..=data.len()).contains(next))
-        };
-        next().map(|next| cursor.at = next).is_some()
+    pub fn sibling_of(&self, cursor: Cursor<'_>) -> Option<usize> {
+        self.detour(cursor, Traits::ENDLESS)
+    }
+
+    /// A hop that allows for a long code, and for one short attribute of varying size. That is most
+    /// often a name of up to three letters, a frame's base or a virtual function's slot.
+    #[inline(always)]
+    fn detour(&self, Cursor { data, at, big_endian }: Cursor<'_>, stops: Traits) -> Option<usize> {
+        let die = window(data, at as u32).filter(|_| !big_endian)?;
+        let hop = Some(self.of([die[0], die[1]])).filter(|hop| !hop.traits.intersects(stops))?;
+        let at = at as u32 + short_length(hop.varying.0, word(die, hop.varying.1))?;
+        let (end, next) = hop.ends(window(data, at)?, at);
+        Some(next as usize).filter(|next| (end as usize..=data.len()).contains(next))
     }
 
     /// Moves through DIEs and their children, up to one with any of `stops` or to a depth of zero.
@@ -193,7 +197,6 @@ impl Hop {
         nesting: 0,
         traits: Traits::all(),
     };
-
     const NULL: Hop = Hop {
         size: 1,
         nesting: -1,
@@ -221,6 +224,7 @@ impl Hop {
         let has_known_end =
             (least <= u8::MAX.into()) & (steps.len() <= 1) & (is_linked | !abbrev.has_children);
         let varying = steps.first().unwrap_or(&Step::BLANK);
+        // These are hard to predict, and `Traits::set` would branch.
         let when =
             |holds: bool, traits: Traits| Traits::from_bits_retain(u8::from(holds) * traits.bits());
         let traits = when(whole.is_none(), Traits::IRREGULAR)
@@ -253,5 +257,113 @@ fn short_length(layout: Layout, bytes: u32) -> Option<u32> {
         Layout::String => up_to(bytes.wrapping_sub(TOPS >> 7) & !bytes & TOPS),
         Layout::Uleb128 | Layout::Sleb128 => up_to(!bytes & TOPS),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gimli::constants::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::super::abbrev::Abbrevs;
+    use super::super::attrs::{Attrs, Slot, Slots};
+    use super::*;
+
+    const FIXED: [DwForm; 4] = [DW_FORM_data1, DW_FORM_data8, DW_FORM_strp, DW_FORM_flag_present];
+    const VARYING: [DwForm; 7] = [
+        DW_FORM_string,
+        DW_FORM_udata,
+        DW_FORM_sdata,
+        DW_FORM_exprloc,
+        DW_FORM_block1,
+        DW_FORM_block2,
+        DW_FORM_data16,
+    ];
+    const SIBLING: u32 = 1000;
+
+    /// A table in which `code` is a member with these forms, and then perhaps a link.
+    fn table(code: u8, forms: &[DwForm], is_linked: bool) -> Abbrevs {
+        let mut bytes = Vec::new();
+        for code in 1..=code {
+            bytes.extend(leb128(code).into_iter().chain([DW_TAG_member.0 as u8, is_linked.into()]));
+            bytes.extend(forms.iter().flat_map(|form| [DW_AT_decl_column.0 as u8, form.0 as u8]));
+            bytes.extend(
+                is_linked
+                    .then_some([DW_AT_sibling.0 as u8, DW_FORM_ref4.0 as u8])
+                    .into_iter()
+                    .flatten(),
+            );
+            bytes.extend([0, 0]);
+        }
+        let encoding =
+            gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 5 };
+        Abbrevs::compile(&mut cursor(&bytes, 0), encoding, Slots::ALL).unwrap()
+    }
+
+    fn leb128(code: u8) -> Vec<u8> {
+        if code < 0x80 { vec![code] } else { vec![code, 1] }
+    }
+
+    fn cursor(data: &[u8], at: usize) -> Cursor<'_> {
+        Cursor { data, at, big_endian: false }
+    }
+
+    /// Where the long way and the hops get from a DIE with these values. Null entries follow it.
+    fn ends(
+        code: u8,
+        forms: &[DwForm],
+        is_linked: bool,
+        values: &[u8],
+    ) -> Option<(usize, Option<usize>, usize)> {
+        let (table, start) = (table(code, forms, is_linked), leb128(code));
+        let mut data = [&start, values, &[0; 2000]].concat();
+        let (mut long, mut attrs) = (cursor(&data, start.len()), Attrs::new());
+        table.read(table.get(code.into()).unwrap(), &mut long, &mut attrs).ok()?;
+        let end = Some(long.at).filter(|&end| end <= SIBLING as usize)?;
+        data[end..].fill(0);
+        if attrs.has(Slot::Sibling) {
+            data[end - 4..end].copy_from_slice(&SIBLING.to_le_bytes());
+        }
+        let mut run = cursor(&data, 0);
+        table.hops.over_siblings(&mut run);
+        let next = if is_linked { SIBLING as usize } else { end };
+        Some((next, table.hops.sibling_of(cursor(&data, 0)), run.at))
+    }
+
+    #[test]
+    fn one_short_attribute_of_varying_size_stops_no_hop() {
+        let short: [(_, &[u8]); 4] = [
+            (DW_FORM_string, b"get\0"),
+            (DW_FORM_exprloc, &[2, 0x10, 0x80]),
+            (DW_FORM_block1, &[0]),
+            (DW_FORM_sdata, &[0xff, 0x80, 0x7f]),
+        ];
+        for ((form, value), code) in short.into_iter().flat_map(|own| [(own, 1), (own, 200)]) {
+            let (forms, values) = ([DW_FORM_data1, form, DW_FORM_data1], [&[0x81], value].concat());
+            let end = leb128(code).len() + values.len() + 1;
+            assert_eq!(ends(code, &forms, false, &values), Some((end, Some(end), end)), "{form}");
+            assert_eq!(ends(code, &forms, true, &values), Some((1000, Some(1000), 1000)), "{form}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_hop_ends_where_the_long_way_does_or_stays(
+            code in select(&[1, 127, 128, 129][..]),
+            before in prop_oneof![vec(select(&FIXED[..]), 0..4), vec(Just(DW_FORM_data8), 30..33)],
+            forms in vec(select([&FIXED[..], &VARYING].concat()), 0..4),
+            is_linked: bool,
+            values in vec(select(&[0, 1, 2, 0x7f, 0x80, 0x81, 0xff][..]), 300),
+        ) {
+            if let Some((next, one, run)) = ends(code, &[before, forms].concat(), is_linked, &values) {
+                prop_assert!(one.is_none_or(|one| one == next), "{one:?}, not {next}");
+                prop_assert!(run == 0 || run == next, "{run}, not {next}");
+            }
+        }
     }
 }

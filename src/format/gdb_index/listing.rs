@@ -55,13 +55,11 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
         return out.push(Listing::of(only));
     }
 
-    // Nor has a function that many units define.
-    if let Some(first) =
-        entries.first().filter(|first| first.kind() == Kind::Function && first.is_definition())
-        && entries.iter().all(|entry| {
-            (entry.tag(), entry.flags() & (Flags::GLOBAL | Flags::DECLARATION))
-                == (first.tag(), first.flags() & Flags::GLOBAL)
-        })
+    // Nor has a function that is alike in all of its units.
+    let standing = |entry: &Entry| (entry.tag(), entry.is(Flags::GLOBAL), entry.is_definition());
+    if let [first, rest @ ..] = entries
+        && first.kind() == Kind::Function
+        && rest.iter().all(|entry| standing(entry) == standing(first))
     {
         let listing = Listing::of(first);
         return out.extend(entries.iter().map(|entry| listing.with_unit(entry.unit())));

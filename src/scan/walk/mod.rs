@@ -25,7 +25,6 @@ use super::cursor::truncated;
 use super::describe::{Description, Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
 use super::head::Heads;
-use super::hop::Traits;
 use super::mold::{Cast, Molds};
 use super::reader::{Reader, Str};
 use super::role::{Role, is_function, is_structure};
@@ -175,18 +174,16 @@ impl<'a> Walker<'a, '_> {
                     return Ok(true);
                 }
                 let abbrev = reader.abbrevs.get(code)?;
-                let matters = self.matters(abbrev, context);
-                let is_added = matters
-                    && abbrev.tag == DW_TAG_subprogram
-                    && self.add_function(die as u32, abbrev, context)?;
-                let mut after = reader.cursor(die);
-                if is_added && reader.abbrevs.hops.over_one(&mut after, Traits::empty()) {
-                    cursor.at = after.at;
-                } else if matters && !is_added {
+                if self.matters(abbrev, context)
+                    && !(abbrev.tag == DW_TAG_subprogram
+                        && self.add_function(die as u32, abbrev, context)?)
+                {
                     cursor.at = self.visit(die as u32, abbrev, cursor.at, context, attrs)?;
                 } else if context.function.is_some() && abbrev.has_children {
                     reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
                     open_blocks += 1;
+                } else if let Some(next) = reader.abbrevs.hops.sibling_of(reader.cursor(die)) {
+                    cursor.at = next;
                 } else if reader.skip_die(abbrev, &mut cursor)? {
                     cursor.at = reader.skip_children(cursor.at)?;
                 }
