@@ -91,8 +91,9 @@ impl Steps {
                 cursor.at += 2;
                 break;
             }
-            let Some((name, form, implicit)) = next_attribute(cursor)? else { break };
-            let (step, is_step) = sum.add(name, &forms.get(form)?, implicit);
+            let Some((name, form, constant)) = next_attribute(cursor)? else { break };
+            let form = forms.get(form)?;
+            let (step, is_step) = sum.add(name, &form, constant | u64::from(form.implicit));
             self.push_if(is_step, step);
         }
         let Ok(size) = sum.size.try_into() else {
@@ -172,16 +173,12 @@ impl Sum {
     }
 }
 
-/// An attribute's name and form, and its value if the form has no bytes.
+/// An attribute's name and form, and its value if the abbreviation states that, or else zero.
 #[inline(always)]
 pub fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u64)>> {
     let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
-    let implicit = if form == gimli::DW_FORM_implicit_const {
-        cursor.sleb128()?
-    } else {
-        (form == gimli::DW_FORM_flag_present).into()
-    };
-    Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
+    let constant = if form == gimli::DW_FORM_implicit_const { cursor.sleb128()? } else { 0 };
+    Ok((name.0 != 0 || form.0 != 0).then_some((name, form, constant)))
 }
 
 #[cfg(test)]
@@ -199,12 +196,17 @@ mod tests {
             let mut data = vec![gimli::DW_AT_decl_line.0 as u8, form.0 as u8, first];
             data.extend((first >= 0x80).then_some(second).into_iter().chain([0, 0]));
             let value = EndianSlice::new(&data[2..], LittleEndian).read_sleb128().unwrap();
-            let mut cursor = Cursor { data: &data, at: 0, big_endian: false };
-            let mut steps = Steps::new();
-            let plan = steps.plan_to_read(&mut cursor, &forms, Slots::ALL).unwrap().read;
-            let [step] = steps.of(plan) else { panic!("not one step") };
-            assert_eq!((step.slot, step.implicit), (Slot::DeclLine, value.cast_unsigned()));
-            assert_eq!(cursor.at, data.len());
+            let end = data.len();
+            // Only with bytes to spare is `add_usual` called.
+            for length in [end, end + 2 * ROOM] {
+                data.resize(length, 0);
+                let mut cursor = Cursor { data: &data, at: 0, big_endian: false };
+                let mut steps = Steps::new();
+                let plan = steps.plan_to_read(&mut cursor, &forms, Slots::ALL).unwrap().read;
+                let [step] = steps.of(plan) else { panic!("not one step") };
+                assert_eq!((step.slot, step.implicit), (Slot::DeclLine, value.cast_unsigned()));
+                assert_eq!(cursor.at, end);
+            }
         }
     }
 }
