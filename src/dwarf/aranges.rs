@@ -30,8 +30,7 @@ impl Aranges {
     }
 
     pub fn read(program: &Program<'_>) -> Aranges {
-        let size = program.sections(Origin::Main).aranges.len();
-        let (mut ranges, mut sound_length) = (Vec::with_capacity(size / 16), 0);
+        let (mut ranges, mut sound_length) = (Vec::new(), 0);
         let covers = for_each_set(program, |unit, header| {
             sound_length +=
                 header.length() + usize::from(header.encoding().format.initial_length_size());
