@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::elf::{Buffer, Bytes};
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// The bytes that stay in the cache between their making and their writing.
 const PIECE: usize = 256 << 10;
@@ -36,7 +37,7 @@ pub trait Contents: Send + Sync {
     fn gather(&self) -> Result<Bytes<'static>> {
         let buffer = Mutex::new(Buffer::zeroed(self.size())?);
         let copy = |offset: u64, piece: &[u8]| {
-            let mut buffer = buffer.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut buffer = lock(&buffer);
             buffer[offset as usize..][..piece.len()].copy_from_slice(piece);
             Ok(())
         };

@@ -26,6 +26,7 @@ mod pieces;
 mod pipeline;
 mod report;
 mod scan;
+mod sync;
 mod table;
 mod update;
 

@@ -16,6 +16,7 @@ use super::console::say;
 use super::jobs::{self, Jobs};
 use super::tree::{self, Found};
 use crate::error::{Error, Kind, Result, Shown};
+use crate::sync::lock;
 use crate::{Outcome, Report};
 
 /// The sizes of the files in hand add up to no more than this, unless there is only one.
@@ -150,11 +151,11 @@ struct Gate {
 
 impl Gate {
     fn pass<T>(&self, size: u64, work: impl FnOnce() -> T) -> T {
-        let lock = || self.in_hand.lock().unwrap_or_else(PoisonError::into_inner);
         let is_full = |in_hand: &mut u64| *in_hand != 0 && *in_hand + size > BYTES_IN_HAND;
-        *self.freed.wait_while(lock(), is_full).unwrap_or_else(PoisonError::into_inner) += size;
+        let waited = self.freed.wait_while(lock(&self.in_hand), is_full);
+        *waited.unwrap_or_else(PoisonError::into_inner) += size;
         let result = work();
-        *lock() -= size;
+        *lock(&self.in_hand) -= size;
         self.freed.notify_all();
         result
     }

@@ -20,6 +20,7 @@ use crate::error::{Error, Kind, Result, Shown};
 use crate::inspect::document::Document;
 use crate::inspect::verify::{self, Finding, Severity};
 use crate::inspect::{dump, html, stats};
+use crate::sync::lock;
 use crate::{Match, Options, Outcome};
 
 /// The examples that a finding has without `-v`.
@@ -38,7 +39,7 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
     let verdicts = Mutex::new(BTreeMap::new());
     let record = |path: &Path, status, error: Option<&Error>, findings| {
         let (file, error) = (path.to_string_lossy().into_owned(), error.map(Error::to_string));
-        let mut verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut verdicts = lock(&verdicts);
         verdicts.insert(path.to_owned(), Verdict { file, status, error, findings });
     };
     let status = batch.run(paths, |path| {

@@ -6,7 +6,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::{EndianSlice, LittleEndian, Reader};
 use hashbrown::HashMap;
@@ -16,6 +16,7 @@ use super::sections::Loaded;
 use super::unit::{self, Origin, Unit};
 use crate::elf::{Elf, FileId, Input};
 use crate::error::{Error, Result, Shown, refuse};
+use crate::sync::lock;
 
 pub struct Supplement {
     pub path: PathBuf,
@@ -36,7 +37,7 @@ impl SupplementCache {
 
     fn get(&self, input: &Input) -> Result<Arc<Supplement>> {
         let cell = {
-            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cells = lock(&self.0);
             if !cells.contains_key(&input.id()) {
                 let read = cells.values().filter_map(|cell| cell.get()?.as_ref().ok());
                 if read.map(|supplement| supplement.loaded.size()).sum::<usize>() > Self::CAPACITY {

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use crc32fast::Hasher;
 use hashbrown::HashMap;
 use rayon::prelude::*;
+
+use crate::sync::lock;
 
 /// A file is cut at the multiples of this.
 const CHUNK: u64 = 256 << 10;
@@ -69,10 +71,6 @@ pub fn of_piece(piece: &[u8]) -> Hasher {
 pub fn chunks(range: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let numbers = range.start / CHUNK..range.end.div_ceil(CHUNK);
     numbers.map(move |number| range.start.max(number * CHUNK)..range.end.min((number + 1) * CHUNK))
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -11,11 +11,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crc32fast::Hasher;
 
 use super::Target;
-use super::chunks::{chunks, lock, of_piece};
+use super::chunks::{chunks, of_piece};
 use super::plan::{Plan, file_header};
 use super::tail::{SPARE, Trailer};
 use crate::contents::{Contents, Drain};
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// What a tail must make up for.
 pub struct Balance<'t> {

@@ -3,7 +3,7 @@
 //! They have no place in the program's list of units. Each gets an id past its end when it is met,
 //! and its entries are credited to a skeleton that leads to it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use gimli::DebugTypeSignature;
 use hashbrown::HashMap;
@@ -14,6 +14,7 @@ use super::units::{LastAbbrevs, Units};
 use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_UNITS;
+use crate::sync::lock;
 
 /// The name of each type unit's type. A stub for it may have none of its own.
 pub type TypeNames = HashMap<DebugTypeSignature, Option<Box<[u8]>>>;
@@ -30,7 +31,7 @@ pub struct Register(Mutex<Vec<ForeignUnit>>);
 
 impl Register {
     pub fn add(&self, unit: ForeignUnit, listed_units: usize) -> Result<UnitId> {
-        let mut units = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut units = lock(&self.0);
         let id = listed_units + units.len();
         if id >= MAX_UNITS {
             refuse!("the split type units are past the limit of {MAX_UNITS} units");
@@ -40,7 +41,7 @@ impl Register {
     }
 
     pub fn take(&self) -> Vec<ForeignUnit> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut lock(&self.0))
     }
 }
 

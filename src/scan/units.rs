@@ -3,7 +3,7 @@
 //! Most units are opened, walked and forgotten. Only a table that several units share is kept,
 //! and a unit that another refers to.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::Encoding;
 use hashbrown::HashMap;
@@ -19,6 +19,7 @@ use super::walk::{self, Extent};
 use crate::dwarf::{self, Origin, Program, Sections, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result};
 use crate::lang::Rules;
+use crate::sync::lock;
 
 type AbbrevKey = (Origin, u64, Encoding);
 /// A line table's offset, and the digest of the directory that its names are relative to.
@@ -168,7 +169,7 @@ impl<'p> Units<'p> {
         let reader = self.referenced(id)?;
         let rules = if reader.is_partial() { rules } else { crate::lang::rules(reader.language()) };
         // A walk takes no other outline's lock, so this cannot deadlock.
-        let mut known = self.outlines[id.index()].lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = lock(&self.outlines[id.index()]);
         let outline = match known.iter().find(|(known, _)| *known == rules) {
             Some((_, outline)) => outline.clone(),
             None => {
@@ -211,7 +212,7 @@ impl<'p> Units<'p> {
             return read();
         }
         let cell = {
-            let mut cells = self.shared_files.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cells = lock(&self.shared_files);
             cells.entry((reader.unit.origin, offset, comp_dir)).or_default().clone()
         };
         cell.get_or_init(read).clone()
