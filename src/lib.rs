@@ -12,6 +12,7 @@ mod cache;
 #[doc(hidden)]
 pub mod cli;
 mod contents;
+mod digest_map;
 mod dwarf;
 mod elf;
 mod embed;

@@ -98,7 +98,7 @@ impl Slot {
 }
 
 /// A set of slots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slots(u32);
 
 impl Slots {

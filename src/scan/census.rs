@@ -65,7 +65,7 @@ impl Census {
                     return Ok(());
                 }
                 let abbrev = reader.abbrevs.get(code)?;
-                reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                abbrev.read(&mut cursor, &mut attrs)?;
                 let mut effort =
                     if die < jump_end { Effort::JumpedOver } else { Effort::SteppedOver };
                 while indexed.next_if(|&offset| offset <= die).is_some() {
@@ -95,7 +95,7 @@ impl Census {
             let abbrev = reader.abbrevs.get(code)?;
             *self.units.entry(reader.id).or_default() += tally;
             *self.tags.entry(abbrev.tag).or_default() += tally;
-            let attributes = abbrev.attribute_names(reader.sections.abbrev)?;
+            let attributes = reader.abbrevs.attribute_names(code, reader.sections.abbrev)?;
             reader.program.budget.spend(size_of_val(&attributes[..]))?;
             for attribute in attributes {
                 *self.attributes.entry((abbrev.tag, attribute)).or_default() += tally.dies;

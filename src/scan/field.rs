@@ -1,13 +1,9 @@
-//! What the short ways to an entry share: values at fixed offsets, and a table by abbreviation.
+//! What the short ways to an entry share: values at fixed offsets.
 
-use super::abbrev::{Abbrev, Abbrevs};
+use super::abbrev::Abbrev;
 use super::attrs::Slot;
 use super::cursor::low_bytes;
 use super::form::Class;
-
-/// Each walk fills its own tables, so their size has a bound. gcc numbers the most frequent
-/// abbreviations first, and other compilers have few.
-const MAX_CODE: u64 = 1023;
 
 /// The bytes of a DIE, from which any field can be loaded whole.
 pub type Window = [u8; u8::MAX as usize + 4];
@@ -43,12 +39,9 @@ impl Field {
 }
 
 /// The wanted attributes, each with its field if it is narrow and lies at a fixed offset.
-pub fn fields(
-    abbrevs: &Abbrevs,
-    abbrev: &Abbrev,
-) -> impl Iterator<Item = (Slot, Class, Option<Field>)> {
+pub fn fields(abbrev: &Abbrev) -> impl Iterator<Item = (Slot, Class, Option<Field>)> {
     let mut is_fixed = true;
-    abbrevs.steps_to_read(abbrev).iter().map(move |step| {
+    abbrev.steps_to_read().iter().map(move |step| {
         is_fixed &= step.layout.width().is_some();
         let field = || {
             Some(Field {
@@ -59,39 +52,4 @@ pub fn fields(
         };
         (step.slot, step.class, field())
     })
-}
-
-/// Something for each abbreviation that a walk has met, if that is fit for one.
-pub struct ByCode<T> {
-    /// In `items`, or [`UNSEEN`] or [`UNFIT`].
-    places: [u16; MAX_CODE as usize + 1],
-    items: Vec<T>,
-}
-
-const UNSEEN: u16 = u16::MAX;
-const UNFIT: u16 = u16::MAX - 1;
-
-impl<T> ByCode<T> {
-    pub fn new() -> ByCode<T> {
-        ByCode { places: [UNSEEN; _], items: Vec::with_capacity(64) }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, code: u64) -> Option<&T> {
-        self.items.get(usize::from(*self.places.get(usize::try_from(code).ok()?)?))
-    }
-
-    /// Calls `make` the first time that `code` is met.
-    #[inline(always)]
-    pub fn get_or_make(&mut self, code: u64, make: impl FnOnce() -> Option<T>) -> Option<&T> {
-        let place = self.places.get_mut(usize::try_from(code).ok()?)?;
-        if *place == UNSEEN {
-            std::hint::cold_path();
-            *place = make().map_or(UNFIT, |item| {
-                self.items.push(item);
-                self.items.len() as u16 - 1
-            });
-        }
-        self.items.get(usize::from(*place))
-    }
 }

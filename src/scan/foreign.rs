@@ -9,6 +9,7 @@ use gimli::DebugTypeSignature;
 use hashbrown::HashMap;
 
 use super::attrs::Attrs;
+use super::catalog::Catalog;
 use super::describe::{Subject, describe};
 use super::units::{LastAbbrevs, Units};
 use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
@@ -45,10 +46,11 @@ impl Register {
     }
 }
 
-pub fn type_names<'d>(
+pub fn type_names<'d, 'a: 'd>(
     units: &'d Units<'_>,
     types: &[SplitUnit<'d>],
     last: &mut LastAbbrevs<'d>,
+    catalog: &mut Catalog<'a>,
 ) -> Result<TypeNames> {
     let mut names = TypeNames::new();
     let mut attrs = Attrs::new();
@@ -59,7 +61,7 @@ pub fn type_names<'d>(
         }
         let UnitKind::Type { signature, type_offset } = unit.kind else { continue };
         // No reference leaves the unit, so any id will do.
-        let reader = &units.open_split(UnitId(0), (unit, sections), last)?;
+        let reader = &units.open_split(UnitId(0), (unit, sections), last, catalog)?;
         let offset = type_offset as u32;
         let tag = reader.read_at(offset, &mut attrs)?.tag;
         let subject = Subject {

@@ -59,74 +59,29 @@ pub fn unspan(raw: u64) -> std::ops::Range<usize> {
     start..start + (raw >> 32) as usize
 }
 
-/// What a form comes to in one unit's encoding.
-#[derive(Clone, Copy)]
-#[repr(align(8))]
-pub struct Form {
-    pub layout: Layout,
-    pub class: Class,
-    /// Zero unless the layout is [`Layout::Fixed`].
-    pub width: u8,
-    pub quirks: Quirks,
-    /// Its value, if the form alone gives that.
-    pub implicit: u8,
-    /// All ones if the value follows it in the abbreviation.
-    pub implicit_mask: u8,
-}
-
-bitflags::bitflags! {
-    #[derive(Clone, Copy)]
-    pub struct Quirks: u8 {
-        /// Its size is not fixed.
-        const VARIABLE = 1 << 0;
-        /// It can lead to another unit by an offset.
-        const CROSS_REFERENCE = 1 << 1;
-    }
-}
-
-impl Form {
-    fn new(form: DwForm, encoding: Encoding) -> Option<Form> {
-        let (layout, class) = describe(form, encoding)?;
-        let mut quirks = Quirks::empty();
-        quirks.set(Quirks::VARIABLE, layout.width().is_none());
-        let leads_out = matches!(class, Class::InfoReference | Class::SupplementReference);
-        quirks.set(Quirks::CROSS_REFERENCE, leads_out);
-        Some(Form {
-            layout,
-            class,
-            width: layout.width().unwrap_or(0),
-            quirks,
-            implicit: (form == gimli::DW_FORM_flag_present).into(),
-            implicit_mask: if form == gimli::DW_FORM_implicit_const { u8::MAX } else { 0 },
-        })
-    }
-}
-
-/// A table mispredicts no branch.
+/// What the standard forms come to in one unit's encoding. A table mispredicts no branch.
 pub struct Forms {
-    standard: [Option<Form>; gimli::DW_FORM_addrx4.0 as usize + 1],
+    standard: [Option<(Layout, Class)>; gimli::DW_FORM_addrx4.0 as usize + 1],
     encoding: Encoding,
 }
 
 impl Forms {
     pub fn new(encoding: Encoding) -> Forms {
-        let standard = std::array::from_fn(|form| Form::new(DwForm(form as u16), encoding));
+        let standard = std::array::from_fn(|form| describe(DwForm(form as u16), encoding));
         Forms { standard, encoding }
     }
 
     #[inline(always)]
-    pub fn standard(&self, form: DwForm) -> Option<&Form> {
-        self.standard.get(usize::from(form.0))?.as_ref()
-    }
-
-    pub fn get(&self, form: DwForm) -> Result<Form> {
-        Form::new(form, self.encoding).ok_or_else(|| unknown(form))
+    pub fn get(&self, form: DwForm) -> Result<(Layout, Class)> {
+        let standard = self.standard.get(usize::from(form.0)).copied().flatten();
+        standard.map_or_else(|| any(form, self.encoding), Ok)
     }
 }
 
-#[cold]
-fn unknown(form: DwForm) -> Error {
-    Error::refused(format_args!("unknown attribute form {:#x}", form.0))
+#[inline(never)]
+pub fn any(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
+    let unknown = || Error::refused(format_args!("unknown attribute form {:#x}", form.0));
+    describe(form, encoding).ok_or_else(unknown)
 }
 
 fn describe(form: DwForm, encoding: Encoding) -> Option<(Layout, Class)> {

@@ -10,6 +10,7 @@ use super::abbrev::Abbrev;
 use super::cursor::Cursor;
 use super::field::{Window, window, word};
 use super::form::Layout;
+use super::plan::Plan;
 use super::role::{Role, holds_nothing, is_code};
 use super::step::Step;
 use crate::cache::prefetch;
@@ -41,7 +42,7 @@ bitflags::bitflags! {
 /// Its offsets count from the start of the DIE's code.
 #[derive(Clone, Copy)]
 #[repr(align(8))]
-struct Hop {
+pub struct Hop {
     /// This and the link's offset leave out an attribute whose size varies.
     size: u8,
     link_offset: u8,
@@ -85,27 +86,16 @@ impl Level {
 }
 
 impl Hops {
-    pub fn new() -> Hops {
-        let mut hops = Hops { by_code: Vec::with_capacity(512), by_byte: [Hop::UNKNOWN; _] };
-        hops.by_byte[0x80..].fill(Hop::LONG);
-        hops.push(Hop::NULL);
-        hops
-    }
-
-    /// Takes the next abbreviation, with the steps and the size of its plan to skip.
-    #[inline(always)]
-    pub fn add(&mut self, abbrev: &Abbrev, steps: &[Step], size: u32) {
-        if abbrev.code == self.by_code.len() as u64 && abbrev.code < 1 << 14 {
-            self.push(Hop::new(abbrev, steps, size));
-        }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, hop: Hop) {
-        if let Some(place) = self.by_byte[..0x80].get_mut(self.by_code.len()) {
-            *place = hop;
-        }
-        self.by_code.push(hop);
+    /// Takes the abbreviations from code 1 on.
+    pub fn new<'a>(abbrevs: impl Iterator<Item = &'a Abbrev<'a>>) -> Hops {
+        let mut by_code = Vec::with_capacity(512);
+        by_code.push(Hop::NULL);
+        let codes = 1..1usize << 14;
+        by_code.extend(abbrevs.zip(codes).map(|(own, code)| own.hops[usize::from(code >= 0x80)]));
+        let (mut by_byte, short) = ([Hop::UNKNOWN; _], by_code.len().min(0x80));
+        by_byte[..short].copy_from_slice(&by_code[..short]);
+        by_byte[0x80..].fill(Hop::LONG);
+        Hops { by_code, by_byte }
     }
 
     /// The hop for a DIE that starts with these bytes.
@@ -190,7 +180,7 @@ impl Hops {
 }
 
 impl Hop {
-    const UNKNOWN: Hop = Hop {
+    pub const UNKNOWN: Hop = Hop {
         size: 0,
         link_offset: 0,
         varying: (Layout::Fixed(0), 0),
@@ -213,32 +203,31 @@ impl Hop {
         (end, select_unpredictable(self.nesting != 0, word(die, self.link_offset), end))
     }
 
+    /// For a DIE whose code takes `code_size` bytes. `skip` is the abbreviation's plan for that.
     #[inline(always)]
-    fn new(abbrev: &Abbrev, steps: &[Step], skipped: u32) -> Hop {
-        let code_size = if abbrev.code < 0x80 { 1 } else { 2 };
+    pub fn new(abbrev: &Abbrev, skip: Plan<'_>, code_size: u8) -> Hop {
         let is_linked = abbrev.sibling_width == 4;
         let is_dull = matches!(abbrev.role, Role::Skip | Role::FunctionDeclaration);
         let whole = abbrev.size.and_then(|size| size.checked_add(code_size));
-        let link_offset = u64::from(skipped) + u64::from(code_size);
+        let link_offset = u64::from(skip.size) + u64::from(code_size);
         let least = link_offset + u64::from(abbrev.sibling_width);
         let has_known_end =
-            (least <= u8::MAX.into()) & (steps.len() <= 1) & (is_linked | !abbrev.has_children);
-        let varying = steps.first().unwrap_or(&Step::BLANK);
-        // These are hard to predict, and `Traits::set` would branch.
-        let when =
-            |holds: bool, traits: Traits| Traits::from_bits_retain(u8::from(holds) * traits.bits());
-        let traits = when(whole.is_none(), Traits::IRREGULAR)
-            | when(is_linked, Traits::LINKED)
-            | when(is_linked & holds_nothing(abbrev.tag), Traits::HOLLOW)
-            | when(abbrev.may_be_standard, Traits::STANDARD)
-            | when(is_code(abbrev.tag), Traits::CODE)
-            | when(!has_known_end, Traits::ENDLESS | Traits::BARRIER | Traits::DETOUR)
-            | when(!is_dull, Traits::BARRIER | Traits::DETOUR)
-            | when(!steps.is_empty(), Traits::DETOUR);
+            least <= u8::MAX.into() && skip.steps.len() <= 1 && (is_linked || !abbrev.has_children);
+        let varying = |step: &Step| (step.layout, (step.offset as u8).wrapping_add(code_size));
+
+        let mut traits = Traits::empty();
+        traits.set(Traits::IRREGULAR, whole.is_none());
+        traits.set(Traits::LINKED, is_linked);
+        traits.set(Traits::HOLLOW, is_linked && holds_nothing(abbrev.tag));
+        traits.set(Traits::STANDARD, abbrev.may_be_standard);
+        traits.set(Traits::CODE, is_code(abbrev.tag));
+        traits.set(Traits::ENDLESS, !has_known_end);
+        traits.set(Traits::BARRIER, !has_known_end || !is_dull);
+        traits.set(Traits::DETOUR, !has_known_end || !is_dull || !skip.steps.is_empty());
         Hop {
             size: whole.unwrap_or(least as u8),
             link_offset: link_offset as u8,
-            varying: (varying.layout, (varying.offset as u8).wrapping_add(code_size)),
+            varying: skip.steps.first().map_or(Hop::UNKNOWN.varying, varying),
             nesting: abbrev.has_children.into(),
             traits,
         }
@@ -268,9 +257,11 @@ mod tests {
     use proptest::sample::select;
     use proptest::test_runner::RngSeed;
 
-    use super::super::abbrev::Abbrevs;
+    use super::super::abbrevs::Abbrevs;
     use super::super::attrs::{Attrs, Slot, Slots};
+    use super::super::catalog::{Arena, Catalog};
     use super::*;
+    use crate::limits::Budget;
 
     const FIXED: [DwForm; 4] = [DW_FORM_data1, DW_FORM_data8, DW_FORM_strp, DW_FORM_flag_present];
     const VARYING: [DwForm; 7] = [
@@ -285,7 +276,7 @@ mod tests {
     const SIBLING: u32 = 1000;
 
     /// A table in which `code` is a member with these forms, and then perhaps a link.
-    fn table(code: u8, forms: &[DwForm], is_linked: bool) -> Abbrevs {
+    fn table<'a>(arena: &'a Arena, code: u8, forms: &[DwForm], is_linked: bool) -> Abbrevs<'a> {
         let mut bytes = Vec::new();
         for code in 1..=code {
             bytes.extend(leb128(code).into_iter().chain([DW_TAG_member.0 as u8, is_linked.into()]));
@@ -300,7 +291,9 @@ mod tests {
         }
         let encoding =
             gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 5 };
-        Abbrevs::compile(&mut cursor(&bytes, 0), encoding, Slots::ALL).unwrap()
+        let rows =
+            Catalog::new(arena).rows(&mut cursor(&bytes, 0), encoding, Slots::ALL, &Budget::new());
+        Abbrevs::new(rows.unwrap()).unwrap()
     }
 
     fn leb128(code: u8) -> Vec<u8> {
@@ -318,10 +311,11 @@ mod tests {
         is_linked: bool,
         values: &[u8],
     ) -> Option<(usize, Option<usize>, usize)> {
-        let (table, start) = (table(code, forms, is_linked), leb128(code));
+        let arena = Arena::new();
+        let (table, start) = (table(&arena, code, forms, is_linked), leb128(code));
         let mut data = [&start, values, &[0; 2000]].concat();
         let (mut long, mut attrs) = (cursor(&data, start.len()), Attrs::new());
-        table.read(table.get(code.into()).unwrap(), &mut long, &mut attrs).ok()?;
+        table.get(code.into()).unwrap().read(&mut long, &mut attrs).ok()?;
         let end = Some(long.at).filter(|&end| end <= SIBLING as usize)?;
         data[end..].fill(0);
         if attrs.has(Slot::Sibling) {

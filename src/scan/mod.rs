@@ -7,8 +7,10 @@
 //! belong to, and in which language.
 
 mod abbrev;
+mod abbrevs;
 mod addresses;
 mod attrs;
+mod catalog;
 mod census;
 mod cursor;
 mod describe;
@@ -39,6 +41,7 @@ use std::ops::Range;
 use gimli::DwLang;
 use hashbrown::HashMap;
 
+use self::catalog::Arena;
 pub use self::census::{Census, Effort, Tally};
 pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
 pub use self::foreign::ForeignUnit;
@@ -161,20 +164,22 @@ pub fn scan<S: Sink>(
     let program = unpacked.as_ref().unwrap_or(program);
     let threads = rayon::current_num_threads().min(program.units.len()).max(1);
     let share = program.units.iter().map(|unit| unit.size as usize).sum::<usize>() / threads;
-    let mut workers = Vec::from_iter((0..threads).map(|_| Worker::new(new_sink(share))));
+    let arena = Arena::new();
+    let mut workers = Vec::from_iter((0..threads).map(|_| Worker::new(new_sink(share), &arena)));
     let covers = Aranges::covered(program);
-    let units = Units::new(program, facts, covers[..program.own_units().len()].contains(&false));
+    let units =
+        Units::new(program, &arena, facts, covers[..program.own_units().len()].contains(&false));
     let (reports, aranges) =
         rayon::join(|| survey(&units, &covers, &mut workers), || Aranges::read(program));
     conclude(units, aranges, reports?, workers)
 }
 
 /// The second pass, through the partial units, and the sum of both.
-fn conclude<S: Sink>(
-    units: Units<'_>,
+fn conclude<'p, 'a: 'p, S: Sink>(
+    units: Units<'p>,
     aranges: Aranges,
     mut reports: Vec<Report>,
-    mut workers: Vec<Worker<S>>,
+    mut workers: Vec<Worker<'a, S>>,
 ) -> Result<Scan<S>> {
     let program = units.program;
     let languages: Vec<DwLang> = reports.iter().map(|report| report.language).collect();
@@ -213,10 +218,10 @@ fn conclude<S: Sink>(
 
 /// The first pass, which returns a report for each unit. A dwz common file serves many programs, so
 /// only the units that this one imports are read.
-fn survey<S: Sink>(
-    units: &Units<'_>,
+fn survey<'p, S: Sink>(
+    units: &Units<'p>,
     covers: &[bool],
-    workers: &mut [Worker<S>],
+    workers: &mut [Worker<'p, S>],
 ) -> Result<Vec<Report>> {
     let program = units.program;
     let mut reports: Vec<Report> = program.unit_ids().map(Report::unread).collect();
@@ -228,7 +233,8 @@ fn survey<S: Sink>(
     while !round.is_empty() {
         for_each_unit(program, 0, &round, workers, |worker, turn, id| {
             worker.findings.turn = turn;
-            worker.survey(units, &units.open(id)?, !covers[id.index()])
+            let reader = units.open(id, &mut worker.catalog)?;
+            worker.survey(units, &reader, !covers[id.index()])
         })?;
         round.clear();
         for report in workers.iter_mut().flat_map(|worker| worker.reports.drain(..)) {

@@ -5,16 +5,17 @@
 //! long way, and what it has decided becomes a mold from which the others are cast.
 
 use std::hash::Hash;
+use std::sync::OnceLock;
 
 use gimli::DwTag;
 
-use super::abbrev::{Abbrev, Abbrevs};
+use super::abbrev::{Abbrev, ShortWay};
 use super::attrs::{Slot, Slots, Value};
 use super::cursor::Cursor;
 use super::entry::Flags;
-use super::field::{ByCode, Field, fields, window};
+use super::field::{Field, fields, window};
 use super::form::Class;
-use super::role::is_code;
+use super::role::{Role, is_code};
 use super::walk::Extent;
 use crate::lang::Rules;
 
@@ -34,14 +35,13 @@ pub struct Cast {
     pub end: usize,
 }
 
-#[derive(Clone, Copy)]
-struct Mold {
-    tag: DwTag,
-    flags: Flags,
-    has_children: bool,
+/// Where a DIE has all that is read of it.
+pub struct Mold {
+    /// What the long way has decided, without and with [`Rules::global_types`]. No other rule of a
+    /// language that is cast has a say in that.
+    flags: [OnceLock<Flags>; 2],
     is_enum_class: bool,
     size: u8,
-    present: Slots,
     name_class: Class,
     name: Field,
     linkage_name: Option<(Class, Field)>,
@@ -51,66 +51,71 @@ struct Mold {
     sibling: Field,
 }
 
+/// Which molds one walk can use.
 pub struct Molds {
-    by_code: ByCode<Mold>,
     /// A DIE with any of these needs more than a mold can do.
     unfit: Slots,
+    global_types: bool,
+    wants_leaves: bool,
 }
 
 impl Molds {
-    /// It never learns.
-    pub fn none() -> Molds {
-        Molds { by_code: ByCode::new(), unfit: Slots::ALL }
-    }
+    pub const NONE: Molds = Molds { unfit: Slots::ALL, global_types: false, wants_leaves: false };
 
     pub fn new(rules: &Rules, extent: Extent) -> Molds {
-        let mut unfit = Slots::of(&[Slot::Origin, Slot::Signature]);
+        let mut unfit = Slots::NONE;
         if rules.linkage_style.is_some() {
             unfit = unfit.with(Slot::LinkageName);
         }
         if extent == Extent::NamesAndAddresses {
             unfit = unfit.with(Slot::LowPc).with(Slot::Ranges).with(Slot::Location);
         }
-        Molds { by_code: ByCode::new(), unfit }
+        Molds { unfit, global_types: rules.global_types, wants_leaves: extent != Extent::Scopes }
+    }
+
+    #[inline(always)]
+    fn of<'a>(&self, abbrev: &'a Abbrev) -> Option<(&'a Mold, &'a OnceLock<Flags>)> {
+        let ShortWay::Mold(mold) = &abbrev.short_way else { return None };
+        (!abbrev.present.has_any(self.unfit) & (self.wants_leaves | abbrev.has_children))
+            .then(|| (mold, &mold.flags[usize::from(self.global_types)]))
     }
 
     /// Notes that a DIE of `abbrev` gets an entry with these `flags`.
     #[inline(always)]
-    pub fn learn(&mut self, abbrevs: &Abbrevs, abbrev: &Abbrev, flags: Flags) {
-        if !abbrev.present.has_any(self.unfit) && abbrev.size.is_some() {
-            self.by_code.get_or_make(abbrev.code, || Mold::new(abbrevs, abbrev, flags));
+    pub fn learn(&self, abbrev: &Abbrev, flags: Flags) {
+        if let Some((_, learned)) = self.of(abbrev) {
+            learned.get_or_init(|| flags);
         }
     }
 
-    /// The size of a DIE of this `code` and how it is read, if it has a mold and the same bytes would
-    /// be the same thing in any other unit.
-    pub fn self_contained(&self, code: u64) -> Option<(usize, impl Hash + use<>)> {
-        let mold = *self.by_code.get(code)?;
-        let Mold { tag, flags, name, line, measure, .. } = mold;
+    /// The size of a DIE of `abbrev` and how it is read, if it has a mold and the same bytes would be
+    /// the same thing in any other unit.
+    pub fn self_contained(&self, abbrev: &Abbrev) -> Option<(usize, impl Hash + use<>)> {
+        let (&Mold { size, name_class, name, line, measure, .. }, flags) = self.of(abbrev)?;
         // Each unit has its own numbers for files and strings, and its own addresses.
-        let is_local = mold.name_class != Class::StrOffset
-            || mold.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]));
-        (!is_local && !mold.has_children)
-            .then_some((mold.size.into(), (tag, flags, name, line, measure)))
+        let is_local = name_class != Class::StrOffset
+            || abbrev.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]));
+        (!is_local && !abbrev.has_children)
+            .then_some((size.into(), (abbrev.tag, *flags.get()?, name, line, measure)))
     }
 
-    /// Reads the DIE whose `code` the cursor has passed, if it has a mold.
+    /// Reads the DIE whose code the cursor has passed, if it has a mold.
     #[inline(always)]
-    pub fn cast(&self, code: u64, cursor: &Cursor<'_>) -> Option<Cast> {
-        let (mold, window) = (self.by_code.get(code)?, window(cursor.data, cursor.at as u32)?);
+    pub fn cast(&self, abbrev: &Abbrev, cursor: &Cursor<'_>) -> Option<Cast> {
+        let ((mold, flags), window) = (self.of(abbrev)?, window(cursor.data, cursor.at as u32)?);
         let read = |field: Field| field.read(window);
         Some(Cast {
-            tag: mold.tag,
-            flags: mold.flags,
-            has_children: mold.has_children,
+            tag: abbrev.tag,
+            flags: *flags.get()?,
+            has_children: abbrev.has_children,
             is_enum_class: mold.is_enum_class,
             name: Value { class: mold.name_class, raw: read(mold.name) },
             linkage_name: (mold.linkage_name)
                 .map(|(class, field)| Value { class, raw: read(field) }),
-            file: mold.present.has(Slot::DeclFile).then(|| read(mold.file)),
+            file: abbrev.present.has(Slot::DeclFile).then(|| read(mold.file)),
             line: read(mold.line),
             measure: read(mold.measure),
-            sibling: (mold.present.has(Slot::Sibling))
+            sibling: (abbrev.present.has(Slot::Sibling))
                 .then(|| Value { class: Class::UnitReference, raw: read(mold.sibling) }),
             end: cursor.at + usize::from(mold.size),
         })
@@ -118,20 +123,20 @@ impl Molds {
 }
 
 impl Mold {
-    #[inline(never)]
-    fn new(abbrevs: &Abbrevs, abbrev: &Abbrev, flags: Flags) -> Option<Mold> {
+    pub fn new(abbrev: &Abbrev) -> Option<Mold> {
+        const NAMING: Slots = Slots::of(&[Slot::Name, Slot::Origin, Slot::Signature]);
         // A namespace's name must be looked at.
-        if abbrev.tag == gimli::DW_TAG_namespace || !abbrev.present.has(Slot::Name) {
+        if abbrev.role != Role::Candidate
+            || abbrev.tag == gimli::DW_TAG_namespace
+            || abbrev.present.within(NAMING) != Slots::of(&[Slot::Name])
+        {
             return None;
         }
         let nothing = Field::default();
         let mut mold = Mold {
-            tag: abbrev.tag,
-            flags,
-            has_children: abbrev.has_children,
+            flags: Default::default(),
             is_enum_class: false,
             size: abbrev.size?,
-            present: abbrev.present,
             name_class: Class::Constant,
             name: nothing,
             linkage_name: None,
@@ -140,7 +145,7 @@ impl Mold {
             measure: nothing,
             sibling: nothing,
         };
-        for (slot, class, field) in fields(abbrevs, abbrev) {
+        for (slot, class, field) in fields(abbrev) {
             match (slot, class) {
                 (Slot::Name, _) => (mold.name, mold.name_class) = (field?, class),
                 (Slot::LinkageName, _) => mold.linkage_name = Some((class, field?)),

@@ -9,7 +9,8 @@ use std::sync::{Arc, OnceLock};
 
 use gimli::{DebugTypeSignature, DwLang, DwTag, DwoId, Endianity};
 
-use super::abbrev::{Abbrev, Abbrevs};
+use super::abbrev::Abbrev;
+use super::abbrevs::Abbrevs;
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::{Cursor, truncated};
 use super::entry::DieRef;
@@ -30,7 +31,7 @@ pub struct Reader<'d> {
     data: &'d [u8],
     /// See [`Facts::checks_names`](super::Facts::checks_names).
     checks_names: bool,
-    pub abbrevs: Arc<Abbrevs>,
+    pub abbrevs: Arc<Abbrevs<'d>>,
     /// A unit with no DIE at all has the tag zero.
     pub tag: DwTag,
     pub root: Attrs,
@@ -60,7 +61,7 @@ impl<'d> Reader<'d> {
         id: UnitId,
         (unit, data): (Unit, &'d [u8]),
         sections: Sections<'d>,
-        abbrevs: Arc<Abbrevs>,
+        abbrevs: Arc<Abbrevs<'d>>,
         checks_names: bool,
     ) -> Result<Reader<'d>> {
         let mut reader = Reader {
@@ -91,7 +92,7 @@ impl<'d> Reader<'d> {
             if !is_root(abbrev.tag) {
                 refuse!("the unit starts with {}, which is not a unit's tag", abbrev.tag);
             }
-            self.abbrevs.read(abbrev, &mut cursor, &mut self.root)?;
+            abbrev.read(&mut cursor, &mut self.root)?;
             self.tag = abbrev.tag;
             if abbrev.has_children {
                 self.children = cursor.at;
@@ -158,11 +159,11 @@ impl<'d> Reader<'d> {
     }
 
     /// Reads the DIE that a reference names.
-    pub fn read_at(&self, offset: u32, attrs: &mut Attrs) -> Result<&Abbrev> {
+    pub fn read_at(&self, offset: u32, attrs: &mut Attrs) -> Result<&Abbrev<'d>> {
         let mut cursor = self.cursor(offset as usize);
         let mut read = || {
             let abbrev = self.abbrevs.get(cursor.uleb128()?)?;
-            self.abbrevs.read(abbrev, &mut cursor, attrs)?;
+            abbrev.read(&mut cursor, attrs)?;
             self.program.budget.spend(cursor.at - offset as usize)?;
             Ok(abbrev)
         };
@@ -172,7 +173,7 @@ impl<'d> Reader<'d> {
     /// Gets over a DIE whose code has been read. Returns whether its children come next.
     #[inline(always)]
     pub fn skip_die(&self, abbrev: &Abbrev, cursor: &mut Cursor<'d>) -> Result<bool> {
-        self.abbrevs.skip(abbrev, cursor)?;
+        abbrev.skip(cursor)?;
         if abbrev.sibling_width == 0 {
             return Ok(abbrev.has_children);
         }

@@ -62,7 +62,7 @@ pub fn walk(
             let abbrev = reader.abbrevs.get(code)?;
             let mut opens = abbrev.has_children;
             if abbrev.may_be_standard && walker.must_visit(die as u32, abbrev, &level) {
-                reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                abbrev.read(&mut cursor, &mut attrs)?;
                 match walker.inlined_origin(abbrev, &attrs) {
                     Some(origin) => walker.visit_inlined(die as u32, origin, &attrs)?,
                     None => walker.visit(die as u32, abbrev, &attrs, &mut level)?,
@@ -72,7 +72,7 @@ pub fn walk(
             } else if let Some(size) = abbrev.size {
                 cursor.at += usize::from(size);
             } else {
-                reader.abbrevs.read(abbrev, &mut cursor, &mut attrs)?;
+                abbrev.read(&mut cursor, &mut attrs)?;
             }
             level.step(opens.into(), is_code(abbrev.tag));
             if cursor.at > cursor.data.len() { Err(truncated()) } else { Ok(()) }

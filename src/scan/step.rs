@@ -1,10 +1,10 @@
 //! Reads one attribute of a DIE, in the way that its abbreviation has settled.
 
-use gimli::DwForm;
+use gimli::{DwForm, Encoding};
 
 use super::attrs::{Slot, Value};
 use super::cursor::{Cursor, low_bytes, truncated};
-use super::form::{self, Class, Form, Forms, Layout, narrow};
+use super::form::{self, Class, Layout, narrow};
 use crate::error::{Result, refuse};
 
 /// Takes one attribute.
@@ -20,14 +20,6 @@ pub struct Step {
 }
 
 impl Step {
-    pub const BLANK: Step = Step {
-        offset: 0,
-        layout: Layout::Fixed(0),
-        class: Class::Constant,
-        slot: Slot::Unwanted,
-        implicit: 0,
-    };
-
     /// The width, if this is a sibling link that a skip can follow.
     pub fn link_width(&self) -> Option<u8> {
         let is_link = self.slot == Slot::Sibling && self.class == Class::UnitReference;
@@ -37,7 +29,7 @@ impl Step {
     /// The attribute's value. `base` is where the DIE's attributes start, plus the bytes of varying
     /// size that lie before this one. Also returns the next step's base.
     #[inline(always)]
-    pub fn take(&self, forms: &Forms, base: Cursor<'_>) -> Result<(Value, usize)> {
+    pub fn take(&self, encoding: Encoding, base: Cursor<'_>) -> Result<(Value, usize)> {
         let at = base.at + self.offset as usize;
         // This test is well predicted, where a jump by the layout would not be.
         if let Layout::Fixed(width) = self.layout
@@ -47,13 +39,13 @@ impl Step {
             let raw = low_bytes(u64::from_le_bytes(*word), width) | self.implicit;
             return Ok((Value { class: self.class, raw }, base.at));
         }
-        let (value, end) = self.take_any(forms, Cursor { at, ..base })?;
+        let (value, end) = self.take_any(encoding, Cursor { at, ..base })?;
         Ok((value, end - self.offset as usize - usize::from(self.layout.width().unwrap_or(0))))
     }
 
     /// The value at the cursor, and where it ends.
     #[inline(never)]
-    fn take_any(&self, forms: &Forms, mut cursor: Cursor<'_>) -> Result<(Value, usize)> {
+    fn take_any(&self, encoding: Encoding, mut cursor: Cursor<'_>) -> Result<(Value, usize)> {
         let cursor = &mut cursor;
         let raw = match self.layout {
             Layout::Fixed(width) => cursor.fixed(width)? | self.implicit,
@@ -73,9 +65,9 @@ impl Step {
                 if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
                     refuse!("{form} cannot follow DW_FORM_indirect");
                 }
-                let Form { layout, class, implicit, .. } = forms.get(form)?;
-                return Step { layout, class, implicit: implicit.into(), ..*self }
-                    .take_any(forms, *cursor);
+                let (layout, class) = form::any(form, encoding)?;
+                let implicit = (form == gimli::DW_FORM_flag_present).into();
+                return Step { layout, class, implicit, ..*self }.take_any(encoding, *cursor);
             }
         };
         Ok((Value { class: self.class, raw }, cursor.at))

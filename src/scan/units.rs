@@ -9,8 +9,9 @@ use gimli::Encoding;
 use hashbrown::HashMap;
 
 use super::Facts;
-use super::abbrev::Abbrevs;
+use super::abbrevs::Abbrevs;
 use super::attrs::{Slot, Slots};
+use super::catalog::{Arena, Catalog};
 use super::cursor::Cursor;
 use super::entry::Findings;
 use super::foreign::{self, Register, TypeNames};
@@ -31,7 +32,8 @@ pub struct Units<'p> {
     pub program: &'p Program<'p>,
     pub facts: Facts,
     wanted: Slots,
-    shared_abbrevs: HashMap<AbbrevKey, Lazy<Arc<Abbrevs>>>,
+    arena: &'p Arena,
+    shared_abbrevs: HashMap<AbbrevKey, Lazy<Arc<Abbrevs<'p>>>>,
     /// Of type units and partial units, which use the line tables of others.
     shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<FileDigests>>>>,
     referenced: Vec<Lazy<Box<Reader<'p>>>>,
@@ -43,19 +45,24 @@ pub struct Units<'p> {
 /// The table of the last split unit to be opened, and the section that it is from. The units of
 /// one `.dwo` file all share one, and there may be thousands.
 #[derive(Default)]
-pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs>)>);
+pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs<'d>>)>);
 
 /// The tables that one thread has met among packed units. Which are shared is not known ahead, so
 /// one is kept when it is met again.
 #[derive(Default)]
-pub struct MetAbbrevs(HashMap<AbbrevKey, Option<Arc<Abbrevs>>>);
+pub struct MetAbbrevs<'a>(HashMap<AbbrevKey, Option<Arc<Abbrevs<'a>>>>);
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
     (unit.origin, unit.abbrev_offset, unit.encoding)
 }
 
 impl<'p> Units<'p> {
-    pub fn new(program: &'p Program<'p>, facts: Facts, wants_addresses: bool) -> Units<'p> {
+    pub fn new(
+        program: &'p Program<'p>,
+        arena: &'p Arena,
+        facts: Facts,
+        wants_addresses: bool,
+    ) -> Units<'p> {
         let mut wanted = Slots::ALL;
         if !facts.definitions {
             wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
@@ -72,6 +79,7 @@ impl<'p> Units<'p> {
             program,
             facts,
             wanted,
+            arena,
             shared_abbrevs: shared.map(|(key, _)| (key, OnceLock::new())).collect(),
             shared_files: Mutex::default(),
             referenced: program.units.iter().map(|_| OnceLock::new()).collect(),
@@ -81,23 +89,24 @@ impl<'p> Units<'p> {
         }
     }
 
-    pub fn open(&self, id: UnitId) -> Result<Reader<'p>> {
+    pub fn open<'a: 'p>(&self, id: UnitId, catalog: &mut Catalog<'a>) -> Result<Reader<'p>> {
         let unit = *self.program.unit(id);
         let sections = self.program.sections(unit.origin);
         let abbrevs = match self.shared_abbrevs.get(&abbrev_key(&unit)) {
-            Some(shared) => shared.get_or_init(|| self.compile(&unit, &sections)).clone(),
-            None => self.compile(&unit, &sections),
+            Some(shared) => shared.get_or_init(|| self.compile(&unit, &sections, catalog)).clone(),
+            None => self.compile(&unit, &sections, catalog),
         };
         let data = unit.bytes(&sections);
         Reader::open(self.program, id, (unit, data), sections, abbrevs?, self.facts.checks_names)
     }
 
     /// Opens a unit that is not in the program's list.
-    pub fn open_split<'d>(
+    pub fn open_split<'d, 'a: 'd>(
         &self,
         id: UnitId,
         (unit, sections): SplitUnit<'d>,
         last: &mut LastAbbrevs<'d>,
+        catalog: &mut Catalog<'a>,
     ) -> Result<Reader<'d>>
     where
         'p: 'd,
@@ -109,18 +118,23 @@ impl<'p> Units<'p> {
             {
                 abbrevs.clone()
             }
-            _ => last.0.insert((sections.abbrev, key, self.compile(&unit, &sections)?)).2.clone(),
+            _ => last
+                .0
+                .insert((sections.abbrev, key, self.compile(&unit, &sections, catalog)?))
+                .2
+                .clone(),
         };
         let data = unit.bytes(&sections);
         Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
     }
 
     /// Opens one of the program's own units while it is still packed.
-    pub fn open_lent<'d>(
+    pub fn open_lent<'d, 'a: 'd>(
         &self,
         id: UnitId,
         (unit, data): (Unit, &'d [u8]),
-        met: &mut MetAbbrevs,
+        met: &mut MetAbbrevs<'a>,
+        catalog: &mut Catalog<'a>,
     ) -> Result<Reader<'d>>
     where
         'p: 'd,
@@ -129,7 +143,8 @@ impl<'p> Units<'p> {
         let abbrevs = match met.0.get(&key) {
             Some(Some(kept)) => kept.clone(),
             earlier => {
-                let (is_shared, abbrevs) = (earlier.is_some(), self.compile(&unit, &sections)?);
+                let (is_shared, abbrevs) =
+                    (earlier.is_some(), self.compile(&unit, &sections, catalog)?);
                 met.0.insert(key, is_shared.then(|| abbrevs.clone()));
                 abbrevs
             }
@@ -137,10 +152,17 @@ impl<'p> Units<'p> {
         Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
     }
 
-    fn compile(&self, unit: &Unit, sections: &Sections<'_>) -> Result<Arc<Abbrevs>> {
+    fn compile<'a>(
+        &self,
+        unit: &Unit,
+        sections: &Sections<'_>,
+        catalog: &mut Catalog<'a>,
+    ) -> Result<Arc<Abbrevs<'a>>> {
         let start = usize::try_from(unit.abbrev_offset).unwrap_or(usize::MAX);
         let mut cursor = Cursor { data: sections.abbrev, at: start, big_endian: false };
-        let table = Abbrevs::compile(&mut cursor, unit.encoding, self.wanted)
+        let table = catalog
+            .rows(&mut cursor, unit.encoding, self.wanted, &self.program.budget)
+            .and_then(Abbrevs::new)
             .and_then(|table| self.program.budget.spend(cursor.at - start).map(|()| table));
         table.map(Arc::new).map_err(|e| sections.locate(e, ".debug_abbrev", cursor.at as u64))
     }
@@ -148,7 +170,12 @@ impl<'p> Units<'p> {
     pub fn packaged_type_names(&self) -> Result<&TypeNames> {
         let read = || {
             let types = self.program.packaged_type_units()?;
-            foreign::type_names(self, &types, &mut LastAbbrevs::default())
+            foreign::type_names(
+                self,
+                &types,
+                &mut LastAbbrevs::default(),
+                &mut Catalog::new(self.arena),
+            )
         };
         self.packaged_type_names.get_or_init(read).as_ref().map_err(Error::clone)
     }
@@ -160,7 +187,8 @@ impl<'p> Units<'p> {
     }
 
     fn referenced(&self, id: UnitId) -> Result<&Reader<'p>> {
-        let reader = self.referenced[id.index()].get_or_init(|| self.open(id).map(Box::new));
+        let reader = self.referenced[id.index()]
+            .get_or_init(|| self.open(id, &mut Catalog::new(self.arena)).map(Box::new));
         reader.as_deref().map_err(Error::clone)
     }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use gimli::DwLang;
 
 use super::attrs::Slot;
+use super::catalog::{Arena, Catalog};
 use super::census::Census;
 use super::entry::{Entry, Findings, Flags};
 use super::foreign::{self, ForeignUnit, TypeNames};
@@ -47,25 +48,27 @@ impl Report {
     }
 }
 
-pub struct Worker<S> {
+pub struct Worker<'a, S> {
     pub sink: S,
     pub reports: Vec<Report>,
     pub census: Census,
     pub findings: Findings,
     pub inlined: Vec<(UnitId, Offsets)>,
+    pub catalog: Catalog<'a>,
     copies: Collector,
     repeats: Repeats,
     dwo: LastDwo,
 }
 
-impl<S: Sink> Worker<S> {
-    pub fn new(sink: S) -> Worker<S> {
+impl<'a, S: Sink> Worker<'a, S> {
+    pub fn new(sink: S, arena: &'a Arena) -> Worker<'a, S> {
         Worker {
             sink,
             reports: Vec::new(),
             census: Census::default(),
             findings: Findings::default(),
             inlined: Vec::new(),
+            catalog: Catalog::new(arena),
             copies: Collector::default(),
             repeats: Repeats::default(),
             dwo: LastDwo::default(),
@@ -119,13 +122,14 @@ impl<S: Sink> Worker<S> {
         units.program.with_split_unit(&skeleton, &mut dwo, |(unit, sections), types| {
             let own_names;
             let last = &mut LastAbbrevs::default();
-            let mut split = units.open_split(reader.id, (unit, sections), last)?;
+            let mut split =
+                units.open_split(reader.id, (unit, sections), last, &mut self.catalog)?;
             if split.dwo_id() != Some(skeleton.dwo_id) {
                 return Ok(None);
             }
             let (type_names, beside) = match types {
                 SplitTypes::Beside(types) => {
-                    own_names = foreign::type_names(units, types, last)?;
+                    own_names = foreign::type_names(units, types, last, &mut self.catalog)?;
                     (&own_names, types)
                 }
                 SplitTypes::InPackage => (units.packaged_type_names()?, &[][..]),
@@ -169,10 +173,13 @@ impl<S: Sink> Worker<S> {
         last: &mut LastAbbrevs<'d>,
         type_names: &TypeNames,
         skeleton: UnitId,
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        'a: 'd,
+    {
         let UnitKind::Type { signature, .. } = unit.kind else { return Ok(()) };
         let id = units.foreign.add(ForeignUnit { signature, unit }, units.program.units.len())?;
-        let mut reader = units.open_split(id, (unit, sections), last)?;
+        let mut reader = units.open_split(id, (unit, sections), last, &mut self.catalog)?;
         reader.type_names = Some(type_names);
         self.findings.clear();
         self.find(units, &reader, lang::rules(reader.language()), Extent::Names)?;
@@ -181,16 +188,20 @@ impl<S: Sink> Worker<S> {
     }
 
     /// Scans a partial unit as part of its first importer.
-    pub fn partial_unit(
+    pub fn partial_unit<'p>(
         &mut self,
-        units: &Units<'_>,
+        units: &Units<'p>,
         id: UnitId,
         imports: &Imports,
         languages: &[DwLang],
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        'a: 'p,
+    {
         let Some(owner) = imports.owner(id) else { return Ok(()) };
         self.findings.clear();
-        self.find(units, &units.open(id)?, lang::rules(languages[owner.index()]), Extent::Names)?;
+        let reader = units.open(id, &mut self.catalog)?;
+        self.find(units, &reader, lang::rules(languages[owner.index()]), Extent::Names)?;
         let findings = &mut self.findings;
         for entry in findings.entries.iter_mut().filter(|entry| entry.unit == id) {
             entry.unit = owner;

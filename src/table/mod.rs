@@ -4,7 +4,6 @@
 //! distinct word is stored once, however many names use it.
 
 pub mod addresses;
-mod digest_map;
 mod entries;
 mod merge;
 #[cfg(feature = "field-profile")]

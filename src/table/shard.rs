@@ -8,8 +8,8 @@ use std::hash::BuildHasher;
 use foldhash::quality::RandomState;
 use hashbrown::{HashTable, hash_table};
 
-use super::digest_map::{Digest, DigestMap};
 use super::{Entry, NameId, Policy};
+use crate::digest_map::{Digest, DigestMap};
 use crate::dwarf::string_at;
 use crate::error::{Result, refuse};
 use crate::lang::Style;

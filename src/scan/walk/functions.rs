@@ -8,6 +8,7 @@ use crate::scan::abbrev::Abbrev;
 use crate::scan::attrs::Slot;
 use crate::scan::describe::Description;
 use crate::scan::entry::Flags;
+use crate::scan::head;
 
 impl<'a> Walker<'a, '_> {
     /// Adds the function's entries, if its head is enough for that. Returns whether it did.
@@ -18,14 +19,13 @@ impl<'a> Walker<'a, '_> {
         abbrev: &Abbrev,
         context: &Context,
     ) -> Result<bool> {
-        let Some(heads) = self.heads.as_mut().filter(|_| !abbrev.present.has(Slot::Declaration))
-        else {
+        if !self.uses_heads || abbrev.present.has(Slot::Declaration) {
             return Ok(false);
-        };
+        }
         let (origins, mut home) = (&mut self.out.origins, context.home.clone());
         let (first_origin, wants_parent) =
             (origins.len(), home.parent.is_none() && self.rules.has_scopes);
-        let Some((about, inline)) = heads.describe(self.reader, die, wants_parent, origins) else {
+        let Some((about, inline)) = head::describe(self.reader, die, wants_parent, origins) else {
             origins.truncate(first_origin);
             return Ok(false);
         };

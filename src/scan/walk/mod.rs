@@ -24,7 +24,6 @@ use super::attrs::{Attrs, Slot, Value};
 use super::cursor::truncated;
 use super::describe::{Description, Subject, describe};
 use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
-use super::head::Heads;
 use super::mold::{Cast, Molds};
 use super::reader::{Reader, Str};
 use super::role::{Role, is_function, is_structure};
@@ -73,10 +72,10 @@ pub fn walk(
         keeps_functions,
         unit_file,
         files: &[],
-        molds: if has_short_ways { Molds::new(rules, extent) } else { Molds::none() },
+        molds: if has_short_ways { Molds::new(rules, extent) } else { Molds::NONE },
         linked: (units.facts.labels && rules.style == Style::Cpp && extent != Extent::Scopes)
             .then(Vec::new),
-        heads: (has_short_ways && extent == Extent::Names).then(Heads::new),
+        uses_heads: has_short_ways && extent == Extent::Names,
         repeats,
         run_end: 0,
         out,
@@ -100,7 +99,7 @@ struct Walker<'a, 'p> {
     molds: Molds,
     /// The entries whose linkage names may prove to be labels, if those are wanted.
     linked: Option<Vec<(EntryId, Str<'a>)>>,
-    heads: Option<Heads>,
+    uses_heads: bool,
     repeats: Option<&'a mut Repeats>,
     /// Where the last run of enumerators ends.
     run_end: usize,
@@ -158,7 +157,8 @@ impl<'a> Walker<'a, '_> {
                 if code == 0 {
                     return Ok(open_blocks.checked_sub(1).map(|rest| open_blocks = rest).is_some());
                 }
-                if let Some(cast) = self.molds.cast(code, &cursor)
+                let abbrev = reader.abbrevs.get(code)?;
+                if let Some(cast) = self.molds.cast(abbrev, &cursor)
                     && let Some(name) = reader.name_in(cast.name)?
                 {
                     let start = cursor.at;
@@ -166,21 +166,20 @@ impl<'a> Walker<'a, '_> {
                     // The first of a run keeps its entry, since that gets its scopes listed.
                     if cast.tag == DW_TAG_enumerator
                         && die >= self.run_end
-                        && let Some(run) = self.run(code, die..start, context)
+                        && let Some(run) = self.run(abbrev, die..start, context)
                     {
                         self.run_end = run.end;
                         cursor.at = if run.is_repeat { run.end } else { cursor.at };
                     }
                     return Ok(true);
                 }
-                let abbrev = reader.abbrevs.get(code)?;
                 if self.matters(abbrev, context)
                     && !(abbrev.tag == DW_TAG_subprogram
                         && self.add_function(die as u32, abbrev, context)?)
                 {
                     cursor.at = self.visit(die as u32, abbrev, cursor.at, context, attrs)?;
                 } else if context.function.is_some() && abbrev.has_children {
-                    reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
+                    abbrev.read(&mut cursor, attrs)?;
                     open_blocks += 1;
                 } else if let Some(next) = reader.abbrevs.hops.sibling_of(reader.cursor(die)) {
                     cursor.at = next;
@@ -220,7 +219,7 @@ impl<'a> Walker<'a, '_> {
         attrs: &mut Attrs,
     ) -> Result<usize> {
         let mut cursor = self.reader.cursor(at);
-        self.reader.abbrevs.read(abbrev, &mut cursor, attrs)?;
+        abbrev.read(&mut cursor, attrs)?;
         let inner = match attrs.get(Slot::Import) {
             Some(import) if abbrev.role == Role::Import => {
                 self.out.imports.push(self.reader.target(import)?.unit);
@@ -342,7 +341,7 @@ impl<'a> Walker<'a, '_> {
         if let Some(sought) = self.units.facts.sought {
             flags.set(Flags::SOUGHT, self.has(sought, attrs, &about)?);
         }
-        self.molds.learn(&self.reader.abbrevs, abbrev, flags);
+        self.molds.learn(abbrev, flags);
         let place = place(about.file, about.line, about.measure, context);
         let (flags, definition) = self.define(tag, flags, about.file, place);
         let id = self.add_names(die, tag, (flags, definition), &about, &home)?;

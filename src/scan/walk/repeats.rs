@@ -12,6 +12,7 @@ use hashbrown::HashMap;
 
 use super::{Context, Walker};
 use crate::dwarf::UnitId;
+use crate::scan::abbrev::Abbrev;
 use crate::scan::entry::Text;
 
 /// A shorter run is not worth its digest.
@@ -34,11 +35,16 @@ pub(super) struct Run {
 }
 
 impl Walker<'_, '_> {
-    /// The run that starts with the enumerator whose `code` lies at `place`.
+    /// The run that starts with the enumerator whose code lies at `place`.
     #[inline(never)]
-    pub(super) fn run(&mut self, code: u64, place: Range<usize>, context: &Context) -> Option<Run> {
+    pub(super) fn run(
+        &mut self,
+        abbrev: &Abbrev,
+        place: Range<usize>,
+        context: &Context,
+    ) -> Option<Run> {
         let mut digest = self.repeats.as_ref()?.hasher.build_hasher();
-        let (size, meaning) = self.molds.self_contained(code)?;
+        let (size, meaning) = self.molds.self_contained(abbrev)?;
         let data = self.reader.cursor(0).data;
         let (die, mut end, code) = (place.start, place.start, &data[place]);
         for next in data[die..].chunks_exact(code.len() + size) {
