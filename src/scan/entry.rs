@@ -152,6 +152,7 @@ impl Findings {
         self.addresses.clear();
     }
 
+    #[inline(always)]
     pub(super) fn push(&mut self, entry: Entry) -> EntryId {
         self.entries.push(entry);
         EntryId(self.entries.len() as u32 - 1)

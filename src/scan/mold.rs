@@ -7,32 +7,24 @@
 use std::hash::Hash;
 use std::sync::OnceLock;
 
-use gimli::DwTag;
-
 use super::abbrev::{Abbrev, ShortWay};
 use super::attrs::{Slot, Slots, Value};
 use super::cursor::Cursor;
 use super::entry::Flags;
-use super::field::{Field, fields, window};
+use super::field::{Field, Window, fields, window};
 use super::form::Class;
 use super::role::{Role, is_code};
 use super::walk::Extent;
 use crate::lang::Rules;
 
-/// What one DIE says. The flags are those that do not depend on its file.
-pub struct Cast {
-    pub tag: DwTag,
+/// One DIE that has a mold.
+#[derive(Clone, Copy)]
+pub struct Cast<'a> {
+    /// Those that do not depend on its file.
     pub flags: Flags,
-    pub has_children: bool,
-    pub is_enum_class: bool,
-    pub name: Value,
-    pub linkage_name: Option<Value>,
-    pub file: Option<u64>,
-    pub line: u64,
-    pub measure: u64,
-    pub sibling: Option<Value>,
-    /// Where its attributes end.
-    pub end: usize,
+    pub abbrev: &'a Abbrev<'a>,
+    mold: &'a Mold,
+    window: &'a Window,
 }
 
 /// Where a DIE has all that is read of it.
@@ -99,26 +91,45 @@ impl Molds {
             .then_some((size.into(), (abbrev.tag, *flags.get()?, name, line, measure)))
     }
 
-    /// Reads the DIE whose code the cursor has passed, if it has a mold.
+    /// The DIE whose code the cursor has passed, if it has a mold.
     #[inline(always)]
-    pub fn cast(&self, abbrev: &Abbrev, cursor: &Cursor<'_>) -> Option<Cast> {
+    pub fn cast<'a>(&self, abbrev: &'a Abbrev, cursor: Cursor<'a>) -> Option<Cast<'a>> {
         let ((mold, flags), window) = (self.of(abbrev)?, window(cursor.data, cursor.at as u32)?);
-        let read = |field: Field| field.read(window);
-        Some(Cast {
-            tag: abbrev.tag,
-            flags: *flags.get()?,
-            has_children: abbrev.has_children,
-            is_enum_class: mold.is_enum_class,
-            name: Value { class: mold.name_class, raw: read(mold.name) },
-            linkage_name: (mold.linkage_name)
-                .map(|(class, field)| Value { class, raw: read(field) }),
-            file: abbrev.present.has(Slot::DeclFile).then(|| read(mold.file)),
-            line: read(mold.line),
-            measure: read(mold.measure),
-            sibling: (abbrev.present.has(Slot::Sibling))
-                .then(|| Value { class: Class::UnitReference, raw: read(mold.sibling) }),
-            end: cursor.at + usize::from(mold.size),
-        })
+        Some(Cast { flags: *flags.get()?, abbrev, mold, window })
+    }
+}
+
+impl Cast<'_> {
+    #[inline(always)]
+    pub fn name(self) -> Value {
+        Value { class: self.mold.name_class, raw: self.mold.name.read(self.window) }
+    }
+
+    #[inline(always)]
+    pub fn linkage_name(self) -> Option<Value> {
+        self.mold.linkage_name.map(|(class, field)| Value { class, raw: field.read(self.window) })
+    }
+
+    /// The file's number, the line, and the size or the value. What it lacks is zero.
+    #[inline(always)]
+    pub fn definition(self) -> (u64, u64, u64) {
+        let Cast { mold, window, .. } = self;
+        (mold.file.read(window), mold.line.read(window), mold.measure.read(window))
+    }
+
+    #[inline(always)]
+    pub fn sibling(self) -> Option<Value> {
+        let raw = self.mold.sibling.read(self.window);
+        self.abbrev.present.has(Slot::Sibling).then_some(Value { class: Class::UnitReference, raw })
+    }
+
+    pub fn is_enum_class(self) -> bool {
+        self.mold.is_enum_class
+    }
+
+    /// Of its attributes.
+    pub fn size(self) -> usize {
+        self.mold.size.into()
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Reader<'d> {
     data: &'d [u8],
     /// See [`Facts::checks_names`](super::Facts::checks_names).
     checks_names: bool,
+    /// A string offset below this is a name of the main pool, and need not be looked at.
+    unread_names_end: u64,
     pub abbrevs: Arc<Abbrevs<'d>>,
     /// A unit with no DIE at all has the tag zero.
     pub tag: DwTag,
@@ -64,6 +66,7 @@ impl<'d> Reader<'d> {
         abbrevs: Arc<Abbrevs<'d>>,
         checks_names: bool,
     ) -> Result<Reader<'d>> {
+        let is_plain = unit.origin == Origin::Main && !checks_names;
         let mut reader = Reader {
             program,
             id,
@@ -72,6 +75,7 @@ impl<'d> Reader<'d> {
             supplement_str: program.sections(Origin::Supplement).str,
             data,
             checks_names,
+            unread_names_end: if is_plain { sections.str.len() as u64 } else { 0 },
             abbrevs,
             tag: DwTag(0),
             root: Attrs::new(),
@@ -233,8 +237,7 @@ impl<'d> Reader<'d> {
 
     #[inline(always)]
     pub fn name_in(&self, value: Value) -> Result<Option<Str<'d>>> {
-        let is_plain = value.class == Class::StrOffset && self.unit.origin == Origin::Main;
-        if is_plain && !self.checks_names && value.raw < self.sections.str.len() as u64 {
+        if value.class == Class::StrOffset && value.raw < self.unread_names_end {
             return Ok(Some(Str::Main(value.raw)));
         }
         self.string(value)

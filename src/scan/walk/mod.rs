@@ -11,6 +11,7 @@ mod naming;
 mod repeats;
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use foldhash::quality::FixedState;
@@ -158,13 +159,20 @@ impl<'a> Walker<'a, '_> {
                     return Ok(open_blocks.checked_sub(1).map(|rest| open_blocks = rest).is_some());
                 }
                 let abbrev = reader.abbrevs.get(code)?;
-                if let Some(cast) = self.molds.cast(abbrev, &cursor)
-                    && let Some(name) = reader.name_in(cast.name)?
+                if let Some(cast) = self.molds.cast(abbrev, cursor)
+                    && let Some(name) = reader.name_in(cast.name())?
                 {
                     let start = cursor.at;
-                    cursor.at = self.visit_cast(die as u32, name, &cast, context, attrs)?;
+                    cursor.at = self.visit_cast(
+                        die as u32,
+                        name,
+                        cast,
+                        start + cast.size(),
+                        context,
+                        attrs,
+                    )?;
                     // The first of a run keeps its entry, since that gets its scopes listed.
-                    if cast.tag == DW_TAG_enumerator
+                    if abbrev.tag == DW_TAG_enumerator
                         && die >= self.run_end
                         && let Some(run) = self.run(abbrev, die..start, context)
                     {
@@ -240,31 +248,37 @@ impl<'a> Walker<'a, '_> {
         &mut self,
         die: u32,
         name: Str<'_>,
-        cast: &Cast,
+        cast: Cast<'_>,
+        end: usize,
         context: &Context,
         attrs: &mut Attrs,
     ) -> Result<usize> {
-        let Cast { tag, line, measure, .. } = *cast;
-        let file = match cast.file.filter(|_| self.wants_definition(tag)) {
-            Some(number) if let Some(&file) = self.files.get(number as usize) => file,
-            Some(number) => self.first_file(number)?,
+        let (Cast { abbrev, .. }, (number, line, measure)) = (cast, cast.definition());
+        let (tag, has_file) = (abbrev.tag, abbrev.present.has(Slot::DeclFile));
+        let file = match self.files.get(number as usize) {
+            Some(&file) => select_unpredictable(has_file, file, 0),
+            None if self.wants_definitions && has_file => self.first_file(number)?,
             None => 0,
         };
         let place = place(file, line, measure, context);
-        let (flags, definition) = self.define(tag, cast.flags, file, place);
+        let (flags, definition) = if self.wants_definitions {
+            self.define(tag, cast.flags, file, place)
+        } else {
+            (cast.flags, 0)
+        };
         let (name, style, unit) = (self.keep(name)?, self.rules.style, self.reader.id);
         let (parent, die) = (context.home.parent, DieRef { unit, offset: die });
         let entry = Entry { name, style, parent, tag, flags, unit, die, definition };
         let id = self.add(entry, &context.home);
-        if let Some(value) = cast.linkage_name {
+        if let Some(value) = cast.linkage_name() {
             self.note_linkage_name(id, tag, flags, self.reader.name_in(value)?);
         }
-        if !cast.has_children {
-            return Ok(cast.end);
+        if !abbrev.has_children {
+            return Ok(end);
         }
-        let owner = Owner { tag, id: Some(id), flags, is_enum_class: cast.is_enum_class, place };
+        let owner = Owner { tag, id: Some(id), flags, is_enum_class: cast.is_enum_class(), place };
         let inner = self.inner_context(owner, context.home.clone(), context);
-        self.descend(inner, cast.sibling, cast.end, context, attrs)
+        self.descend(inner, cast.sibling(), end, context, attrs)
     }
 
     #[cold]
@@ -343,7 +357,11 @@ impl<'a> Walker<'a, '_> {
         }
         self.molds.learn(abbrev, flags);
         let place = place(about.file, about.line, about.measure, context);
-        let (flags, definition) = self.define(tag, flags, about.file, place);
+        let (flags, definition) = if self.wants_definition(tag) {
+            self.define(tag, flags, about.file, place)
+        } else {
+            (flags, 0)
+        };
         let id = self.add_names(die, tag, (flags, definition), &about, &home)?;
         let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
         Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
@@ -364,9 +382,10 @@ impl<'a> Walker<'a, '_> {
         let parent = home.parent.filter(|_| style != Style::AdaEncoded);
         let die = DieRef { unit, offset: die };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die, definition };
-        let id = name.map(|name| self.add(entry(name), home));
-        if let Some(id) = id {
-            self.note_linkage_name(id, tag, flags, about.linkage_name);
+        let mut id = None;
+        if let Some(name) = name {
+            let own = *id.insert(self.add(entry(name), home));
+            self.note_linkage_name(own, tag, flags, about.linkage_name);
         }
         if let Some((linkage_name, style)) = self.linkage_name(tag, about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;
@@ -386,14 +405,14 @@ impl<'a> Walker<'a, '_> {
     /// The entry's final flags, and its [`Entry::definition`].
     #[inline(always)]
     fn define(&self, tag: DwTag, flags: Flags, file: u64, place: u64) -> (Flags, u64) {
-        if !self.wants_definition(tag) {
-            (flags, 0)
-        } else if file == 0 && tag != DW_TAG_enumerator && !flags.contains(Flags::DECLARATION) {
-            // `info types` shows such a name under each unit's own file.
-            (flags | Flags::FILELESS, place ^ self.unit_file)
-        } else {
-            (flags, place)
-        }
+        // `info types` shows such a name under each unit's own file.
+        let is_fileless =
+            (file == 0) & (tag != DW_TAG_enumerator) & !flags.contains(Flags::DECLARATION);
+        select_unpredictable(
+            is_fileless,
+            (flags | Flags::FILELESS, place ^ self.unit_file),
+            (flags, place),
+        )
     }
 
     #[inline(always)]
