@@ -51,12 +51,11 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     Ok(report)
 }
 
-/// Loads the program, and tells the target which large sections are yet to be read in the file.
+/// Loads the program, and tells the target whether its units are yet to be read in the file.
 fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'static>> {
     let file = &target.original;
-    let [info, strings] =
-        [".debug_info", ".debug_str"].map(|name| Some(&file.sections[file.find(name)?]));
-    let plain = info.into_iter().chain(strings).filter(|own| !file.is_compressed(own));
+    let info = file.find(".debug_info").map(|at| &file.sections[at]);
+    let plain = info.filter(|info| !file.is_compressed(info));
     let has_failed = AtomicBool::new(false);
     let goes_on = || !has_failed.load(Relaxed);
     // Listing the units is one thread's work, and mostly a wait for pages that the others now map.
@@ -68,11 +67,7 @@ fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'stat
         || target.will_read(plain, options.manner, goes_on),
     );
     let program = program?;
-    target.will_read(
-        info.into_iter().filter(|_| program.packed.is_some()),
-        options.manner,
-        goes_on,
-    );
+    target.will_read(info.filter(|_| program.packed.is_some()), options.manner, goes_on);
     Ok(program)
 }
 

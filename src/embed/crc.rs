@@ -15,63 +15,61 @@ use super::chunks::{chunks, of_piece};
 use super::plan::{Plan, file_header};
 use super::tail::{SPARE, Trailer};
 use crate::contents::{Contents, Drain};
-use crate::error::{Error, Result};
 use crate::sync::lock;
 
 /// What a tail must make up for.
 pub struct Balance<'t> {
     target: &'t Target,
     /// The part of the file that stays, between its header and its tail.
-    body: Range<u64>,
+    body: Range<usize>,
     old_header: Hasher,
     old_tail: Hasher,
     new_header: Hasher,
 }
 
 /// Has the plan give the new file the CRC of the old one.
-pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) -> Result<()> {
+pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) {
     let Target { input, original, known, .. } = target;
-    let read = |range| known.of_range(&input.file, range).map_err(|error| Error::io("read", error));
+    let read = |range| known.of_range(&input.elf.data, range);
     let old_header = file_header(&input.elf, input.elf.table);
-    let body = old_header.len() as u64..original.data.len() as u64;
+    let body = old_header.len()..original.data.len();
     // What a killed run left behind was never part of the file that the link describes.
-    let old_end = if target.trailer == Trailer::Tail { input.metadata.len() } else { body.end };
-    let (old_header, old_tail) = (of_piece(&old_header), read(body.end..old_end)?);
+    let old_end = if target.trailer == Trailer::Tail { input.elf.data.len() } else { body.end };
+    let (old_header, old_tail) = (of_piece(&old_header), read(body.end..old_end));
     if !plan.has_tail {
-        let (new_header, body) = (of_piece(&plan.file_header(original)), read(body.clone())?);
+        let (new_header, body) = (of_piece(&plan.file_header(original)), read(body.clone()));
         if joined([&new_header, &body]) == joined([&old_header, &body, &old_tail]) {
-            return Ok(());
+            return;
         }
     }
     // With a tail, the header is another.
     plan.has_tail = true;
     let new_header = of_piece(&plan.file_header(original));
     plan.balance = Some(Balance { target, body, old_header, old_tail, new_header });
-    Ok(())
 }
 
 impl Balance<'_> {
     /// Pours the tail, and then sets its spare bytes. A file takes one write at a time, so a thread
     /// that would have to wait reads some of its body instead.
     pub fn pour(&self, tail: &Plan<'_>, drain: Drain<'_>) -> io::Result<()> {
-        let Target { input, known, .. } = self.target;
+        let Target { original, known, .. } = self.target;
         let (pieces, writers) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
         let body = Mutex::new(chunks(self.body.clone()));
         let next_chunk = || lock(&body).next();
         tail.pour(&|offset, piece| {
-            let (crc, mut buffer) = (of_piece(piece), Vec::new());
+            let crc = of_piece(piece);
             lock(&pieces).push((offset, crc));
             while writers.load(Relaxed) != 0
                 && let Some(chunk) = next_chunk()
             {
-                known.of_chunk(&input.file, chunk, &mut buffer)?;
+                known.of_chunk(&original.data, chunk);
             }
             writers.fetch_add(1, Relaxed);
             let written = drain(offset, piece);
             writers.fetch_sub(1, Relaxed);
             written
         })?;
-        let (body, mut pieces) = (known.of_range(&input.file, self.body.clone())?, lock(&pieces));
+        let (body, mut pieces) = (known.of_range(&original.data, self.body.clone()), lock(&pieces));
         pieces.sort_by_key(|&(offset, _)| offset);
         let old = joined([&self.old_header, &body, &self.old_tail]);
         let new = joined([&self.new_header, &body].into_iter().chain(pieces.iter().map(|p| &p.1)));

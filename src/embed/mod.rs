@@ -83,17 +83,16 @@ impl Target {
         self.trailer.check()
     }
 
-    /// Says that these sections are about to be read where they are mapped, as long as that `holds`.
-    /// A CRC takes a third of the time there that it takes in bytes fetched for it alone, so theirs
-    /// is taken now.
-    pub fn will_read<'s>(
+    /// Says that the section is about to be read and then set aside, as long as that `holds`. Its CRC
+    /// is taken now, so that its pages are mapped only once.
+    pub fn will_read(
         &self,
-        sections: impl Iterator<Item = &'s Section>,
+        section: Option<&Section>,
         manner: Manner,
         holds: impl Fn() -> bool + Sync,
     ) {
-        if self.keeps_crc(manner) {
-            self.known.read_mapped(&self.original.data, sections.map(file_range), holds);
+        if let Some(section) = section.filter(|_| self.keeps_crc(manner)) {
+            self.known.read_ahead(&self.original.data, file_range(section), holds);
         }
     }
 
@@ -111,7 +110,7 @@ impl Target {
         }
         self.check()?;
         if self.keeps_crc(manner) {
-            crc::keep(self, &mut plan)?;
+            crc::keep(self, &mut plan);
         }
         match output {
             Some(output) => copy::to_output(self, Some(&plan), output, manner)?,
