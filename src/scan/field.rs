@@ -19,7 +19,7 @@ pub fn word(window: &Window, offset: u8) -> u32 {
 }
 
 /// A little-endian value of up to four bytes in a DIE. One that the DIE lacks reads as zero.
-#[derive(Clone, Copy, Default, Hash)]
+#[derive(Clone, Copy, Default)]
 pub struct Field {
     mask: u32,
     implicit: u32,

@@ -4,7 +4,6 @@
 //! only in a name, a place and a size, all at fixed offsets. So the walk takes that first DIE the
 //! long way, and what it has decided becomes a mold from which the others are cast.
 
-use std::hash::Hash;
 use std::sync::OnceLock;
 
 use super::abbrev::{Abbrev, ShortWay};
@@ -80,17 +79,6 @@ impl Molds {
         }
     }
 
-    /// The size of a DIE of `abbrev` and how it is read, if it has a mold and the same bytes would be
-    /// the same thing in any other unit.
-    pub fn self_contained(&self, abbrev: &Abbrev) -> Option<(usize, impl Hash + use<>)> {
-        let (&Mold { size, name_class, name, line, measure, .. }, flags) = self.of(abbrev)?;
-        // Each unit has its own numbers for files and strings, and its own addresses.
-        let is_local = name_class != Class::StrOffset
-            || abbrev.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]));
-        (!is_local && !abbrev.has_children)
-            .then_some((size.into(), (abbrev.tag, *flags.get()?, name, line, measure)))
-    }
-
     /// The DIE whose code the cursor has passed, if it has a mold.
     #[inline(always)]
     pub fn cast<'a>(&self, abbrev: &'a Abbrev, cursor: Cursor<'a>) -> Option<Cast<'a>> {
@@ -99,7 +87,7 @@ impl Molds {
     }
 }
 
-impl Cast<'_> {
+impl<'a> Cast<'a> {
     #[inline(always)]
     pub fn name(self) -> Value {
         Value { class: self.mold.name_class, raw: self.mold.name.read(self.window) }
@@ -121,6 +109,20 @@ impl Cast<'_> {
     pub fn sibling(self) -> Option<Value> {
         let raw = self.mold.sibling.read(self.window);
         self.abbrev.present.has(Slot::Sibling).then_some(Value { class: Class::UnitReference, raw })
+    }
+
+    /// Whether the same values would be the same thing in any other unit. Each has its own numbers
+    /// for files and strings, and its own addresses.
+    pub fn is_self_contained(self) -> bool {
+        self.mold.name_class == Class::StrOffset
+            && !self.abbrev.has_children
+            && !self.abbrev.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]))
+    }
+
+    /// Another DIE of the same abbreviation, whose code the cursor has passed.
+    #[inline(always)]
+    pub fn at(self, cursor: Cursor<'a>) -> Option<Cast<'a>> {
+        Some(Cast { window: window(cursor.data, cursor.at as u32)?, ..self })
     }
 
     pub fn is_enum_class(self) -> bool {

@@ -108,13 +108,15 @@ impl Shard {
     /// Left to the thread that fills the shard, so that no other waits for the memory.
     #[cold]
     fn make_room(&mut self, bytes: usize) {
-        // About what C and C++ need. Within a huge page, room that is never used costs as much.
-        let room = |bytes_each: usize, most: usize| (bytes / bytes_each).min(most);
+        // About what C and C++ need: past their first units, these mostly repeat themselves. Room
+        // that is never used would lead later stages to fresh memory.
+        let fresh = bytes.min(4 << 20) + bytes.saturating_sub(4 << 20) / 3;
+        let room = |bytes_each: usize, most: usize| (fresh / bytes_each).min(most);
         self.part = Part {
-            nodes: Vec::with_capacity(room(256, 1 << 19)),
-            entries: Vec::with_capacity(room(128, 1 << 22)),
-            owners: Vec::with_capacity(room(128, 1 << 22)),
-            definitions: Vec::with_capacity(room(256, 1 << 19)),
+            nodes: Vec::with_capacity(room(224, 1 << 19)),
+            entries: Vec::with_capacity(room(96, 1 << 22)),
+            owners: Vec::with_capacity(room(96, 1 << 22)),
+            definitions: Vec::with_capacity(room(320, 1 << 19)),
             ..Part::default()
         };
         self.nodes = DigestMap::with_capacity(room(512, 1 << 16));

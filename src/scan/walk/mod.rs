@@ -174,7 +174,7 @@ impl<'a> Walker<'a, '_> {
                     // The first of a run keeps its entry, since that gets its scopes listed.
                     if abbrev.tag == DW_TAG_enumerator
                         && die >= self.run_end
-                        && let Some(run) = self.run(abbrev, die..start, context)
+                        && let Some(run) = self.run(abbrev, die, context)
                     {
                         self.run_end = run.end;
                         cursor.at = if run.is_repeat { run.end } else { cursor.at };

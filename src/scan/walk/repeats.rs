@@ -5,7 +5,6 @@
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::iter::successors;
-use std::ops::Range;
 
 use foldhash::quality::RandomState;
 use hashbrown::HashMap;
@@ -35,32 +34,25 @@ pub(super) struct Run {
 }
 
 impl Walker<'_, '_> {
-    /// The run that starts with the enumerator whose code lies at `place`.
+    /// The run that starts with the enumerator at `die`.
     #[inline(never)]
-    pub(super) fn run(
-        &mut self,
-        abbrev: &Abbrev,
-        place: Range<usize>,
-        context: &Context,
-    ) -> Option<Run> {
+    pub(super) fn run(&mut self, abbrev: &Abbrev, die: usize, context: &Context) -> Option<Run> {
         let mut digest = self.repeats.as_ref()?.hasher.build_hasher();
-        let (size, meaning) = self.molds.self_contained(abbrev)?;
-        let data = self.reader.cursor(0).data;
-        let (die, mut end, code) = (place.start, place.start, &data[place]);
-        for next in data[die..].chunks_exact(code.len() + size) {
-            let (own_code, attributes) = next.split_at(code.len());
-            if own_code.iter().ne(code) {
-                break;
-            }
-            digest.write(attributes);
-            end += next.len();
+        let mut cursor = self.reader.cursor(die);
+        let code = cursor.uleb128().ok()?;
+        let first = self.molds.cast(abbrev, cursor).filter(|cast| cast.is_self_contained())?;
+        let (mut next, mut end, mut count) = (Some(first), die, 0);
+        while let Some(cast) = next {
+            let (_, line, value) = cast.definition();
+            (cast.name().raw, line << 32 | value).hash(&mut digest);
+            cursor.at += cast.size();
+            (end, count) = (cursor.at, count + 1);
+            next = cursor.uleb128().is_ok_and(|own| own == code).then(|| cast.at(cursor)).flatten();
         }
-        if end - die < SHORTEST * (code.len() + size)
-            || self.add_scopes(context, &mut digest).is_none()
-        {
+        if count < SHORTEST || self.add_scopes(context, &mut digest).is_none() {
             return Some(Run { end, is_repeat: false });
         }
-        (meaning, self.rules.style, context.surroundings).hash(&mut digest);
+        (first.flags, self.rules.style, context.surroundings).hash(&mut digest);
 
         let unit = self.reader.id;
         let earliest = self.repeats.as_mut()?.units.entry(digest.finish()).or_insert(unit);
