@@ -119,8 +119,8 @@ impl Shard {
             definitions: Vec::with_capacity(room(320, 1 << 19)),
             ..Part::default()
         };
-        self.nodes = DigestMap::with_capacity(room(512, 1 << 16));
-        self.kept = DigestMap::with_capacity(room(512, 1 << 16));
+        self.nodes = DigestMap::with_capacity(room(224, 9 << 14));
+        self.kept = DigestMap::with_capacity(room(320, 5 << 14));
     }
 
     pub fn finish(self) -> (Part, Copies) {
