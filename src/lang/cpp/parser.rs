@@ -114,7 +114,9 @@ impl<'n> Parser<'n, '_> {
             } else if is_type {
                 self.print_qualifiers(qualifiers);
                 self.pointers(false)?;
-                if self.lexer.word().is_none() {
+                if matches!(self.lexer.rest(), [] | [b',' | b'>', ..]) {
+                    return Some(());
+                } else if self.lexer.word().is_none() {
                     self.declarator(false)?;
                     return Some(());
                 }
@@ -233,6 +235,7 @@ impl<'n> Parser<'n, '_> {
     }
 
     /// The same, given the word that comes next.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn name_from(&mut self, mut word: Option<Word<'n>>) -> Option<Ending> {
         loop {
             let mut ending = Ending::Identifier;
@@ -259,6 +262,7 @@ impl<'n> Parser<'n, '_> {
         }
     }
 
+    #[inline(never)]
     fn operator(&mut self) -> Option<Ending> {
         /// Longest first.
         const SYMBOLS: [&str; 37] = [
@@ -299,6 +303,7 @@ impl<'n> Parser<'n, '_> {
         Some(Ending::Operator)
     }
 
+    #[inline(never)]
     fn template_arguments(&mut self) -> Option<()> {
         let (text, start) = (self.lexer.rest(), self.out.len());
         // What follows a list has a say only if it makes `>>`.
