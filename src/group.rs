@@ -137,7 +137,7 @@ pub fn group_by_digest(digests: &[u64]) -> Groups {
 }
 
 /// Numbers that threads can set side by side, each at first a function of its place.
-pub fn atomics(count: usize, first: impl Fn(u32) -> u32 + Sync) -> Vec<AtomicU32> {
+fn atomics(count: usize, first: impl Fn(u32) -> u32 + Sync) -> Vec<AtomicU32> {
     (0..count).into_par_iter().map(|at| AtomicU32::new(first(at as u32))).collect()
 }
 

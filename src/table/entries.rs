@@ -6,9 +6,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
+use super::records::EntryCell;
 use super::shard::Part;
 use super::{Entry, Policy};
-use crate::group::{atomics, group};
+use crate::group::group;
 use crate::pieces::{runs, split_by, starts};
 
 /// The number of entries that a thread sorts at a time.
@@ -107,7 +108,7 @@ fn mark_repeats(shares: &mut [Share<'_>]) {
 }
 
 /// The entries, and where each name's start. Each node gets a piece of its name's place, so that
-/// the parts can deal out their entries' numbers side by side.
+/// the parts can deal out their entries side by side.
 fn by_name(shares: &[Share<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
     // Each node's count turns into the start of its piece: first within its name's, then among all.
     let mut places: Vec<Vec<u32>> = shares.par_iter().map(Share::counts).collect();
@@ -120,23 +121,17 @@ fn by_name(shares: &[Share<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
     }
     let name_starts = starts(totals.into_iter());
 
-    // Entries are counted through all the parts.
-    let firsts = starts(shares.iter().map(|share| share.part.entries.len() as u32));
-    let order = atomics(name_starts[names] as usize, |_| 0);
-    (shares, places, &firsts).into_par_iter().for_each(|(share, mut places, first)| {
+    let count = name_starts[names] as usize;
+    let cells: Vec<_> = (0..count).into_par_iter().map(|_| EntryCell::default()).collect();
+    (shares, places).into_par_iter().for_each(|(share, mut places)| {
         let nodes = places.iter_mut().zip(share.names);
         nodes.for_each(|(place, &name)| *place += name_starts[name as usize]);
         for (at, node) in share.kept() {
-            order[places[node] as usize].store(first + at as u32, Relaxed);
+            cells[places[node] as usize].set(share.part.entries[at]);
             places[node] += 1;
         }
     });
-    let entry = |number: AtomicU32| {
-        let number = number.into_inner();
-        let share = firsts.partition_point(|&first| first <= number) - 1;
-        shares[share].part.entries[(number - firsts[share]) as usize]
-    };
-    (order.into_par_iter().map(entry).collect(), name_starts)
+    (cells.into_iter().map(EntryCell::into_inner).collect(), name_starts)
 }
 
 fn definitions(shares: &[Share<'_>], entries: &[Entry], starts: &[u32]) -> Vec<u64> {

@@ -3,6 +3,8 @@
 //! Their fields are private even to the rest of the table, so that a build with the feature
 //! `field-profile` sees every access. In any other build the accessors compile to nothing.
 
+use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
+
 use gimli::DwTag;
 
 use super::{Kind, NameId, WordId};
@@ -88,6 +90,37 @@ impl Entry {
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub fn position(&self) -> (UnitId, DieRef) {
         (self.unit(), self.die())
+    }
+}
+
+/// The place of an [`Entry`], in a list that several threads fill. It is laid out alike, so that the
+/// list becomes one of entries at no cost.
+#[derive(Default)]
+pub(super) struct EntryCell {
+    unit: AtomicU32,
+    die: [AtomicU32; 2],
+    tag: AtomicU16,
+    flags: AtomicU16,
+}
+
+impl EntryCell {
+    #[inline(always)]
+    pub fn set(&self, Entry { unit, die, tag, flags }: Entry) {
+        self.unit.store(unit.0, Relaxed);
+        self.die[0].store(die.unit.0, Relaxed);
+        self.die[1].store(die.offset, Relaxed);
+        self.tag.store(tag.0, Relaxed);
+        self.flags.store(flags.bits(), Relaxed);
+    }
+
+    pub fn into_inner(self) -> Entry {
+        let [unit, offset] = self.die.map(AtomicU32::into_inner);
+        Entry {
+            unit: UnitId(self.unit.into_inner()),
+            die: DieRef { unit: UnitId(unit), offset },
+            tag: DwTag(self.tag.into_inner()),
+            flags: Flags::from_bits_retain(self.flags.into_inner()),
+        }
     }
 }
 
