@@ -49,5 +49,5 @@ pub fn prefetch_all(text: &[u8]) {
 pub fn prefetch_whole<T>(item: &T) {
     (0..size_of::<T>())
         .step_by(64)
-        .for_each(|at| prefetch_address((item as *const T).wrapping_byte_add(at)));
+        .for_each(|at| prefetch_address(std::ptr::from_ref(item).wrapping_byte_add(at)));
 }

@@ -18,7 +18,8 @@ use super::step::Step;
 use crate::error::Result;
 use crate::limits::Budget;
 
-/// It knows neither its code nor its table, so that many tables can share it.
+/// It knows neither its code nor its table, so that many tables can share it. What most of them
+/// need comes first.
 #[repr(C)]
 pub struct Abbrev<'a> {
     /// After a code of one byte, and of two.

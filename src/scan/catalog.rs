@@ -5,6 +5,7 @@
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use bumpalo_herd::{Herd, Member};
 use foldhash::quality::RandomState;
@@ -20,6 +21,10 @@ use crate::limits::Budget;
 
 /// The number of abbreviations that are prefetched together.
 const BATCH: usize = 32;
+/// How many bytes ahead to ask for the table.
+const LOOKAHEAD: usize = 512;
+/// About the memory that an abbreviation takes each time, if it cannot be known again.
+const WASTE: usize = 512;
 
 /// Holds the abbreviations of one scan.
 pub type Arena = Herd;
@@ -39,21 +44,17 @@ pub struct Row<'a> {
 }
 
 /// A row that has yet to be looked up.
-#[derive(Clone, Copy)]
 struct Listed {
     code: u64,
-    offset: usize,
-    end: usize,
+    /// Where its bytes seem to lie, from its tag on.
+    place: Range<usize>,
     digest: Digest,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(arena: &'a Arena) -> Catalog<'a> {
-        Catalog {
-            known: DigestMap::with_capacity(768),
-            arena: arena.get(),
-            hasher: RandomState::default(),
-        }
+        let known = DigestMap::with_capacity(0);
+        Catalog { known, arena: arena.get(), hasher: RandomState::default() }
     }
 
     /// Reads the table at `cursor`, and leaves that after it or at the fault.
@@ -64,69 +65,66 @@ impl<'a> Catalog<'a> {
         wanted: Slots,
         budget: &Budget,
     ) -> Result<Vec<Row<'a>>> {
-        let (mut rows, mut compiler) = (Vec::with_capacity(512), Compiler::new(encoding, wanted));
-        let (mut batch, seed) =
-            (Vec::with_capacity(BATCH), self.hasher.hash_one((encoding, wanted)));
-        loop {
-            let mut goes_on = self.list(cursor, seed, &mut batch);
-            for Listed { code, offset, end, digest } in batch.drain(..) {
+        let (mut rows, mut batch) = (Vec::with_capacity(512), Vec::with_capacity(BATCH));
+        let mut compiler = Compiler::new(encoding, wanted);
+        let seed = self.hasher.hash_one((encoding, wanted));
+        // The last table of a section may lack its terminator.
+        while cursor.at != cursor.data.len() {
+            self.list_usual(*cursor, seed, &mut batch);
+            if batch.is_empty() {
+                let code @ 1.. = cursor.uleb128()? else { break };
+                batch.push(self.list_any(code, *cursor, seed));
+            }
+            for Listed { code, place, digest } in batch.drain(..) {
+                let offset = place.start;
                 if let Some(&mut Some(abbrev)) = self.known.find(digest) {
                     prefetch_whole(abbrev);
                     rows.push(Row { code, offset, abbrev });
+                    cursor.at = place.end;
                     continue;
                 }
-                let after = std::mem::replace(&mut cursor.at, offset);
+                cursor.at = offset;
                 let abbrev = compiler.compile(cursor, &self.arena, budget)?;
                 rows.push(Row { code, offset, abbrev });
-                if cursor.at != end {
-                    // It will take more memory each time that it is met.
-                    budget.spend(2 * size_of::<Abbrev>())?;
-                    goes_on = Ok(true);
+                // What ends elsewhere than it seemed to is never known, and spoils the batch.
+                if cursor.at != place.end {
+                    budget.spend(WASTE)?;
                     break;
                 }
                 self.known.insert(digest, Some(abbrev));
-                cursor.at = after;
-            }
-            if !goes_on? {
-                return Ok(rows);
             }
         }
+        Ok(rows)
     }
 
-    /// Fills `batch` with the next rows. Returns whether there may be more.
+    /// Fills `batch` with the next rows, as long as they are [`usual`].
     #[inline(never)]
-    fn list(&self, cursor: &mut Cursor<'_>, seed: u64, batch: &mut Vec<Listed>) -> Result<bool> {
-        while batch.len() < BATCH {
-            // The last table of a section may lack its terminator.
-            let code = if cursor.at == cursor.data.len() { 0 } else { cursor.uleb128()? };
-            if code == 0 {
-                return Ok(false);
-            }
-            let offset = cursor.at;
-            prefetch(cursor.data, offset + 512);
-            let digest = Digest::new(match usual(&cursor.data[offset..]) {
-                Some((bytes, length)) => {
-                    cursor.at += length;
-                    self.hasher.hash_one((bytes, seed))
-                }
-                None => self.digest_any(cursor, seed)?,
-            });
+    fn list_usual(&self, mut cursor: Cursor<'_>, seed: u64, batch: &mut Vec<Listed>) {
+        while batch.len() < BATCH
+            && let Ok(code @ 1..) = cursor.uleb128()
+            && let Some((bytes, length)) = usual(&cursor.data[cursor.at..])
+        {
+            let digest = Digest::new(self.hasher.hash_one((bytes, seed)));
             self.known.prefetch(digest);
-            batch.push(Listed { code, offset, end: cursor.at, digest });
+            prefetch(cursor.data, cursor.at + LOOKAHEAD);
+            batch.push(Listed { code, place: cursor.at..cursor.at + length, digest });
+            cursor.at += length;
         }
-        Ok(true)
     }
 
+    /// The row whose `code` has been read. Any fault is left for the compiler to report.
     #[cold]
-    fn digest_any(&self, cursor: &mut Cursor<'_>, seed: u64) -> Result<u64> {
+    fn list_any(&self, code: u64, mut cursor: Cursor<'_>, seed: u64) -> Listed {
         let start = cursor.at;
-        attribute_names(cursor)?.try_for_each(|name| name.map(drop))?;
-        Ok(self.hasher.hash_one((&cursor.data[start..cursor.at], seed)))
+        let _ =
+            attribute_names(&mut cursor).and_then(|mut all| all.try_for_each(|one| one.map(drop)));
+        let digest = Digest::new(self.hasher.hash_one((&cursor.data[start..cursor.at], seed)));
+        Listed { code, place: start..cursor.at, digest }
     }
 }
 
 /// The abbreviation that `bytes` start with, padded with zeros, and its length, if it is short and
-/// plain. Where it ends is hard to predict, so no branch depends on that.
+/// seems to end at its first two zeros. Where those lie is hard to predict, so no branch depends on it.
 #[inline(always)]
 fn usual(bytes: &[u8]) -> Option<((u128, u128), usize)> {
     const ONES: u128 = u128::MAX / 0xff;
@@ -139,5 +137,118 @@ fn usual(bytes: &[u8]) -> Option<((u128, u128), usize)> {
     let rest = select_unpredictable(low == 0, word(16) & up_to(high), 0);
     let bits = select_unpredictable(low == 0, 128 + high.trailing_zeros(), low.trailing_zeros());
     let length = bits as usize / 8 + 2;
+    // Of three zeros, the first may be an implicit constant or the lack of children.
     (low | high != 0 && bytes[length] != 0).then_some(((word(0) & up_to(low), rest), length))
+}
+
+#[cfg(test)]
+mod tests {
+    use gimli::Format::{Dwarf32, Dwarf64};
+    use gimli::constants::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::RngSeed;
+
+    use super::super::attrs::Slot;
+    use super::*;
+
+    const NAME: u8 = DW_AT_name.0 as u8;
+    const LINE: u8 = DW_AT_decl_line.0 as u8;
+    const STRP: u8 = DW_FORM_strp.0 as u8;
+    const IMPLICIT: u8 = DW_FORM_implicit_const.0 as u8;
+    const TYPEDEF: u8 = DW_TAG_typedef.0 as u8;
+
+    fn encoding(format: gimli::Format) -> Encoding {
+        Encoding { address_size: 8, format, version: 5 }
+    }
+
+    fn cursor(data: &[u8]) -> Cursor<'_> {
+        Cursor { data, at: 0, big_endian: false }
+    }
+
+    fn summary(Row { code, abbrev, offset }: Row<'_>) -> String {
+        let Abbrev { tag, has_children, size, present, .. } = abbrev;
+        let steps = abbrev.steps_to_read().iter().map(|step| (step.offset, step.implicit));
+        format!("{:?}", (code, offset, tag, has_children, size, present, Vec::from_iter(steps)))
+    }
+
+    /// Compiles each abbreviation in turn.
+    fn the_long_way(cursor: &mut Cursor<'_>, mut compiler: Compiler) -> Result<Vec<String>> {
+        let (arena, mut rows) = (Arena::new(), Vec::new());
+        while cursor.at != cursor.data.len()
+            && let code @ 1.. = cursor.uleb128()?
+        {
+            let (offset, abbrev) =
+                (cursor.at, compiler.compile(cursor, &arena.get(), &Budget::new())?);
+            rows.push(summary(Row { code, abbrev, offset }));
+        }
+        Ok(rows)
+    }
+
+    /// Full of zeros that end nothing, and of ends that are not two zeros.
+    fn abbreviation() -> impl Strategy<Value = Vec<u8>> {
+        const HEADS: &[&[u8]] = &[&[TYPEDEF, 0], &[TYPEDEF, 1], &[0, 0], &[0x87, 0x82, 1, 0]];
+        const ATTRIBUTES: &[&[u8]] = &[
+            &[NAME, STRP],
+            &[0, STRP],
+            &[NAME, STRP | 0x80, 0],
+            &[LINE, IMPLICIT, 0],
+            &[LINE, IMPLICIT, 1],
+            &[LINE, IMPLICIT, 0x80, 1],
+        ];
+        const ENDS: &[&[u8]] = &[&[0, 0], &[0, 0], &[0, 0], &[0x80, 0, 0x80, 0]];
+        (select(HEADS), vec(select(ATTRIBUTES), 0..16), select(ENDS))
+            .prop_map(|(head, attributes, end)| [head, &attributes.concat(), end].concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn what_came_before_has_no_say_in_a_table(
+            stock in vec(abbreviation(), 1..12),
+            tables in vec((
+                vec(any::<Index>(), 0..50),
+                select(&[Dwarf32, Dwarf64][..]),
+                select(vec![Slots::ALL, Slots::of(&[Slot::Name])]),
+                prop::option::weighted(0.3, any::<(Index, u8)>()),
+            ), 6),
+        ) {
+            let arena = Arena::new();
+            let mut catalog = Catalog::new(&arena);
+            for (picks, format, wanted, damage) in tables {
+                let rows = picks.iter().zip(1..).map(|(pick, code)| [&[code], &pick.get(&stock)[..]].concat());
+                let mut table = Vec::from_iter(rows.flatten().chain([0]));
+                if let Some((at, byte)) = damage {
+                    *at.get_mut(&mut table) = byte;
+                }
+                let (mut short, mut long) = (cursor(&table), cursor(&table));
+                let found = catalog.rows(&mut short, encoding(format), wanted, &Budget::new());
+                let found = found.map(|rows| Vec::from_iter(rows.into_iter().map(summary)));
+                let expected = the_long_way(&mut long, Compiler::new(encoding(format), wanted));
+                prop_assert_eq!(found.map_err(|e| e.to_string()), expected.map_err(|e| e.to_string()));
+                prop_assert_eq!(short.at, long.at);
+            }
+        }
+    }
+
+    #[test]
+    fn what_compilers_write_is_compiled_once() {
+        let long = [&[TYPEDEF, 0][..], &[NAME, STRP].repeat(20)].concat();
+        for own in
+            [&[TYPEDEF, 0, NAME, STRP][..], &[TYPEDEF, 0], &[TYPEDEF, 1, LINE, IMPLICIT, 0], &long]
+        {
+            let table = Vec::from_iter((1..=40).flat_map(|code| [&[code], own, &[0, 0]].concat()));
+            let arena = Arena::new();
+            let rows = Catalog::new(&arena)
+                .rows(&mut cursor(&table), encoding(Dwarf32), Slots::ALL, &Budget::new())
+                .unwrap();
+            // The last few lie too near the end to be usual.
+            assert!(
+                rows[..30].iter().all(|row| std::ptr::eq(row.abbrev, rows[0].abbrev)),
+                "{own:?}"
+            );
+        }
+    }
 }

@@ -74,12 +74,12 @@ impl Forms {
     #[inline(always)]
     pub fn get(&self, form: DwForm) -> Result<(Layout, Class)> {
         let standard = self.standard.get(usize::from(form.0)).copied().flatten();
-        standard.map_or_else(|| any(form, self.encoding), Ok)
+        standard.map_or_else(|| describe_any(form, self.encoding), Ok)
     }
 }
 
 #[inline(never)]
-pub fn any(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
+pub fn describe_any(form: DwForm, encoding: Encoding) -> Result<(Layout, Class)> {
     let unknown = || Error::refused(format_args!("unknown attribute form {:#x}", form.0));
     describe(form, encoding).ok_or_else(unknown)
 }

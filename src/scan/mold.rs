@@ -1,8 +1,8 @@
 //! The short way to the entry of a type, an enumerator or a variable.
 //!
 //! Most DIEs that get one refer to no other, and differ from the first DIE of their abbreviation
-//! only in a name, a place and a size, all at fixed offsets. So the walk takes that first DIE the
-//! long way, and what it has decided becomes a mold from which the others are cast.
+//! only in a name, a place and a size, all at fixed offsets. So a walk takes that first DIE the
+//! long way, and what it has decided completes a mold from which the others are cast, in any unit.
 
 use std::sync::OnceLock;
 
@@ -12,7 +12,7 @@ use super::cursor::Cursor;
 use super::entry::Flags;
 use super::field::{Field, Window, fields, window};
 use super::form::Class;
-use super::role::{Role, is_code};
+use super::role::{Role, is_function};
 use super::walk::Extent;
 use crate::lang::Rules;
 
@@ -22,6 +22,8 @@ pub struct Cast<'a> {
     /// Those that do not depend on its file.
     pub flags: Flags,
     pub abbrev: &'a Abbrev<'a>,
+    /// Where its attributes end.
+    pub end: usize,
     mold: &'a Mold,
     window: &'a Window,
 }
@@ -83,7 +85,8 @@ impl Molds {
     #[inline(always)]
     pub fn cast<'a>(&self, abbrev: &'a Abbrev, cursor: Cursor<'a>) -> Option<Cast<'a>> {
         let ((mold, flags), window) = (self.of(abbrev)?, window(cursor.data, cursor.at as u32)?);
-        Some(Cast { flags: *flags.get()?, abbrev, mold, window })
+        let end = cursor.at + usize::from(mold.size);
+        Some(Cast { flags: *flags.get()?, abbrev, end, mold, window })
     }
 }
 
@@ -122,16 +125,12 @@ impl<'a> Cast<'a> {
     /// Another DIE of the same abbreviation, whose code the cursor has passed.
     #[inline(always)]
     pub fn at(self, cursor: Cursor<'a>) -> Option<Cast<'a>> {
-        Some(Cast { window: window(cursor.data, cursor.at as u32)?, ..self })
+        let end = cursor.at + usize::from(self.mold.size);
+        Some(Cast { end, window: window(cursor.data, cursor.at as u32)?, ..self })
     }
 
     pub fn is_enum_class(self) -> bool {
         self.mold.is_enum_class
-    }
-
-    /// Of its attributes.
-    pub fn size(self) -> usize {
-        self.mold.size.into()
     }
 }
 
@@ -140,6 +139,7 @@ impl Mold {
         const NAMING: Slots = Slots::of(&[Slot::Name, Slot::Origin, Slot::Signature]);
         // A namespace's name must be looked at.
         if abbrev.role != Role::Candidate
+            || is_function(abbrev.tag)
             || abbrev.tag == gimli::DW_TAG_namespace
             || abbrev.present.within(NAMING) != Slots::of(&[Slot::Name])
         {
@@ -170,7 +170,7 @@ impl Mold {
                 (Slot::EnumClass, _) => mold.is_enum_class = field?.constant()? != 0,
                 // The flags depend on no value of these.
                 (Slot::Location | Slot::LowPc | Slot::HighPc | Slot::Ranges, _) => {}
-                (Slot::CallingConvention, _) if !is_code(abbrev.tag) => {}
+                (Slot::CallingConvention, _) => {}
                 (_, Class::Constant) if field?.constant().is_some() => {}
                 _ => return None,
             }

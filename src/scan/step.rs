@@ -65,7 +65,7 @@ impl Step {
                 if form == gimli::DW_FORM_indirect || form == gimli::DW_FORM_implicit_const {
                     refuse!("{form} cannot follow DW_FORM_indirect");
                 }
-                let (layout, class) = form::any(form, encoding)?;
+                let (layout, class) = form::describe_any(form, encoding)?;
                 let implicit = (form == gimli::DW_FORM_flag_present).into();
                 return Step { layout, class, implicit, ..*self }.take_any(encoding, *cursor);
             }

@@ -118,11 +118,10 @@ impl<'p> Units<'p> {
             {
                 abbrevs.clone()
             }
-            _ => last
-                .0
-                .insert((sections.abbrev, key, self.compile(&unit, &sections, catalog)?))
-                .2
-                .clone(),
+            _ => {
+                let abbrevs = self.compile(&unit, &sections, catalog)?;
+                last.0.insert((sections.abbrev, key, abbrevs)).2.clone()
+            }
         };
         let data = unit.bytes(&sections);
         Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
@@ -170,12 +169,8 @@ impl<'p> Units<'p> {
     pub fn packaged_type_names(&self) -> Result<&TypeNames> {
         let read = || {
             let types = self.program.packaged_type_units()?;
-            foreign::type_names(
-                self,
-                &types,
-                &mut LastAbbrevs::default(),
-                &mut Catalog::new(self.arena),
-            )
+            let mut catalog = Catalog::new(self.arena);
+            foreign::type_names(self, &types, &mut LastAbbrevs::default(), &mut catalog)
         };
         self.packaged_type_names.get_or_init(read).as_ref().map_err(Error::clone)
     }

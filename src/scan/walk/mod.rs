@@ -162,15 +162,7 @@ impl<'a> Walker<'a, '_> {
                 if let Some(cast) = self.molds.cast(abbrev, cursor)
                     && let Some(name) = reader.name_in(cast.name())?
                 {
-                    let start = cursor.at;
-                    cursor.at = self.visit_cast(
-                        die as u32,
-                        name,
-                        cast,
-                        start + cast.size(),
-                        context,
-                        attrs,
-                    )?;
+                    cursor.at = self.visit_cast(die as u32, name, cast, context, attrs)?;
                     // The first of a run keeps its entry, since that gets its scopes listed.
                     if abbrev.tag == DW_TAG_enumerator
                         && die >= self.run_end
@@ -249,11 +241,10 @@ impl<'a> Walker<'a, '_> {
         die: u32,
         name: Str<'_>,
         cast: Cast<'_>,
-        end: usize,
         context: &Context,
         attrs: &mut Attrs,
     ) -> Result<usize> {
-        let (Cast { abbrev, .. }, (number, line, measure)) = (cast, cast.definition());
+        let (Cast { abbrev, end, .. }, (number, line, measure)) = (cast, cast.definition());
         let (tag, has_file) = (abbrev.tag, abbrev.present.has(Slot::DeclFile));
         let file = match self.files.get(number as usize) {
             Some(&file) => select_unpredictable(has_file, file, 0),
@@ -261,11 +252,7 @@ impl<'a> Walker<'a, '_> {
             None => 0,
         };
         let place = place(file, line, measure, context);
-        let (flags, definition) = if self.wants_definitions {
-            self.define(tag, cast.flags, file, place)
-        } else {
-            (cast.flags, 0)
-        };
+        let (flags, definition) = self.define(self.wants_definitions, tag, cast.flags, file, place);
         let (name, style, unit) = (self.keep(name)?, self.rules.style, self.reader.id);
         let (parent, die) = (context.home.parent, DieRef { unit, offset: die });
         let entry = Entry { name, style, parent, tag, flags, unit, die, definition };
@@ -332,7 +319,7 @@ impl<'a> Walker<'a, '_> {
             offset: die,
             tag,
             attrs,
-            wants_definition: self.wants_definition(tag),
+            wants_definition: self.wants_definitions && !is_function(tag),
             wants_parent: home.parent.is_none() && self.rules.has_scopes,
         };
         let first_origin = self.out.origins.len() as u32;
@@ -357,11 +344,8 @@ impl<'a> Walker<'a, '_> {
         }
         self.molds.learn(abbrev, flags);
         let place = place(about.file, about.line, about.measure, context);
-        let (flags, definition) = if self.wants_definition(tag) {
-            self.define(tag, flags, about.file, place)
-        } else {
-            (flags, 0)
-        };
+        let (flags, definition) =
+            self.define(subject.wants_definition, tag, flags, about.file, place);
         let id = self.add_names(die, tag, (flags, definition), &about, &home)?;
         let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
         Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
@@ -397,22 +381,25 @@ impl<'a> Walker<'a, '_> {
         Ok(id)
     }
 
+    /// The entry's final flags, and its [`Entry::definition`] if that `is_wanted`.
     #[inline(always)]
-    fn wants_definition(&self, tag: DwTag) -> bool {
-        self.wants_definitions && !is_function(tag)
-    }
-
-    /// The entry's final flags, and its [`Entry::definition`].
-    #[inline(always)]
-    fn define(&self, tag: DwTag, flags: Flags, file: u64, place: u64) -> (Flags, u64) {
-        // `info types` shows such a name under each unit's own file.
+    fn define(
+        &self,
+        is_wanted: bool,
+        tag: DwTag,
+        flags: Flags,
+        file: u64,
+        place: u64,
+    ) -> (Flags, u64) {
         let is_fileless =
             (file == 0) & (tag != DW_TAG_enumerator) & !flags.contains(Flags::DECLARATION);
-        select_unpredictable(
-            is_fileless,
-            (flags | Flags::FILELESS, place ^ self.unit_file),
-            (flags, place),
-        )
+        // `info types` shows such a name under each unit's own file.
+        let fileless = (flags | Flags::FILELESS, place ^ self.unit_file);
+        if is_wanted {
+            select_unpredictable(is_fileless, fileless, (flags, place))
+        } else {
+            (flags, 0)
+        }
     }
 
     #[inline(always)]

@@ -45,8 +45,7 @@ impl Walker<'_, '_> {
         while let Some(cast) = next {
             let (_, line, value) = cast.definition();
             (cast.name().raw, line << 32 | value).hash(&mut digest);
-            cursor.at += cast.size();
-            (end, count) = (cursor.at, count + 1);
+            (cursor.at, end, count) = (cast.end, cast.end, count + 1);
             next = cursor.uleb128().is_ok_and(|own| own == code).then(|| cast.at(cursor)).flatten();
         }
         if count < SHORTEST || self.add_scopes(context, &mut digest).is_none() {
