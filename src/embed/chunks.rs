@@ -25,7 +25,7 @@ impl Known {
         is_of_use: impl Fn() -> bool + Sync,
     ) {
         let chunks = Vec::from_iter(chunks(range)).into_par_iter();
-        chunks.filter(|_| is_of_use()).for_each(|chunk| drop(self.of_chunk(file, chunk)));
+        chunks.filter(|_| is_of_use()).for_each(|chunk| _ = self.of_chunk(file, chunk));
     }
 
     pub fn of_chunk(&self, file: &[u8], chunk: Range<usize>) -> Hasher {

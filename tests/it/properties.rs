@@ -75,6 +75,7 @@ fn regular_units() -> impl Strategy<Value = Vec<Die>> {
             match tag {
                 DW_TAG_enumerator => die.with(DW_AT_const_value, byte(size)),
                 DW_TAG_variable => die.with(DW_AT_const_value, byte(size)).flag(DW_AT_external),
+                DW_TAG_constant => die.with(DW_AT_linkage_name, Value::Pooled(format!("_Z{size}"))),
                 DW_TAG_subprogram => {
                     die.flag(DW_AT_declaration).with(DW_AT_sibling, Value::Sibling)
                 }
@@ -85,7 +86,14 @@ fn regular_units() -> impl Strategy<Value = Vec<Die>> {
             }
         })
     };
-    let leaf = node(&[DW_TAG_enumerator, DW_TAG_variable, DW_TAG_typedef, DW_TAG_member]);
+    let leaf = node(&[
+        DW_TAG_enumerator,
+        DW_TAG_variable,
+        DW_TAG_constant,
+        DW_TAG_typedef,
+        DW_TAG_member,
+        DW_TAG_entry_point,
+    ]);
     let tree = leaf.prop_recursive(3, 30, 4, move |inner| {
         let scopes = [
             DW_TAG_namespace,
@@ -97,7 +105,18 @@ fn regular_units() -> impl Strategy<Value = Vec<Die>> {
         ];
         (node(&scopes), prop::collection::vec(inner, 1..5)).prop_map(|(die, all)| die.holding(all))
     });
-    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus]);
+    // What one unit learns of an abbreviation serves the next, in whatever language.
+    let others = [
+        DW_LANG_Rust,
+        DW_LANG_Go,
+        DW_LANG_D,
+        DW_LANG_ObjC,
+        DW_LANG_Fortran95,
+        DW_LANG_Ada95,
+        DwLang(0),
+    ];
+    let language =
+        prop_oneof![Just(DW_LANG_C99), Just(DW_LANG_C_plus_plus), select(others.to_vec())];
     let one = (language, prop::collection::vec(tree, 0..12))
         .prop_map(|(language, dies)| unit(language, dies).holding([padding()]));
     prop::collection::vec(one, 1..5)
