@@ -114,12 +114,13 @@ impl<'a> Cast<'a> {
         self.abbrev.present.has(Slot::Sibling).then_some(Value { class: Class::UnitReference, raw })
     }
 
-    /// Whether the same values would be the same thing in any other unit. Each has its own numbers
-    /// for files and strings, and its own addresses.
+    /// Whether its name and [`Cast::definition`] tell all, and would mean the same in any other unit.
+    /// Each has its own numbers for files and strings, and its own addresses.
     pub fn is_self_contained(self) -> bool {
+        const MORE: Slots = Slots::of(&[Slot::DeclFile, Slot::Location, Slot::LinkageName]);
         self.mold.name_class == Class::StrOffset
             && !self.abbrev.has_children
-            && !self.abbrev.present.has_any(Slots::of(&[Slot::DeclFile, Slot::Location]))
+            && !self.abbrev.present.has_any(MORE)
     }
 
     /// Another DIE of the same abbreviation, whose code the cursor has passed.

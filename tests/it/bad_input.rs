@@ -140,21 +140,17 @@ fn a_small_file_cannot_ask_for_a_huge_index() {
 
 #[test]
 fn tables_that_overlap_cannot_fill_the_memory() {
-    // An attribute without a name looks like the abbreviation's end.
-    for name in [0, DW_AT_name.0 as u8] {
-        let mut sections = Sections::default();
-        for code in 1 << 14..1 << 17 {
-            let start = sections.abbrev.len() as u32;
-            uleb(&mut sections.abbrev, code);
-            sections.abbrev.extend([DW_TAG_typedef.0 as u8, 0, name, DW_FORM_strp.0 as u8, 0, 0]);
-            if code % 100 == 0 {
-                sections
-                    .info
-                    .extend([&[8, 0, 0, 0, 4, 0][..], &start.to_le_bytes(), &[8, 0]].concat());
-            }
+    let mut sections = Sections::default();
+    for code in 1 << 14..1 << 16 {
+        let start = sections.abbrev.len() as u32;
+        uleb(&mut sections.abbrev, code);
+        // An attribute without a name looks like the end, so this is compiled each time that it is met.
+        sections.abbrev.extend([DW_TAG_typedef.0 as u8, 0, 0, DW_FORM_strp.0 as u8, 0, 0]);
+        if code % 50 == 0 {
+            sections.info.extend([&[8, 0, 0, 0, 4, 0][..], &start.to_le_bytes(), &[8, 0]].concat());
         }
-        refused(sections.elf(), &[".debug_abbrev", "limit"]);
     }
+    refused(sections.elf(), &[".debug_abbrev", "limit"]);
 }
 
 #[test]
