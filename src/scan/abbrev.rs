@@ -53,7 +53,6 @@ pub enum ShortWay {
 
 /// Compiles the abbreviations of one table.
 pub struct Compiler {
-    encoding: Encoding,
     forms: Forms,
     wanted: Slots,
     steps: Vec<Step>,
@@ -61,7 +60,7 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(encoding: Encoding, wanted: Slots) -> Compiler {
-        Compiler { encoding, forms: Forms::new(encoding), wanted, steps: Vec::new() }
+        Compiler { forms: Forms::new(encoding), wanted, steps: Vec::new() }
     }
 
     /// Compiles the abbreviation whose code has been read, and leaves the cursor after it or at the
@@ -101,7 +100,7 @@ impl Compiler {
             size: size.try_into().ok().filter(|_| has_fixed_size),
             present,
             short_way: ShortWay::None,
-            encoding: self.encoding,
+            encoding: self.forms.encoding,
             skip,
             read,
         });

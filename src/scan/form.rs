@@ -62,7 +62,7 @@ pub fn unspan(raw: u64) -> std::ops::Range<usize> {
 /// What the standard forms come to in one unit's encoding. A table mispredicts no branch.
 pub struct Forms {
     standard: [Option<(Layout, Class)>; gimli::DW_FORM_addrx4.0 as usize + 1],
-    encoding: Encoding,
+    pub encoding: Encoding,
 }
 
 impl Forms {
@@ -76,6 +76,11 @@ impl Forms {
         let standard = self.standard.get(usize::from(form.0)).copied().flatten();
         standard.map_or_else(|| describe_any(form, self.encoding), Ok)
     }
+}
+
+/// The value that the form alone gives, or else zero.
+pub fn implied_value(form: DwForm) -> u64 {
+    (form == gimli::DW_FORM_flag_present).into()
 }
 
 #[inline(never)]

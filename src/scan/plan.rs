@@ -7,7 +7,7 @@ use gimli::{DwAt, DwForm};
 
 use super::attrs::{Slot, Slots};
 use super::cursor::Cursor;
-use super::form::{Class, Forms, narrow};
+use super::form::{Class, Forms, implied_value, narrow};
 use super::step::Step;
 use crate::error::{Result, refuse};
 
@@ -73,7 +73,7 @@ pub fn next_attribute(cursor: &mut Cursor<'_>) -> Result<Option<(DwAt, DwForm, u
     let (name, form) = (DwAt(narrow(cursor.uleb128()?)), DwForm(narrow(cursor.uleb128()?)));
     let implicit = match form {
         gimli::DW_FORM_implicit_const => cursor.sleb128()?,
-        _ => (form == gimli::DW_FORM_flag_present).into(),
+        _ => implied_value(form),
     };
     Ok((name.0 != 0 || form.0 != 0).then_some((name, form, implicit)))
 }

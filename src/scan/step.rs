@@ -66,7 +66,7 @@ impl Step {
                     refuse!("{form} cannot follow DW_FORM_indirect");
                 }
                 let (layout, class) = form::describe_any(form, encoding)?;
-                let implicit = (form == gimli::DW_FORM_flag_present).into();
+                let implicit = form::implied_value(form);
                 return Step { layout, class, implicit, ..*self }.take_any(encoding, *cursor);
             }
         };
