@@ -15,11 +15,14 @@ const LARGE: usize = 192 << 10;
 const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
 const APART: usize = 32 << 20;
+/// glibc reuses a block of up to this size on whichever thread freed it. If it grew where it is, it
+/// would stay in another thread's heap, and the two would wait for each other's lock and faults.
+const SHARED: usize = 1032;
 
 /// The system's allocator, with huge pages under large blocks.
 pub struct Heap;
 
-// SAFETY: every call goes to `System` as it came, and advice changes no byte.
+// SAFETY: every block is `System`'s, and advice changes no byte.
 unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -33,7 +36,18 @@ unsafe impl GlobalAlloc for Heap {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        with_advice(size, || unsafe { System.realloc(block, layout, size) })
+        if layout.size() > SHARED {
+            return with_advice(size, || unsafe { System.realloc(block, layout, size) });
+        }
+        // SAFETY: the caller vouches for the block and the size, and the new block is another.
+        unsafe {
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                moved.copy_from_nonoverlapping(block, layout.size().min(size));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
     }
 
     #[inline]
