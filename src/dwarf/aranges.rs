@@ -7,11 +7,17 @@ use hashbrown::HashSet;
 
 use super::{Origin, Program, Slice, UnitId};
 
+/// Addresses that are said to be a unit's. They come in any order, and may overlap.
+pub struct Claims {
+    pub unit: UnitId,
+    pub ranges: Vec<Range<u64>>,
+}
+
 pub struct Aranges {
     /// Whether each unit has a set, even an empty one. The others' DIEs must be asked.
     pub covers: Vec<bool>,
     /// In the order of the section.
-    pub ranges: Vec<(UnitId, Range<u64>)>,
+    pub sets: Vec<Claims>,
     /// Where the sets that gdb accepts end.
     pub sound_length: usize,
 }
@@ -30,17 +36,20 @@ impl Aranges {
     }
 
     pub fn read(program: &Program<'_>) -> Aranges {
-        let (mut ranges, mut sound_length) = (Vec::new(), 0);
+        let (mut sets, mut sound_length) = (Vec::new(), 0);
         let covers = for_each_set(program, |unit, header| {
             sound_length +=
                 header.length() + usize::from(header.encoding().format.initial_length_size());
+            let size = 2 * usize::from(header.encoding().address_size);
+            let mut ranges = Vec::with_capacity(header.length() / size);
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next_raw() {
                 let start = entry.address();
-                ranges.push((unit, start..start.saturating_add(entry.length())));
+                ranges.push(start..start.saturating_add(entry.length()));
             }
+            sets.push(Claims { unit, ranges });
         });
-        Aranges { covers, ranges, sound_length }
+        Aranges { covers, sets, sound_length }
     }
 }
 

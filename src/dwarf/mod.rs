@@ -20,7 +20,7 @@ use std::sync::{Arc, OnceLock};
 use gimli::DebugTypeSignature;
 use hashbrown::HashMap;
 
-pub use self::aranges::Aranges;
+pub use self::aranges::{Aranges, Claims};
 pub use self::files::{file_digests, text_digest};
 pub use self::packed::{Packed, could_be_packed};
 pub use self::search::Search;

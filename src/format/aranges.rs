@@ -16,8 +16,9 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
     if !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len() {
         return None;
     }
-    let mut claims = addresses::settled(facts, &program.allocated);
-    let stated_may_lead = claims == addresses::with_aranges_first(facts, &program.allocated);
+    let mut claims = Vec::from_iter(addresses::settled(facts, &program.allocated).iter());
+    let other_way = addresses::with_aranges_first(facts, &program.allocated);
+    let stated_may_lead = other_way.iter().eq(claims.iter().cloned());
     claims.sort_by_key(|&(unit, _)| unit);
 
     let mut sets = Vec::new();

@@ -140,7 +140,7 @@ impl Search<'_> {
             return marked;
         }
         let claims = addresses::settled(self.facts, &self.program.allocated);
-        let claim = claims.into_iter().find(|(_, range)| range.contains(&address));
+        let claim = claims.iter().find(|(_, range)| range.contains(&address));
         let whole_unit = |(unit, _)| {
             let root = DieRef { unit, offset: self.facts.holder(self.program, unit).header_size };
             let found = self.locate(unit, root);

@@ -36,8 +36,6 @@ mod units;
 mod walk;
 mod worker;
 
-use std::ops::Range;
-
 use gimli::DwLang;
 use hashbrown::HashMap;
 
@@ -52,7 +50,7 @@ pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
 use self::worker::{Report, Worker};
-use crate::dwarf::{Aranges, Origin, Program, Unit, UnitId};
+use crate::dwarf::{Aranges, Claims, Origin, Program, Unit, UnitId};
 use crate::error::Result;
 
 /// What a run wants to know. A fact that nobody wants is not read.
@@ -128,7 +126,7 @@ pub struct UnitFacts {
     pub sources: Vec<Vec<u8>>,
     pub is_partial: Vec<bool>,
     /// The addresses of the units that `.debug_aranges` does not cover, in the units' order.
-    pub from_dies: Vec<(UnitId, Range<u64>)>,
+    pub from_dies: Vec<Claims>,
     pub aranges: Aranges,
     /// Whether a unit can refer to another by offset. With type units, some gdbs crash on that.
     pub has_cross_references: bool,
@@ -194,11 +192,9 @@ fn conclude<'p, 'a: 'p, S: Sink>(
         worker.partial_unit(&units, id, &imports, &languages)
     })?;
 
-    let mut from_dies = Vec::with_capacity(reports.iter().map(|r| r.addresses.len()).sum());
-    for report in &mut reports {
-        let addresses = std::mem::take(&mut report.addresses);
-        from_dies.extend(addresses.into_iter().map(|range| (report.unit, range)));
-    }
+    let from_dies = (reports.iter_mut().filter(|report| !report.addresses.is_empty()))
+        .map(|report| Claims { unit: report.unit, ranges: std::mem::take(&mut report.addresses) })
+        .collect();
     let facts = UnitFacts {
         languages,
         is_partial,

@@ -6,12 +6,12 @@ use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
 use super::{Arena, IndexVersion, symbols};
-use crate::contents::{Contents, Drain, pour_records};
+use crate::contents::{Contents, Drain, pour_items};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Result, refuse};
 use crate::scan::UnitFacts;
 use crate::table::Table;
-use crate::table::addresses::{self, Claim};
+use crate::table::addresses::{self, Claim, Settled};
 
 const CLAIM_SIZE: usize = 20;
 
@@ -27,7 +27,7 @@ pub struct Request {
 pub struct Layout<'t> {
     qualifier: Qualifier<'t>,
     head: Vec<u8>,
-    claims: Vec<Claim>,
+    claims: Settled<'t>,
     shortcut: Vec<u8>,
     pool: Pool,
     /// What the shortcut points at.
@@ -37,17 +37,20 @@ pub struct Layout<'t> {
 impl Contents for Layout<'_> {
     fn size(&self) -> u64 {
         let Layout { head, claims, shortcut, pool, main_name, .. } = self;
-        let tables = CLAIM_SIZE * claims.len() + pool.slots_size();
+        let tables = CLAIM_SIZE * claims.count() + pool.slots_size();
         pool.size() + (head.len() + tables + shortcut.len() + main_name.len()) as u64
     }
 
     fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
         let Layout { qualifier, head, claims, shortcut, pool, main_name } = self;
-        let slots_start = head.size() + (CLAIM_SIZE * claims.len()) as u64;
+        let slots_start = head.size() + (CLAIM_SIZE * claims.count()) as u64;
         let slots_end = slots_start + pool.slots_size() as u64;
         let pool_start = slots_end + shortcut.size();
         drain(0, head)?;
-        pour_records(claims, head.size(), drain, claim_bytes)?;
+        let claim_at = |number: &usize| head.size() + (CLAIM_SIZE * number) as u64;
+        pour_items(claims.run_starts(), claim_at, slots_start, drain, |runs, out| {
+            claims.of_runs(runs).for_each(|claim| out.extend(claim_bytes(claim)))
+        })?;
         pool.write_slots(drain, slots_start)?;
         drain(slots_end, shortcut)?;
         pool.write(qualifier, drain, pool_start)?;
@@ -57,7 +60,7 @@ impl Contents for Layout<'_> {
 
 pub fn lay_out<'t>(
     program: &Program<'_>,
-    facts: &UnitFacts,
+    facts: &'t UnitFacts,
     table: &'t Table<'t>,
     arena: &'t Arena,
     request: Request,
@@ -100,7 +103,7 @@ pub fn lay_out<'t>(
             [&name[..], b"\0"].concat(),
         ),
     };
-    let later = [CLAIM_SIZE * claims.len(), pool.slots_size(), shortcut.len()];
+    let later = [CLAIM_SIZE * claims.count(), pool.slots_size(), shortcut.len()];
     let head = head(version, program.own_units(), program.type_units(), later);
     let layout = Layout { qualifier, head, claims, shortcut, pool, main_name };
     let size = layout.size();
@@ -148,7 +151,7 @@ fn head(version: IndexVersion, units: &[Unit], type_units: &[Unit], later: [usiz
     out
 }
 
-fn claim_bytes((unit, range): &Claim) -> [u8; CLAIM_SIZE] {
+fn claim_bytes((unit, range): Claim) -> [u8; CLAIM_SIZE] {
     let mut bytes = [0; _];
     bytes[..16].copy_from_slice([range.start, range.end].map(u64::to_le_bytes).as_flattened());
     bytes[16..].copy_from_slice(&unit.0.to_le_bytes());

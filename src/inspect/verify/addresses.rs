@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use hashbrown::HashMap;
+
 use super::findings::{Finding, Log};
 use super::units::Numbering;
-use crate::dwarf::UnitId;
-use crate::table::addresses::{Claim, first_claims, is_zero_real, settled};
+use crate::dwarf::{Claims, UnitId};
+use crate::table::addresses::{Claim, first_claims, is_zero_real, settled, tidy};
 
 type Case = (Option<UnitId>, [u64; 2]);
 
@@ -28,13 +30,8 @@ pub fn check(
 ) {
     let mut listed: Vec<&(u32, Range<u64>)> = listed.iter().collect();
     listed.sort_by_key(|(_, range)| range.start);
-    let sections: Vec<Claim> =
-        log.program.allocated.iter().map(|r| (UnitId(0), r.clone())).collect();
-    let sections = first_claims(sections.iter(), is_zero_real(&log.program.allocated));
-    let is_allocated = |address: u64| {
-        let at = sections.partition_point(|(_, section)| section.end <= address);
-        sections.get(at).is_some_and(|(_, section)| section.contains(&address))
-    };
+    let sections = tidy(&log.program.allocated, true);
+    let is_allocated = |address: u64| has(&sections, address);
 
     let (mut misnumbered, mut stray, mut overlapping) = (Vec::new(), Vec::new(), Vec::new());
     let (mut claims, mut reached) = (Vec::new(), 0);
@@ -59,37 +56,37 @@ pub fn check(
     let message = "has ranges that overlap, so gdb 17 and later reject it";
     report(log, "overlap", message, overlapping);
 
-    let lost = lost_code(log, &first_claims(claims.iter(), is_zero_real(code)), code);
+    let of_unit = |own: &[Claim]| Claims {
+        unit: own[0].0,
+        ranges: own.iter().map(|(_, range)| range.clone()).collect(),
+    };
+    let claims = Vec::from_iter(claims.chunk_by(|a, b| a.0 == b.0).map(of_unit));
+    let lost = lost_code(log, &claims, code);
     let message = "gives code to no unit or to a wrong one, so gdb will find no source line there";
     report(log, "address", message, lost);
 }
 
 /// gdb finds the addresses of `.debug_names` in `.debug_aranges`.
 pub fn check_aranges(log: &mut Log<'_>, code: &[Range<u64>]) {
-    let listed = first_claims(log.facts.aranges.ranges.iter(), is_zero_real(code));
-    let lost = lost_code(log, &listed, code);
+    let lost = lost_code(log, &log.facts.aranges.sets, code);
     let message =
         "needs code in .debug_aranges that is not there, so gdb will find no source line for it";
     report(log, "address", message, lost);
 }
 
-/// The code that `listed`, which is sorted and disjoint, gives to no unit that claims it.
-fn lost_code(log: &Log<'_>, listed: &[Claim], code: &[Range<u64>]) -> Vec<Case> {
-    // Where the linker has folded equal functions, each of their units is as right as the others.
-    let mut claims: Vec<&Claim> =
-        log.facts.from_dies.iter().chain(&log.facts.aranges.ranges).collect();
-    claims.sort_by_key(|(unit, _)| *unit);
+/// The code that `listed` gives to no unit that claims it.
+fn lost_code(log: &Log<'_>, listed: &[Claims], code: &[Range<u64>]) -> Vec<Case> {
     let zero_is_real = is_zero_real(code);
-    let claims: Vec<Claim> = (claims.chunk_by(|a, b| a.0 == b.0))
-        .flat_map(|own| first_claims(own.iter().copied(), zero_is_real))
+    let listed = Vec::from_iter(first_claims(listed, zero_is_real).iter());
+    // Where the linker has folded equal functions, each of their units is as right as the others.
+    let claims: HashMap<_, _> = (log.facts.from_dies.iter().chain(&log.facts.aranges.sets))
+        .map(|own| (own.unit, tidy(&own.ranges, zero_is_real)))
         .collect();
-    let is_claimant = |unit: UnitId, address: u64| {
-        let at = claims.partition_point(|(owner, range)| (*owner, range.end) <= (unit, address));
-        claims.get(at).is_some_and(|(owner, range)| *owner == unit && range.contains(&address))
-    };
+    let is_claimant =
+        |unit: UnitId, address: u64| claims.get(&unit).is_some_and(|own| has(own, address));
 
     let mut lost = Vec::new();
-    for (unit, range) in settled(log.facts, code) {
+    for (unit, range) in settled(log.facts, code).iter() {
         let first = listed.partition_point(|(_, listed)| listed.end <= range.start);
         let mut at = range.start;
         for (owner, part) in listed[first..].iter().take_while(|(_, part)| part.start < range.end) {
@@ -101,4 +98,10 @@ fn lost_code(log: &Log<'_>, listed: &[Claim], code: &[Range<u64>]) -> Vec<Case> 
         lost.extend((at < range.end).then(|| case(Some(unit), &(at..range.end))));
     }
     lost
+}
+
+/// Whether the address lies in one of some [`tidy`] ranges.
+fn has(ranges: &[Range<u64>], address: u64) -> bool {
+    let at = ranges.partition_point(|range| range.end <= address);
+    ranges.get(at).is_some_and(|range| range.contains(&address))
 }

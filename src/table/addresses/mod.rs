@@ -1,0 +1,176 @@
+//! Decides which unit each address belongs to.
+//!
+//! Units claim the same bytes when the linker folds equal functions, and bytes outside the
+//! program when it discards one. gdb 17 and 18 reject an index that keeps either.
+
+mod sweep;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use self::sweep::{Run, sweep};
+use crate::dwarf::{Claims, UnitId};
+use crate::pieces::starts;
+use crate::scan::UnitFacts;
+
+pub type Claim = (UnitId, Range<u64>);
+
+/// Sorted, disjoint ranges, each with the first unit to claim it.
+///
+/// There can be one for each variable. Most are as their unit stated them, and are only borrowed.
+#[derive(Default)]
+pub struct Settled<'c> {
+    units: Vec<UnitId>,
+    /// Beside `units`, each one [`tidy`].
+    lists: Vec<Cow<'c, [Range<u64>]>>,
+    runs: Vec<Run>,
+    /// The number of claims before each run, and that of all.
+    starts: Vec<usize>,
+}
+
+/// The claims within the program's sections. As in gdb without an index, what DIEs say comes
+/// before what `.debug_aranges` says.
+pub fn settled<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
+    clipped(facts.from_dies.iter().chain(&facts.aranges.sets), allocated)
+}
+
+/// As [`settled`], but the other way round.
+pub fn with_aranges_first<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
+    clipped(facts.aranges.sets.iter().chain(&facts.from_dies), allocated)
+}
+
+/// What gdb 18.1 writes: each source settled by itself, and nothing clipped.
+pub fn as_gdb_writes<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
+    let zero_is_real = is_zero_real(allocated);
+    first_claims(&facts.from_dies, zero_is_real).then(&facts.aranges.sets, &[], zero_is_real)
+}
+
+/// Gives each byte to the first claim on it.
+pub fn first_claims(claims: &[Claims], zero_is_real: bool) -> Settled<'_> {
+    Settled::default().then(claims, &[], zero_is_real)
+}
+
+/// The [`first_claims`], as far as they lie in a section.
+fn clipped<'c>(claims: impl Iterator<Item = &'c Claims>, allocated: &[Range<u64>]) -> Settled<'c> {
+    let (mut gaps, mut end) = (Vec::new(), 0);
+    for section in tidy(allocated, true).iter() {
+        gaps.push(std::mem::replace(&mut end, section.end)..section.start);
+    }
+    gaps.push(end..u64::MAX);
+    Settled::default().then(claims, &tidy(&gaps, true), is_zero_real(allocated))
+}
+
+/// Linkers move discarded code to address zero, but a program may also lie there.
+pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
+    allocated.iter().any(|section| section.start == 0)
+}
+
+/// The same bytes, as sorted ranges that are not empty and do not touch.
+pub fn tidy(ranges: &[Range<u64>], zero_is_real: bool) -> Cow<'_, [Range<u64>]> {
+    let counts = |range: &Range<u64>| !range.is_empty() && (range.start != 0 || zero_is_real);
+    if ranges.first().is_none_or(counts)
+        && ranges.array_windows().all(|[range, next]| range.end < next.start && counts(next))
+    {
+        return ranges.into();
+    }
+    let mut ranges = ranges.to_vec();
+    ranges.retain(counts);
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, range| {
+        let touches = next.start <= range.end;
+        range.end = if touches { range.end.max(next.end) } else { range.end };
+        touches
+    });
+    ranges.into()
+}
+
+impl<'c> Settled<'c> {
+    /// Settles more claims among themselves, and appends those that lie in none of the `gaps`.
+    fn then(
+        mut self,
+        claims: impl IntoIterator<Item = &'c Claims>,
+        gaps: &[Range<u64>],
+        zero_is_real: bool,
+    ) -> Settled<'c> {
+        let (claims, known) = (Vec::from_iter(claims), self.lists.len());
+        self.units.extend(claims.iter().map(|own| own.unit));
+        self.lists.par_extend(claims.par_iter().map(|own| tidy(&own.ranges, zero_is_real)));
+        // The gaps come first, and keep from all others what they get.
+        let lists = [gaps].into_iter().chain(self.lists[known..].iter().map(|list| &list[..]));
+        let runs = sweep(&Vec::from_iter(lists)).into_iter().filter(|run| run.list != 0);
+        self.runs.extend(runs.map(|run| Run { list: known + run.list - 1, ..run }));
+        self.starts = starts(self.runs.iter().map(|run| run.ranges.len()));
+        self
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts[self.runs.len()]
+    }
+
+    /// The claims come in runs. This has the number of those before each.
+    pub fn run_starts(&self) -> &[usize] {
+        &self.starts[..self.runs.len()]
+    }
+
+    pub fn of_runs(&self, numbers: Range<usize>) -> impl Iterator<Item = Claim> {
+        self.runs[numbers].iter().flat_map(|Run { list, ranges, bounds }| {
+            let cut = |range: &Range<u64>| range.start.max(bounds.start)..range.end.min(bounds.end);
+            let unit = self.units[*list];
+            self.lists[*list][ranges.clone()].iter().map(move |range| (unit, cut(range)))
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Claim> {
+        self.of_runs(0..self.runs.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn claims(lists: impl IntoIterator<Item = Vec<Range<u64>>>) -> Vec<Claims> {
+        (0..).zip(lists).map(|(unit, ranges)| Claims { unit: UnitId(unit), ranges }).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn each_byte_goes_to_the_first_claim_on_it(
+            lists in vec(vec((0..32u64, 0..6u64).prop_map(|(start, length)| start..start + length), 0..8), 0..5),
+            lowest in 0..2u64,
+        ) {
+            let (claims, sections) = (claims(lists), [11..30, 3..6, lowest..3, 8..9]);
+            let settled = [first_claims(&claims, lowest == 0), clipped(claims.iter(), &sections)];
+            let [whole, clipped] = settled.each_ref().map(|own| Vec::from_iter(own.iter()));
+            prop_assert_eq!(settled.map(|own| own.count()), [whole.len(), clipped.len()]);
+            for byte in 0..40 {
+                let has_byte = |range: &Range<u64>| range.contains(&byte) && range.start >= lowest;
+                let first = claims.iter().find(|own| own.ranges.iter().any(has_byte)).map(|own| own.unit);
+                let owner = |all: &[Claim]| Some(all.iter().find(|own| own.1.contains(&byte))?.0);
+                prop_assert_eq!(owner(&whole), first);
+                prop_assert_eq!(owner(&clipped), first.filter(|_| sections.iter().any(has_byte)));
+            }
+            prop_assert!(whole.iter().chain(&clipped).all(|(_, range)| !range.is_empty()));
+            for [(unit, range), (next_unit, next)] in whole.array_windows().chain(clipped.array_windows()) {
+                prop_assert!(range.end < next.start || range.end == next.start && unit != next_unit);
+            }
+        }
+    }
+
+    #[test]
+    fn claims_that_nobody_contests_are_not_copied() {
+        let bytes = |first: u64| Vec::from_iter((first..first + 1000).map(|at| 4 * at..4 * at + 1));
+        let claims = claims([bytes(1001), bytes(1)]);
+        let settled = clipped(claims.iter(), &[4..6000, 6000..u64::MAX]);
+        assert_eq!((settled.run_starts(), settled.count()), (&[0, 1000][..], 2000));
+        assert!(settled.lists.iter().all(|list| matches!(list, Cow::Borrowed(_))));
+    }
+}
