@@ -106,7 +106,7 @@ impl<'a> Program<'a> {
         let budget = Budget::new();
         budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
 
-        let own = unit::list(&main.sections(), Origin::Main)?;
+        let own = unit::list_with_help(&main.sections(), Origin::Main)?;
         let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
         let own_end = units.len();
         units.extend(supplement.iter().flat_map(|supplement| &supplement.units));
