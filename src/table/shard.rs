@@ -110,17 +110,17 @@ impl Shard {
     fn make_room(&mut self, bytes: usize) {
         // About what C and C++ need: past their first units, these mostly repeat themselves. Room
         // that is never used would lead later stages to fresh memory.
-        let fresh = bytes.min(4 << 20) + bytes.saturating_sub(4 << 20) / 3;
+        let fresh = bytes.min((3 << 19) + bytes / 3);
         let room = |bytes_each: usize, most: usize| (fresh / bytes_each).min(most);
         self.part = Part {
-            nodes: Vec::with_capacity(room(224, 1 << 19)),
-            entries: Vec::with_capacity(room(96, 1 << 22)),
-            owners: Vec::with_capacity(room(96, 1 << 22)),
-            definitions: Vec::with_capacity(room(320, 1 << 19)),
+            nodes: Vec::with_capacity(room(192, 1 << 19)),
+            entries: Vec::with_capacity(room(104, 1 << 22)),
+            owners: Vec::with_capacity(room(104, 1 << 22)),
+            definitions: Vec::with_capacity(room(272, 1 << 19)),
             ..Part::default()
         };
-        self.nodes = DigestMap::with_capacity(room(224, 9 << 14));
-        self.kept = DigestMap::with_capacity(room(320, 5 << 14));
+        self.nodes = DigestMap::with_capacity(room(192, 9 << 14));
+        self.kept = DigestMap::with_capacity(room(272, 5 << 14));
     }
 
     pub fn finish(self) -> (Part, Copies) {
