@@ -1,11 +1,13 @@
 //! Hands units to threads.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use crate::dwarf::{Program, UnitId, could_be_packed};
 use crate::error::Result;
+use crate::pieces::starts;
 
 /// Small units are taken in runs of about this many bytes.
 const BATCH: u64 = 128 << 10;
@@ -35,14 +37,16 @@ pub fn for_each_unit<W: Send>(
     work: impl Fn(&mut W, Turn, UnitId) -> Result<()> + Sync,
 ) -> Result<()> {
     let batches = batches(program, units);
+    let shares = shares(batches.iter().map(|batch| size(program, batch)), workers.len());
     let next = AtomicUsize::new(0);
     let first_failure = AtomicU32::new(u32::MAX);
     let run = |worker: &mut W| {
         let mut failure = None;
-        while let number = next.fetch_add(1, Relaxed)
-            && let Some(batch) = batches.get(number)
-        {
-            for &unit in batch.iter().take_while(|unit| unit.0 < first_failure.load(Relaxed)) {
+        let taken = std::iter::from_fn(|| shares.get(next.fetch_add(1, Relaxed)).cloned());
+        for number in taken.flatten() {
+            for &unit in
+                batches[number].iter().take_while(|unit| unit.0 < first_failure.load(Relaxed))
+            {
                 if let Err(error) = work(worker, Turn { pass, batch: number as u32 }, unit) {
                     first_failure.fetch_min(unit.0, Relaxed);
                     failure = Some((unit, error));
@@ -61,8 +65,7 @@ pub fn for_each_unit<W: Send>(
 /// Packed units can only be taken in order. So are any that could have been packed, or compression
 /// would have a say in the index.
 fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitId]> {
-    let size =
-        |batch: &[UnitId]| batch.iter().map(|&id| u64::from(program.unit(id).size)).sum::<u64>();
+    let size = |batch: &[UnitId]| size(program, batch);
     let largest = units.chunks(1).map(size).max().unwrap_or(0);
     let (large, keeps_order) = (size(units) / 256, could_be_packed(size(units), largest));
     let mut batches = Vec::new();
@@ -80,4 +83,38 @@ fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitI
         batches.sort_by_cached_key(|batch| std::cmp::Reverse(size(batch) / (2 * large).max(1)));
     }
     batches
+}
+
+/// The numbers of the batches that a thread takes at a time. Neighbours have the most in common, and
+/// a thread drops only its own repeats. So shares start large, and shrink so that all threads end
+/// together.
+fn shares(sizes: impl Iterator<Item = u64>, threads: usize) -> Vec<Range<usize>> {
+    let (starts, mut shares, mut first) = (starts(sizes), Vec::new(), 0);
+    while let [start, ref ends @ ..] = starts[first..]
+        && let Some(last) = ends.last()
+    {
+        let size = (last - start) / (2 * threads as u64);
+        let count = ends.partition_point(|end| end - start <= size).max(1);
+        shares.push(first..first + count);
+        first += count;
+    }
+    shares
+}
+
+fn size(program: &Program<'_>, units: &[UnitId]) -> u64 {
+    units.iter().map(|&id| u64::from(program.unit(id).size)).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_cover_the_batches_in_order_and_shrink_to_one() {
+        assert_eq!(shares([].into_iter(), 2), []);
+        assert_eq!(shares([90, 1, 1, 8].into_iter(), 2), [0..1, 1..3, 3..4]);
+        let even = shares([5; 16].into_iter(), 2);
+        assert_eq!(even[..4], [0..4, 4..7, 7..9, 9..10]);
+        assert_eq!(even[4..], Vec::from_iter((10..16).map(|at| at..at + 1)));
+    }
 }
