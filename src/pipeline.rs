@@ -14,7 +14,7 @@ use crate::format::debug_names::{self, Flavor};
 use crate::format::{aranges, gdb_index};
 use crate::report::{Measures, Outcome};
 use crate::scan::{self, Audience, Facts, Scan, UnitFacts};
-use crate::table::{Policy, Shard, Table};
+use crate::table::{Merge, Policy, Shard, Table};
 use crate::{Format, Options};
 
 #[derive(Default)]
@@ -121,9 +121,11 @@ pub fn with_gdb_index<T>(
     work: impl FnOnce(gdb_index::Layout<'_>) -> Result<T>,
 ) -> Result<T> {
     let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
-    with_table(program, wanted, measures, |units, table, measures| {
+    with_merge(program, wanted, measures, |units, merge, measures| {
         let arena = gdb_index::Arena::new();
-        let layout = gdb_index::lay_out(program, units, table, &arena, request)?;
+        let (table, words) = merge.finish(|words| gdb_index::spell(words, &arena));
+        end_merge(&table, measures);
+        let layout = gdb_index::lay_out(program, units, &table, words, request)?;
         measures.count("bytes", layout.size() as usize);
         measures.end_stage("write");
         work(layout)
@@ -194,9 +196,23 @@ impl Wanted {
 /// Scans the program, and lends `work` what that found.
 pub fn with_table<T>(
     program: &Program<'_>,
-    Wanted { facts, policy, scanned }: Wanted,
+    wanted: Wanted,
     measures: &mut Measures,
     work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
+) -> Result<T> {
+    with_merge(program, wanted, measures, |units, merge, measures| {
+        let (table, ()) = merge.finish(|_| ());
+        end_merge(&table, measures);
+        work(units, &table, measures)
+    })
+}
+
+/// As [`with_table`], but leaves it to `work` to finish the table.
+fn with_merge<T>(
+    program: &Program<'_>,
+    Wanted { facts, policy, scanned }: Wanted,
+    measures: &mut Measures,
+    work: impl FnOnce(&UnitFacts, Merge<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
     let scan = || scan::scan(program, facts, |bytes| Shard::new(policy, bytes));
     let scanned = scanned.map_or_else(scan, Ok)?;
@@ -204,17 +220,20 @@ pub fn with_table<T>(
     program.set_units_aside();
     measures.end_stage("scan");
 
-    let table = Table::merge(program, parts, &copies, policy)?;
+    let merge = Merge::start(program, parts, &copies, policy)?;
     // gdb takes an empty name for none. That is rare, so only then does a scan look at each name.
-    if !facts.checks_names && table.words.par_iter().any(|word| word.written().is_empty()) {
-        drop(table);
+    if !facts.checks_names && merge.words.par_iter().any(|word| word.written().is_empty()) {
+        drop(merge);
         let wanted = Wanted::new(Facts { checks_names: true, ..facts }, policy);
-        return with_table(program, wanted, measures, work);
+        return with_merge(program, wanted, measures, work);
     }
+    work(&scanned.units, merge, measures)
+}
+
+fn end_merge(table: &Table<'_>, measures: &mut Measures) {
     measures.count("names", table.names.len());
     measures.count("entries", table.entry_count());
     measures.end_stage("merge");
-    work(&scanned.units, &table, measures)
 }
 
 /// The index of a dwz common file with these units.

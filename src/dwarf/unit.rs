@@ -81,7 +81,11 @@ pub fn list_with_help(sections: &Sections<'_>, origin: Origin) -> Result<Vec<Uni
     /// What Linux maps at one fault.
     const STRIDE: usize = 64 << 10;
     let is_done = AtomicBool::new(false);
-    let list = || (list(sections, origin), is_done.store(true, Relaxed)).0;
+    let list = || {
+        let units = list(sections, origin);
+        is_done.store(true, Relaxed);
+        units
+    };
     let bytes = sections.info.iter().rev().step_by(STRIDE).take_while(|_| !is_done.load(Relaxed));
     rayon::join(list, || bytes.for_each(|&byte| _ = std::hint::black_box(byte))).0
 }

@@ -2,6 +2,7 @@
 //!
 //! Nodes are put in the order of the scan's turns. Whichever thread meets a name first in that
 //! order has a node for it there, so names are numbered as one thread would number them.
+//! Each step frees what the next ones do not need, since fresh memory is slow to get.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -16,7 +17,7 @@ use super::{Name, NameId, Policy, Table, Word, WordId};
 use crate::cache::prefetch_all;
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{group, group_by_digest};
+use crate::group::{Groups, group, group_by_digest};
 use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
 use crate::pieces::split_by;
@@ -60,14 +61,24 @@ impl Order {
     }
 }
 
-impl<'a> Table<'a> {
-    /// Each step frees what the next ones do not need, since fresh memory is slow to get.
-    pub fn merge(
+/// A merge that has got as far as the words.
+pub struct Merge<'a> {
+    pub words: Vec<Word<'a>>,
+    nodes: Vec<Node<'a>>,
+    by_word: Groups,
+    /// As [`Order::places`].
+    places: Vec<Vec<u32>>,
+    parts: Vec<Part>,
+    policy: Policy,
+}
+
+impl<'a> Merge<'a> {
+    pub fn start(
         program: &'a Program<'_>,
         mut parts: Vec<Part>,
         copies: &'a [Copies],
         policy: Policy,
-    ) -> Result<Table<'a>> {
+    ) -> Result<Merge<'a>> {
         if parts.iter().map(|part| part.entries.len().max(part.nodes.len())).sum::<usize>()
             > MAX_ENTRIES
         {
@@ -76,29 +87,42 @@ impl<'a> Table<'a> {
         let order = Order::new(&parts);
         let nodes = read_nodes(program, &parts, copies, &order)?;
         parts.iter_mut().for_each(|part| part.nodes = Vec::new());
-        let (words, names, name_at) = join_nodes(nodes);
 
-        let mut name_of = order.places;
-        name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
-        let Entries { entries, starts, definitions } =
-            entries::merge(&parts, &name_of, names.len(), policy);
+        let hasher = RandomState::default();
+        let same_word = |a: usize, b: usize| {
+            let (a, b) = (&nodes[a], &nodes[b]);
+            a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
+        };
+        let by_word = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
+        let word = |&first: &u32| {
+            let Node { text, text_hash, style, .. } = nodes[first as usize];
+            Word::new(text, text_hash, style)
+        };
+        let words = by_word.firsts.par_iter().map(word).collect();
+        Ok(Merge { words, nodes, by_word, places: order.places, parts, policy })
+    }
+
+    /// The remaining steps often leave threads idle, so those can `work` on the words meanwhile.
+    pub fn finish<T: Send>(self, work: impl FnOnce(&[Word<'a>]) -> T + Send) -> (Table<'a>, T) {
+        let Merge { words, nodes, by_word, places: mut name_of, parts, policy } = self;
+        let rest = move || {
+            let (names, name_at) = join_nodes(nodes, by_word);
+            name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
+            drop(name_at);
+            (entries::merge(&parts, &name_of, names.len(), policy), names)
+        };
+        let ((Entries { entries, starts, definitions }, names), done) =
+            rayon::join(rest, || work(&words));
         let table =
             Table { words, names, entries, starts, definitions, respelled: OnceLock::new() };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
-        Ok(table)
+        (table, done)
     }
 }
 
-/// The distinct words and names, and each node's name.
-fn join_nodes(nodes: Vec<Node<'_>>) -> (Vec<Word<'_>>, Vec<Name>, Vec<u32>) {
-    let hasher = RandomState::default();
-    let same_word = |a: usize, b: usize| {
-        let (a, b) = (&nodes[a], &nodes[b]);
-        a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
-    };
-    let words = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
-
+/// The distinct names, and each node's.
+fn join_nodes(nodes: Vec<Node<'_>>, words: Groups) -> (Vec<Name>, Vec<u32>) {
     // A digest of a node's words, from its own to its outermost scope's.
     let digester = foldhash::quality::RandomState::default();
     let digest = |at: usize| {
@@ -111,20 +135,12 @@ fn join_nodes(nodes: Vec<Node<'_>>) -> (Vec<Word<'_>>, Vec<Name>, Vec<u32>) {
     });
     let names = nested.as_ref().unwrap_or(&words);
 
-    let word = |&first: &u32| {
-        let Node { text, text_hash, style, .. } = nodes[first as usize];
-        Word::new(text, text_hash, style)
-    };
     let name = |&first: &u32| {
         let parent = nodes[first as usize].parent;
         let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
         Name::new(WordId(words.group_of[first as usize]), parent)
     };
-    (
-        words.firsts.par_iter().map(word).collect(),
-        names.firsts.par_iter().map(name).collect(),
-        nested.unwrap_or(words).group_of,
-    )
+    (names.firsts.par_iter().map(name).collect(), nested.unwrap_or(words).group_of)
 }
 
 fn read_nodes<'a>(

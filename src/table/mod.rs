@@ -17,6 +17,7 @@ use std::sync::OnceLock;
 use gimli::DwTag;
 use rayon::prelude::*;
 
+pub use self::merge::Merge;
 pub use self::records::{Entry, Name, Word};
 pub use self::shard::Shard;
 use crate::lang::cpp::Memo;

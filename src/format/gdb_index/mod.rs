@@ -28,7 +28,7 @@ pub use self::listing::Listing;
 pub use self::main_function::find as find_main;
 pub use self::qualified::{Qualified, Qualifier};
 pub use self::read::{GdbIndex, StoredSymbol};
-pub use self::spelled::Arena;
+pub use self::spelled::{Arena, spell};
 pub use self::write::{Layout, Request, lay_out, serves_as_stub, stub};
 
 pub const SECTION: &str = ".gdb_index";

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::RandomState;
 
 use super::hash::Digest;
-use super::spelled::{Arena, Spelled, Spelling, bit, dialects, spell};
+use super::spelled::{Spelled, SpelledWords, Spelling, bit, dialects};
 use crate::cache::prefetch_all;
 use crate::lang::Dialect;
 use crate::table::{NameId, Table};
@@ -54,9 +54,9 @@ pub struct Qualifier<'t> {
 }
 
 impl<'t> Qualifier<'t> {
-    pub fn new(table: &'t Table<'t>, arena: &'t Arena) -> Qualifier<'t> {
-        let hasher = RandomState::default();
-        Qualifier { table, words: spell(&table.words, arena, &hasher), hasher }
+    /// `words` must be the table's.
+    pub fn new(table: &'t Table<'t>, words: SpelledWords<'t>) -> Qualifier<'t> {
+        Qualifier { table, words: words.all, hasher: words.hasher }
     }
 
     fn spelled(&self, name: NameId) -> &Spelled<'t> {

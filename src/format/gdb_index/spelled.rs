@@ -40,7 +40,14 @@ pub struct Spelled<'t> {
 #[derive(Clone, Copy)]
 struct Digested<'t>(&'t [u8], Digest);
 
-pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena, hasher: &RandomState) -> Vec<Spelled<'t>> {
+pub struct SpelledWords<'t> {
+    pub(super) all: Vec<Spelled<'t>>,
+    /// What has made their identities.
+    pub(super) hasher: RandomState,
+}
+
+pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena) -> SpelledWords<'t> {
+    let hasher = RandomState::default();
     // Long names lie together, so large batches would load the threads unevenly.
     let numbers = (0..words.len()).into_par_iter().with_max_len(1024);
     let spelled = numbers.map_init(
@@ -49,10 +56,10 @@ pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena, hasher: &RandomState) -> 
             if let Some(later) = words.get(at + 4) {
                 prefetch_all(later.written());
             }
-            Spelled::new(&words[at], memo, arena, hasher)
+            Spelled::new(&words[at], memo, arena, &hasher)
         },
     );
-    spelled.collect()
+    SpelledWords { all: spelled.collect(), hasher }
 }
 
 impl<'t> Spelled<'t> {

@@ -5,7 +5,8 @@ use std::io;
 use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
-use super::{Arena, IndexVersion, symbols};
+use super::spelled::SpelledWords;
+use super::{IndexVersion, symbols};
 use crate::contents::{Contents, Drain, pour_items};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Result, refuse};
@@ -62,7 +63,7 @@ pub fn lay_out<'t>(
     program: &Program<'_>,
     facts: &'t UnitFacts,
     table: &'t Table<'t>,
-    arena: &'t Arena,
+    words: SpelledWords<'t>,
     request: Request,
 ) -> Result<Layout<'t>> {
     if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
@@ -70,7 +71,7 @@ pub fn lay_out<'t>(
             "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
         );
     }
-    let qualifier = Qualifier::new(table, arena);
+    let qualifier = Qualifier::new(table, words);
     let ((main, claims), symbols) = rayon::join(
         || {
             let settle = if request.exact { addresses::as_gdb_writes } else { addresses::settled };

@@ -13,7 +13,7 @@ use super::units::{self, Lists, Starts};
 use super::{addresses, standard};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
-use crate::format::gdb_index::{Arena, Listing, Qualifier};
+use crate::format::gdb_index::{Arena, Listing, Qualifier, spell};
 use crate::lang::Dialect;
 use crate::limits::MAX_NESTING;
 use crate::table::{Kind, NameId, Table};
@@ -43,7 +43,7 @@ pub fn check(
     };
     if index.producer == Producer::Gdb {
         let arena = Arena::new();
-        let qualifier = Qualifier::new(table, &arena);
+        let qualifier = Qualifier::new(table, spell(&table.words, &arena));
         let texts = index.names.par_iter().map(|name| name.text.unwrap_or_default());
         let names = Dictionary::new(table, &qualifier, texts);
         let listings =

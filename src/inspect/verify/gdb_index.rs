@@ -11,7 +11,7 @@ use super::{GDB_INDEX, addresses, coverage, units};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::error::{Result, Shown};
-use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot};
+use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot, spell};
 use crate::inspect::text;
 use crate::table::Table;
 
@@ -22,7 +22,7 @@ pub fn check(
     code: &[Range<u64>],
 ) -> Result<()> {
     let arena = Arena::new();
-    let qualifier = Qualifier::new(table, &arena);
+    let qualifier = Qualifier::new(table, spell(&table.words, &arena));
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
