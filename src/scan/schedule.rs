@@ -87,7 +87,7 @@ fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitI
 
 /// The numbers of the batches that a thread takes at a time. Neighbours have the most in common, and
 /// a thread drops only its own repeats. So shares start large, and shrink so that all threads end
-/// together.
+/// together. They ascend, since the merge needs each thread to take its turns in order.
 fn shares(sizes: impl Iterator<Item = u64>, threads: usize) -> Vec<Range<usize>> {
     let (starts, mut shares, mut first) = (starts(sizes), Vec::new(), 0);
     while let [start, ref ends @ ..] = starts[first..]

@@ -79,6 +79,7 @@ fn lost_code(log: &Log<'_>, listed: &[Claims], code: &[Range<u64>]) -> Vec<Case>
     let zero_is_real = is_zero_real(code);
     let listed = Vec::from_iter(first_claims(listed, zero_is_real).iter());
     // Where the linker has folded equal functions, each of their units is as right as the others.
+    // No unit has two lists: its DIEs are asked only if it has no set.
     let claims: HashMap<_, _> = (log.facts.from_dies.iter().chain(&log.facts.aranges.sets))
         .map(|own| (own.unit, tidy(&own.ranges, zero_is_real)))
         .collect();

@@ -17,10 +17,14 @@ use crate::scan::UnitFacts;
 
 pub type Claim = (UnitId, Range<u64>);
 
-/// Sorted, disjoint ranges, each with the first unit to claim it.
+/// The most claims in a run, so that threads can share out those of one huge unit.
+const RUN: usize = 4096;
+
+/// Ranges, each with the first unit to claim it. They are sorted and disjoint, except for
+/// [`as_gdb_writes`].
 ///
-/// There can be one for each variable. Most are as their unit stated them, and are only borrowed.
-#[derive(Default)]
+/// A program can have a range for each variable. Most stay as their unit stated them, and are only
+/// borrowed.
 pub struct Settled<'c> {
     units: Vec<UnitId>,
     /// Beside `units`, each one [`tidy`].
@@ -49,7 +53,7 @@ pub fn as_gdb_writes<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Sett
 
 /// Gives each byte to the first claim on it.
 pub fn first_claims(claims: &[Claims], zero_is_real: bool) -> Settled<'_> {
-    Settled::default().then(claims, &[], zero_is_real)
+    Settled::empty().then(claims, &[], zero_is_real)
 }
 
 /// The [`first_claims`], as far as they lie in a section.
@@ -59,7 +63,7 @@ fn clipped<'c>(claims: impl Iterator<Item = &'c Claims>, allocated: &[Range<u64>
         gaps.push(std::mem::replace(&mut end, section.end)..section.start);
     }
     gaps.push(end..u64::MAX);
-    Settled::default().then(claims, &tidy(&gaps, true), is_zero_real(allocated))
+    Settled::empty().then(claims, &tidy(&gaps, true), is_zero_real(allocated))
 }
 
 /// Linkers move discarded code to address zero, but a program may also lie there.
@@ -87,6 +91,10 @@ pub fn tidy(ranges: &[Range<u64>], zero_is_real: bool) -> Cow<'_, [Range<u64>]> 
 }
 
 impl<'c> Settled<'c> {
+    fn empty() -> Settled<'c> {
+        Settled { units: Vec::new(), lists: Vec::new(), runs: Vec::new(), starts: vec![0] }
+    }
+
     /// Settles more claims among themselves, and appends those that lie in none of the `gaps`.
     fn then(
         mut self,
@@ -97,10 +105,16 @@ impl<'c> Settled<'c> {
         let (claims, known) = (Vec::from_iter(claims), self.lists.len());
         self.units.extend(claims.iter().map(|own| own.unit));
         self.lists.par_extend(claims.par_iter().map(|own| tidy(&own.ranges, zero_is_real)));
-        // The gaps come first, and keep from all others what they get.
+        // As list 0, the gaps win all their bytes. Their runs are then dropped.
         let lists = [gaps].into_iter().chain(self.lists[known..].iter().map(|list| &list[..]));
         let runs = sweep(&Vec::from_iter(lists)).into_iter().filter(|run| run.list != 0);
-        self.runs.extend(runs.map(|run| Run { list: known + run.list - 1, ..run }));
+        for Run { list, ranges, bounds } in runs {
+            self.runs.extend(ranges.clone().step_by(RUN).map(|first| Run {
+                list: known + list - 1,
+                ranges: first..ranges.end.min(first + RUN),
+                bounds: bounds.clone(),
+            }));
+        }
         self.starts = starts(self.runs.iter().map(|run| run.ranges.len()));
         self
     }
@@ -167,10 +181,11 @@ mod tests {
 
     #[test]
     fn claims_that_nobody_contests_are_not_copied() {
-        let bytes = |first: u64| Vec::from_iter((first..first + 1000).map(|at| 4 * at..4 * at + 1));
-        let claims = claims([bytes(1001), bytes(1)]);
+        let bytes = |numbers: Range<u64>| Vec::from_iter(numbers.map(|at| 4 * at..4 * at + 1));
+        let claims = claims([bytes(1001..6001), bytes(1..1001)]);
         let settled = clipped(claims.iter(), &[4..6000, 6000..u64::MAX]);
-        assert_eq!((settled.run_starts(), settled.count()), (&[0, 1000][..], 2000));
+        assert_eq!(settled.run_starts(), [0, 1000, 1000 + RUN]);
+        assert_eq!(Vec::from_iter(settled.iter().map(|(_, range)| range)), bytes(1..6001));
         assert!(settled.lists.iter().all(|list| matches!(list, Cow::Borrowed(_))));
     }
 }

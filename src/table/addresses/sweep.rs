@@ -38,12 +38,13 @@ pub fn sweep(lists: &[&[Range<u64>]]) -> Vec<Run> {
 
         let (first, start) = (*place, at);
         let next_start = waiting.peek().map_or(u64::MAX, |&Reverse((start, _))| start);
-        // No other list can then have what lies between its ranges.
+        // If it is alone, no other list has what lies between its ranges.
         if started.len() == 1 {
             *place += ranges[first + 1..].iter().take_while(|next| next.start < next_start).count();
         }
         at = ranges[*place].end.min(next_start);
         match runs.last_mut() {
+            // No other list has won a byte since.
             Some(run) if run.list == list => (run.ranges.end, run.bounds.end) = (*place + 1, at),
             _ => runs.push(Run { list, ranges: first..*place + 1, bounds: start..at }),
         }
