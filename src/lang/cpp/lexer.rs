@@ -1,5 +1,7 @@
 //! Reads a C++ name piece by piece, passing over the spaces between pieces.
 
+use wide::u8x16;
+
 use super::ANONYMOUS_NAMESPACE;
 use super::keyword::Keyword;
 
@@ -20,19 +22,22 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | !byte.is_ascii()
 }
 
+/// The same for each byte, in its top bit.
+#[inline(always)]
+fn are_in_word(bytes: u8x16) -> u8x16 {
+    let are_within = |bytes: u8x16, first: u8, last: u8| (bytes - first).simd_le(last - first);
+    let alphanumeric = are_within(bytes | u8x16::splat(0x20), b'a', b'z') | are_within(bytes, b'0', b'9');
+    alphanumeric | bytes.simd_eq(b'_') | bytes.simd_eq(b'$') | bytes
+}
+
 /// Looks at 16 bytes side by side, since the end of a loop over single bytes is hard to predict.
 #[inline(always)]
 fn word_length(text: &[u8]) -> usize {
     let (chunks, rest) = text.as_chunks::<16>();
-    for (number, chunk) in chunks.iter().enumerate() {
-        // `array::map` would not be inlined.
-        let mut ends = *chunk;
-        for byte in &mut ends {
-            *byte = if is_in_word(*byte) { 0 } else { 0xff };
-        }
-        let ends = u128::from_le_bytes(ends);
-        if ends != 0 {
-            return 16 * number + ends.trailing_zeros() as usize / 8;
+    for (number, &chunk) in chunks.iter().enumerate() {
+        let length = are_in_word(u8x16::from_array(chunk)).to_bitmask().trailing_ones() as usize;
+        if length < chunk.len() {
+            return 16 * number + length;
         }
     }
     16 * chunks.len() + rest.iter().take_while(|&&byte| is_in_word(byte)).count()
