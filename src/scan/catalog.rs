@@ -4,12 +4,12 @@
 //! unit under another code. Such a one is found by a digest of its bytes, without parsing them.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use bumpalo_herd::{Herd, Member};
 use foldhash::quality::RandomState;
 use gimli::Encoding;
+use wide::u8x32;
 
 use super::abbrev::{Abbrev, Compiler, attribute_names};
 use super::attrs::Slots;
@@ -127,18 +127,18 @@ impl<'a> Catalog<'a> {
 /// seems to end at its first two zeros. Where those lie is hard to predict, so no branch depends on it.
 #[inline(always)]
 fn usual(bytes: &[u8]) -> Option<((u128, u128), usize)> {
-    const ONES: u128 = u128::MAX / 0xff;
-    let bytes: &[u8; 35] = bytes.first_chunk()?;
-    let word = |at: usize| bytes[at..].first_chunk().copied().map_or(0, u128::from_le_bytes);
-    // The lowest mark is the top bit of the first zero.
-    let marks = |pairs: u128| pairs.wrapping_sub(ONES) & !pairs & ONES << 7;
-    let (low, high) = (marks(word(0) | word(1)), marks(word(16) | word(17)));
-    let up_to = |marks: u128| marks ^ marks.wrapping_sub(1);
-    let rest = select_unpredictable(low == 0, word(16) & up_to(high), 0);
-    let bits = select_unpredictable(low == 0, 128 + high.trailing_zeros(), low.trailing_zeros());
-    let length = bits as usize / 8 + 2;
+    const LONGEST: usize = 32;
+    /// From the right place on, it keeps any number of bytes.
+    static MASKS: [[u8; LONGEST]; 2] = [[0xff; _], [0; _]];
+    let vector = |bytes: &[u8]| bytes.first_chunk().copied().map(u8x32::from_array);
+    let bytes: &[u8; LONGEST + 3] = bytes.first_chunk()?;
+    let pairs = vector(bytes)? | vector(&bytes[1..])?;
+    let end = pairs.simd_eq(0).to_bitmask().trailing_zeros() as usize;
+    let own = (vector(bytes)? & vector(&MASKS.as_flattened()[LONGEST - end..])?).to_array();
+    let halves =
+        (u128::from_le_bytes(*own.first_chunk()?), u128::from_le_bytes(*own.last_chunk()?));
     // Of three zeros, the first may be an implicit constant or the lack of children.
-    (low | high != 0 && bytes[length] != 0).then_some(((word(0) & up_to(low), rest), length))
+    (end < LONGEST && bytes[end + 2] != 0).then_some((halves, end + 2))
 }
 
 #[cfg(test)]

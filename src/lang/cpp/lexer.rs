@@ -26,7 +26,8 @@ fn is_in_word(byte: u8) -> bool {
 #[inline(always)]
 fn are_in_word(bytes: u8x16) -> u8x16 {
     let are_within = |bytes: u8x16, first: u8, last: u8| (bytes - first).simd_le(last - first);
-    let alphanumeric = are_within(bytes | u8x16::splat(0x20), b'a', b'z') | are_within(bytes, b'0', b'9');
+    let alphanumeric =
+        are_within(bytes | u8x16::splat(0x20), b'a', b'z') | are_within(bytes, b'0', b'9');
     alphanumeric | bytes.simd_eq(b'_') | bytes.simd_eq(b'$') | bytes
 }
 
@@ -120,5 +121,20 @@ impl<'n> Lexer<'n> {
             depth == 0
         });
         self.advance(close.map_or(self.rest.len(), |at| at + 1));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_byte_ends_a_word_in_every_place_or_in_none() {
+        for (byte, at) in (0..=u8::MAX).flat_map(|byte| (0..40).map(move |at| (byte, at))) {
+            let mut text = [b'x'; 40];
+            text[at] = byte;
+            let expected = if is_in_word(byte) { text.len() } else { at };
+            assert_eq!(word_length(&text), expected, "{byte:#x} at {at}");
+        }
     }
 }
