@@ -22,13 +22,13 @@ fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | !byte.is_ascii()
 }
 
-/// The same for each byte, in its top bit.
+/// The same for each byte, as a mask.
 #[inline(always)]
 fn are_in_word(bytes: u8x16) -> u8x16 {
     let are_within = |bytes: u8x16, first: u8, last: u8| (bytes - first).simd_le(last - first);
     let alphanumeric =
         are_within(bytes | u8x16::splat(0x20), b'a', b'z') | are_within(bytes, b'0', b'9');
-    alphanumeric | bytes.simd_eq(b'_') | bytes.simd_eq(b'$') | bytes
+    alphanumeric | bytes.simd_eq(b'_') | bytes.simd_eq(b'$') | bytes.simd_gt(0x7f)
 }
 
 /// Looks at 16 bytes side by side, since the end of a loop over single bytes is hard to predict.
