@@ -20,7 +20,7 @@ use crate::{Format, Options};
 #[derive(Serialize)]
 pub struct IndexStats {
     pub section: &'static str,
-    /// False for the index that `add-index` would write.
+    /// False for the index that a file without one could get.
     pub in_file: bool,
     pub names: u64,
     pub entries: u64,

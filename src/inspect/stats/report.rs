@@ -123,11 +123,8 @@ fn index_parts(index: &IndexStats) -> [Part; 3] {
         counts.iter().map(row).collect::<Vec<_>>().into_iter()
     };
     let heading = |what| format!("{}: {what}", index.section);
-    let whose = if index.in_file {
-        "The index has"
-    } else {
-        "The file has no index. add-index would write"
-    };
+    let whose =
+        if index.in_file { "The index has" } else { "The file has no index. One would have" };
     let size = format!(
         "{whose} {} names with {} entries.",
         HumanCount(index.names),
