@@ -17,6 +17,7 @@ mod programs;
 mod properties;
 mod real_inputs;
 mod snapshots;
+mod spellings;
 mod support;
 mod tables;
 mod verify;

@@ -68,7 +68,8 @@ impl<'n> Literal<'n> {
             let (type_name, written) = match token {
                 [written @ .., b'f' | b'F'] => ("float", written),
                 [written @ .., b'l' | b'L'] => ("long double", written),
-                _ => ("double", token),
+                [.., b'0'..=b'9' | b'.'] => ("double", token),
+                _ => return None,
             };
             return Some((Literal::new(type_name, written, written), length));
         }
@@ -105,7 +106,8 @@ impl<'n> Literal<'n> {
             (b"bool", b"0") => &[b"false"],
             (b"bool", b"1") => &[b"true"],
             (name @ (b"float" | b"double" | b"long double"), _) => {
-                &[b"(", name, b")[", value, b"]"]
+                let (sign, magnitude) = value.split_at(usize::from(value.starts_with(b"-")));
+                &[b"(", name, b")", sign, b"[", magnitude, b"]"]
             }
             (name, _) => &[b"(", name, b")", value],
         };

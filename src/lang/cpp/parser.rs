@@ -51,6 +51,13 @@ enum Ending {
     MemberPointer,
 }
 
+impl Ending {
+    /// Whether gdb prints `()` after such a name among template arguments, if it has no parameters.
+    fn implies_parameters(self) -> bool {
+        matches!(self, Ending::Operator | Ending::Destructor)
+    }
+}
+
 enum Operand<'n> {
     /// Not printed yet, because a cast may still change its type.
     Literal(Literal<'n>),
@@ -129,6 +136,9 @@ impl<'n> Parser<'n, '_> {
             } else {
                 if ending == Ending::Operator {
                     self.features |= Features::NEW_IN_17;
+                }
+                if is_argument && ending.implies_parameters() {
+                    self.print("()");
                 }
                 self.features |= new_if_argument;
                 return (ending != Ending::MemberPointer).then_some(());
@@ -359,7 +369,7 @@ impl<'n> Parser<'n, '_> {
         }
     }
 
-    /// `&x`. gdb wraps anything but a plain or qualified name in parentheses, and drops a
+    /// `&x` or `&x[1]`. gdb wraps anything but a plain or qualified name in parentheses, and drops a
     /// qualified function's parameters.
     fn address(&mut self) -> Option<()> {
         self.copy("&");
@@ -377,12 +387,18 @@ impl<'n> Parser<'n, '_> {
         let is_function = self.lexer.at("(");
         if is_function {
             self.parameters()?;
+        } else if self.lexer.at("[") {
+            self.nested(Parser::subscripts)?;
         }
-        if is_qualified && (!is_function || self.out.ends_with(b")")) {
+        let is_name = self.out.len() == name_end;
+        if is_name && ending == Ending::Operator {
+            self.features |= Features::NEW_IN_17;
+        }
+        if is_qualified && (is_name || is_function && self.out.ends_with(b")")) {
             self.out.truncate(name_end);
-        } else if is_function || ending != Ending::Identifier {
+        } else if !is_name || ending != Ending::Identifier {
             self.out.insert(start, b'(');
-            self.print(if ending == Ending::Operator && !is_function { "())" } else { ")" });
+            self.print(if is_name && ending.implies_parameters() { "())" } else { ")" });
         }
         Some(())
     }
@@ -449,6 +465,11 @@ impl<'n> Parser<'n, '_> {
             }
             self.lexer.at("[").then_some(())?;
         }
+        self.subscripts()
+    }
+
+    /// An array's bounds. gdb takes an element's indexes for those too.
+    fn subscripts(&mut self) -> Option<()> {
         if self.lexer.at("[") {
             self.print(" ");
         }
