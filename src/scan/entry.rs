@@ -135,6 +135,8 @@ pub struct Findings {
     pub(super) origins: Vec<DieRef>,
     pub(super) imports: Vec<UnitId>,
     pub(super) addresses: Vec<Range<u64>>,
+    /// See [`UnitFacts::has_unnamed_values`](super::UnitFacts::has_unnamed_values).
+    pub(super) has_unnamed_values: bool,
 }
 
 impl Findings {
@@ -150,6 +152,7 @@ impl Findings {
         self.origins.clear();
         self.imports.clear();
         self.addresses.clear();
+        self.has_unnamed_values = false;
     }
 
     #[inline(always)]

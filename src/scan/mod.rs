@@ -130,6 +130,9 @@ pub struct UnitFacts {
     pub aranges: Aranges,
     /// Whether a unit can refer to another by offset. With type units, some gdbs crash on that.
     pub has_cross_references: bool,
+    /// Whether a class's name leaves out a value among its template arguments. gdb 18 can crash on
+    /// that, unless the index tells it the language of `main`.
+    pub has_unnamed_values: bool,
     /// For each skeleton, its other half.
     split: HashMap<UnitId, Unit>,
     pub imports: Imports,
@@ -201,6 +204,7 @@ fn conclude<'p, 'a: 'p, S: Sink>(
         from_dies,
         aranges,
         has_cross_references: reports.iter().any(|report| report.has_cross_references),
+        has_unnamed_values: workers.iter().any(|worker| worker.has_unnamed_values),
         split: reports.iter().filter_map(|report| Some((report.unit, report.split?))).collect(),
         imports,
         inlined: InlinedCopies::new(workers.iter_mut().flat_map(|worker| worker.inlined.drain(..))),

@@ -13,6 +13,8 @@ pub enum Role {
     /// Skipped too, except in Ada.
     FunctionDeclaration,
     Import,
+    /// Gets no entry, but shows that its scope is an instance of a template.
+    TemplateValue,
     /// May get an entry, depending on its values.
     Candidate,
 }
@@ -27,6 +29,7 @@ const NAMING: Slots = Slots::of(&[Slot::Name, Slot::LinkageName, Slot::Origin, S
 pub fn role(tag: DwTag, has_children: bool, present: Slots, always_declaration: bool) -> Role {
     let matters = match tag {
         DW_TAG_imported_unit => return Role::Import,
+        DW_TAG_template_value_parameter => return Role::TemplateValue,
         DW_TAG_subprogram if always_declaration => return Role::FunctionDeclaration,
         DW_TAG_subprogram | DW_TAG_entry_point | DW_TAG_namespace | DW_TAG_enumeration_type => true,
         DW_TAG_variable | DW_TAG_constant | DW_TAG_enumerator => present.has_any(NAMING),

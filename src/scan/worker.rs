@@ -54,6 +54,7 @@ pub struct Worker<'a, S> {
     pub census: Census,
     pub findings: Findings,
     pub inlined: Vec<(UnitId, Offsets)>,
+    pub has_unnamed_values: bool,
     pub catalog: Catalog<'a>,
     copies: Collector,
     repeats: Repeats,
@@ -68,6 +69,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             census: Census::default(),
             findings: Findings::default(),
             inlined: Vec::new(),
+            has_unnamed_values: false,
             catalog: Catalog::new(arena),
             copies: Collector::default(),
             repeats: Repeats::default(),
@@ -236,6 +238,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             let is_own = reader.unit.origin == Origin::Main && !reader.is_partial();
             let repeats = (is_own && !units.facts.repeats).then_some(&mut self.repeats);
             walk::walk(units, reader, rules, extent, repeats, findings)?;
+            self.has_unnamed_values |= findings.has_unnamed_values;
         }
         if audience == Audience::Lldb {
             findings.entries.clear();

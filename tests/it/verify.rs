@@ -348,3 +348,32 @@ fn no_damage_makes_it_crash() {
         );
     }
 }
+
+#[test]
+fn gdb_18_needs_version_9_for_class_names_without_their_values() {
+    require!("clang++");
+    let scratch = Scratch::new();
+    let build = |flags: &str, parameter: &str, argument: &str| {
+        let source = format!(
+            "template <class, {parameter}> struct A {{}}; A<int, {argument}> a; int run(int) {{ return 0; }}"
+        );
+        scratch.write("run.cc", source);
+        scratch.sh(&format!("clang++ -g {flags} run.cc $SRC/cpp/main.cc -o prog"));
+        scratch.silently("dwindex add-index prog; dwindex verify -q prog");
+        scratch.index("prog").version
+    };
+    let (gdb, queries) = (gdb::oracle().unwrap(), ["info functions run"]);
+    for (flags, parameter, argument, version) in [
+        ("", "int", "1", 8),
+        ("-gsimple-template-names", "class", "long", 8),
+        ("-gsimple-template-names -gsplit-dwarf", "int", "1", 9),
+        ("-gsimple-template-names -gdwarf-4 -fdebug-types-section", "int", "1", 9),
+        ("-gsimple-template-names", "int", "1", 9),
+    ] {
+        assert_eq!(build(flags, parameter, argument), version, "{flags}, {parameter}");
+        assert!(!harms(gdb, &scratch, &queries), "{flags}, {parameter}");
+    }
+    scratch.silently("dwindex add-index --index-version 8 prog");
+    assert_eq!(faults(&scratch), ["crash"]);
+    assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
+}

@@ -84,10 +84,12 @@ pub fn lay_out<'t>(
     );
     let symbols = symbols?;
     let version = request.version.unwrap_or_else(|| {
-        // From version 8, gdb takes the start for C's `main`. And gdb 10 and 12 can crash on any
-        // index with DWARF 5 type units, but ignore version 9.
-        let needs_9 = main.as_ref().is_some_and(|main| main.name != b"main")
-            || program.type_units().iter().any(|unit| !unit.in_debug_types);
+        // From version 8, gdb takes the start for C's `main`, and must load that to learn its
+        // language. And gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore
+        // version 9.
+        let needs_9 =
+            main.as_ref().is_some_and(|main| main.name != b"main" || facts.has_unnamed_values)
+                || program.type_units().iter().any(|unit| !unit.in_debug_types);
         if needs_9 || request.exact { IndexVersion::V9 } else { IndexVersion::V8 }
     });
 

@@ -9,6 +9,7 @@ mod functions;
 mod labels;
 mod naming;
 mod repeats;
+mod templates;
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
@@ -173,6 +174,9 @@ impl<'a> Walker<'a, '_> {
                     }
                     return Ok(true);
                 }
+                if abbrev.role == Role::TemplateValue {
+                    self.note_template_value(context);
+                }
                 if self.matters(abbrev, context)
                     && !(abbrev.tag == DW_TAG_subprogram
                         && self.add_function(die as u32, abbrev, context)?)
@@ -199,7 +203,7 @@ impl<'a> Walker<'a, '_> {
     #[inline(always)]
     fn matters(&self, abbrev: &Abbrev, context: &Context) -> bool {
         match abbrev.role {
-            Role::Skip => false,
+            Role::Skip | Role::TemplateValue => false,
             Role::Import => true,
             Role::FunctionDeclaration => self.rules.style == Style::Ada,
             Role::Candidate if context.function.is_some() => is_function(abbrev.tag),
