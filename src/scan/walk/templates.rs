@@ -14,7 +14,6 @@ const LONGEST_STEM: usize = 256;
 
 impl Walker<'_, '_> {
     /// The innermost scope has a template value parameter.
-    #[inline(never)]
     pub(super) fn note_template_value(&mut self, context: &Context) {
         let Some(class) = context.home.parent.filter(|_| self.rules.style == Style::Cpp) else {
             return;
