@@ -454,10 +454,12 @@ impl<'n> Parser<'n, '_> {
         if self.lexer.at("(") && self.lexer.word().is_none() {
             self.at_grouping().then_some(())?;
             let start = self.out.len();
+            let follows_star = in_grouping && self.out.ends_with(b"*");
             self.copy("(");
+            let may_touch = follows_star && (self.lexer.at("*") || self.lexer.at("&"));
             self.nested(|parser| parser.declarator(true))?;
             self.expect(")")?;
-            if !in_grouping || self.lexer.at("[") {
+            if !may_touch || self.lexer.at("[") {
                 self.out.insert(start, b' ');
             }
             if self.lexer.at("(") {
