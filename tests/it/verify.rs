@@ -377,3 +377,26 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
     assert_eq!(faults(&scratch), ["crash"]);
     assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
 }
+
+#[test]
+fn gdb_18_needs_version_9_to_tell_main_from_a_namesake() {
+    let scratch = Scratch::new();
+    let queries = ["list", "show language"];
+    for (source, version) in [
+        ("namespace app { int other; }", 8),
+        ("struct App { static int main; }; int App::main;", 9),
+        ("namespace app { int main(int n) { return n; } }", 9),
+    ] {
+        scratch.write("other.cc", source);
+        scratch.sh("gcc -g $SRC/c/*.c $SRC/c/*.s other.cc -o prog");
+        scratch.silently("dwindex add-index prog; dwindex verify -q prog");
+        assert_eq!(scratch.index("prog").version, version, "{source}");
+        for gdb in gdb::all() {
+            assert!(!harms(gdb, &scratch, &queries), "gdb {}: {source}", gdb.major);
+        }
+    }
+    scratch.silently("dwindex add-index --index-version 8 prog");
+    assert!(scratch.sh("dwindex verify prog").contains("may start in another function"));
+    let gdb = gdb::oracle().unwrap();
+    assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
+}

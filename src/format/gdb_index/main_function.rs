@@ -5,11 +5,14 @@ use gimli::DwLang;
 use super::qualified::Qualifier;
 use crate::lang::{self, Dialect};
 use crate::scan::Flags;
-use crate::table::{Entry, NameId, Table};
+use crate::table::{Entry, NameId, Table, WordId};
 
 pub struct MainFunction {
     pub language: DwLang,
     pub name: Vec<u8>,
+    /// Whether something is called `a::main`. gdb 18 may take that for the start, unless the index
+    /// names this.
+    pub has_namesake: bool,
 }
 
 /// The last function that is marked as the main one, or else the first thing called `main`.
@@ -36,7 +39,16 @@ pub fn find(
         .map(|(id, entry)| (entry.unit(), text(id)))
         .min()
     };
-    marked
-        .or_else(named)
-        .map(|(unit, name)| MainFunction { language: languages[unit.index()], name })
+    let (unit, name) = marked.or_else(named)?;
+    Some(MainFunction {
+        language: languages[unit.index()],
+        name,
+        has_namesake: has_namesake(table),
+    })
+}
+
+fn has_namesake(table: &Table<'_>) -> bool {
+    let is_scoped =
+        |word| table.names.iter().any(|name| name.word() == word && name.parent().is_some());
+    (0..).map(WordId).zip(&table.words).any(|(id, word)| word.written() == b"main" && is_scoped(id))
 }

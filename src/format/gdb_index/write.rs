@@ -83,15 +83,11 @@ pub fn lay_out<'t>(
         || symbols::collect(table, &qualifier, request.exact, &program.budget),
     );
     let symbols = symbols?;
-    let version = request.version.unwrap_or_else(|| {
-        // From version 8, gdb takes the start for C's `main`, and must load that to learn its
-        // language. And gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore
-        // version 9.
-        let needs_9 =
-            main.as_ref().is_some_and(|main| main.name != b"main" || facts.has_unnamed_values)
-                || program.type_units().iter().any(|unit| !unit.in_debug_types);
-        if needs_9 || request.exact { IndexVersion::V9 } else { IndexVersion::V8 }
-    });
+    let version = match request.version {
+        Some(version) => version,
+        None if request.exact || needs_version_9(program, facts, main.as_ref()) => IndexVersion::V9,
+        None => IndexVersion::V8,
+    };
 
     let pool = if request.exact {
         Pool::plan_as_gdb_does(symbols, &qualifier)
@@ -101,7 +97,7 @@ pub fn lay_out<'t>(
     let (shortcut, main_name) = match (version, main) {
         (IndexVersion::V8, _) => (Vec::new(), Vec::new()),
         (_, None) => (vec![0; 8], Vec::new()),
-        (_, Some(MainFunction { language, name })) => (
+        (_, Some(MainFunction { language, name, .. })) => (
             [language.0.into(), pool.size() as u32].map(u32::to_le_bytes).concat(),
             [&name[..], b"\0"].concat(),
         ),
@@ -114,6 +110,15 @@ pub fn lay_out<'t>(
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");
     }
     Ok(layout)
+}
+
+/// Whether version 8 would change an answer.
+fn needs_version_9(program: &Program<'_>, facts: &UnitFacts, main: Option<&MainFunction>) -> bool {
+    // Version 8 leaves gdb to guess the start, and to load that to learn its language.
+    let must_be_named =
+        |main: &MainFunction| main.name != b"main" || main.has_namesake || facts.has_unnamed_values;
+    // gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore version 9.
+    main.is_some_and(must_be_named) || program.type_units().iter().any(|unit| !unit.in_debug_types)
 }
 
 /// The index of a dwz common file: only its units. Without one, gdb ignores the indexes of the

@@ -61,13 +61,14 @@ pub fn check(
     if index.version < 9
         && let Some(main) = gdb_index::find_main(table, &qualifier, &log.facts.languages)
     {
-        if main.name != b"main" {
+        if main.name != b"main" || main.has_namesake {
             let message = format_args!(
-                "is too old to say that the program starts in {}, so gdb may start in another language",
+                "is too old to say that the program starts in {}, so gdb may start in another function or language",
                 Shown(&main.name)
             );
             log.add(Finding::note("version", message));
-        } else if log.facts.has_unnamed_values {
+        }
+        if log.facts.has_unnamed_values {
             let message = "can make gdb 18 crash, as any before version 9 does with -gsimple-template-names; index the file again";
             log.add(Finding::fault("crash", message));
         }
