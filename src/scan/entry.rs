@@ -170,6 +170,16 @@ impl Findings {
         }
     }
 
+    /// Undoes [`Findings::keep`].
+    #[inline(always)]
+    pub(super) fn kept(&self, name: Text) -> Str<'_> {
+        match name {
+            Text::Main(offset) => Str::Main(offset),
+            Text::Supplement(offset) => Str::Supplement(offset),
+            Text::Copied { start, length } => Str::Bytes(self.copied_text(start, length)),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn keep_names(&mut self, about: &Description<'_>, budget: &Budget) -> Result<Names> {
         let linkage_name = about.linkage_name.filter(|&own| Some(own) != about.name);
@@ -178,11 +188,7 @@ impl Findings {
     }
 
     pub(super) fn text<'t>(&'t self, name: Text, reader: &'t Reader<'t>) -> Result<&'t [u8]> {
-        match name {
-            Text::Main(offset) => reader.text(Str::Main(offset)),
-            Text::Supplement(offset) => reader.text(Str::Supplement(offset)),
-            Text::Copied { start, length } => Ok(self.copied_text(start, length)),
-        }
+        reader.text(self.kept(name))
     }
 
     pub(super) fn copy(&mut self, text: &[u8], budget: &Budget) -> Result<Text> {

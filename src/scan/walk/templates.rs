@@ -6,8 +6,6 @@
 
 use super::{Context, Walker};
 use crate::lang::Style;
-use crate::scan::entry::Text;
-use crate::scan::reader::Str;
 
 /// A name with no `<` this early is taken to have none.
 const LONGEST_STEM: usize = 256;
@@ -18,11 +16,7 @@ impl Walker<'_, '_> {
         let Some(class) = context.home.parent.filter(|_| self.rules.style == Style::Cpp) else {
             return;
         };
-        let name = match self.out.entries[class.index()].name {
-            Text::Main(offset) => self.reader.onwards(Str::Main(offset)),
-            Text::Supplement(offset) => self.reader.onwards(Str::Supplement(offset)),
-            Text::Copied { start, length } => self.out.copied_text(start, length),
-        };
+        let name = self.reader.onwards(self.out.kept(self.out.entries[class.index()].name));
         let stem_end = memchr::memchr2(b'<', 0, &name[..name.len().min(LONGEST_STEM)]);
         self.out.has_unnamed_values |= stem_end.is_none_or(|at| name[at] == 0);
     }
