@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{NameId, Table};
+use super::{NameId, Table, WordId};
 use crate::lang::{Dialect, Style, cpp};
 
 impl Table<'_> {
@@ -11,6 +11,14 @@ impl Table<'_> {
         let readings = cpp::readings(query);
         let is_match = |&name: &NameId| readings.iter().any(|query| self.ends_in(name, query));
         self.name_ids().filter(is_match).collect()
+    }
+
+    /// The names whose last word is written so.
+    pub fn with_word(&self, text: &[u8]) -> Vec<NameId> {
+        let words = (0..).map(WordId).zip(&self.words).filter(|(_, word)| word.written() == text);
+        let names = (0..).map(NameId).zip(&self.names);
+        let names_of = |(word, _)| names.clone().filter(move |(_, name)| name.word() == word);
+        words.flat_map(names_of).map(|(id, _)| id).collect()
     }
 
     fn ends_in(&self, name: NameId, mut query: &[u8]) -> bool {

@@ -379,6 +379,31 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
 }
 
 #[test]
+fn debug_names_lets_no_namesake_pass_for_main() {
+    let scratch = Scratch::new();
+    for (source, query) in [
+        ("int main(int n) { return n; }", "break app::main"),
+        (
+            "template <class T> struct A { static void main() {} }; auto p = A<int>::main;",
+            "p app::A<int>::main",
+        ),
+        ("enum E { main } e;", "p app::main"),
+        ("struct S { static int main; }; int S::main = 3;", "p app::S::main"),
+        ("namespace { int main = 4; } int *p = &main;", "p app::main"),
+        ("struct main {} m;", "ptype app::main"),
+    ] {
+        scratch.write("other.cc", format!("namespace app {{ {source} }}"));
+        scratch.sh("echo 'int main() {}' >main.cc; g++ -g other.cc main.cc -o prog");
+        scratch.silently("dwindex add-index --format debug-names prog; dwindex verify -q prog");
+        for gdb in gdb::all().iter().filter(|gdb| gdb.major >= 17) {
+            assert!(!harms(gdb, &scratch, &[query]), "gdb {}: {source}", gdb.major);
+            let is_type = source.contains("struct main");
+            assert!(is_type || !harms(gdb, &scratch, &["list"]), "gdb {}: {source}", gdb.major);
+        }
+    }
+}
+
+#[test]
 fn gdb_18_needs_version_9_to_tell_main_from_a_namesake() {
     let scratch = Scratch::new();
     let queries = ["list", "show language"];

@@ -1,6 +1,6 @@
 //! Encodes the pool: for each name its entries, and a zero.
 
-use gimli::RunTimeEndian;
+use gimli::{DwLang, RunTimeEndian};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
@@ -8,9 +8,10 @@ use super::names::{NameList, Row};
 use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
+use crate::lang::cpp;
 use crate::pieces::runs;
 use crate::scan::UnitFacts;
-use crate::table::EntryNumber;
+use crate::table::{EntryNumber, Kind};
 
 /// The number of entries that a thread takes at a time.
 const RUN: usize = 4096;
@@ -71,7 +72,8 @@ impl Encoder<'_> {
     }
 
     #[inline(always)]
-    fn attributes(&self, Record { entry, shape, parent, .. }: &Record, offset: u32, run: &mut Run) {
+    fn attributes(&self, record: &Record, offset: u32, run: &mut Run) {
+        let Record { entry, shape, parent, .. } = record;
         let (has, out) = (shape.has, &mut run.bytes);
         let mut unit = self.selector.unit(entry);
         if has.contains(Has::TYPE_UNIT) {
@@ -85,12 +87,22 @@ impl Encoder<'_> {
             out.fixed(offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
-            out.uleb128(self.facts.languages[entry.unit().index()].0.into());
+            out.uleb128(self.language(record).0.into());
         }
         if has.contains(Has::PARENT) {
             run.blanks.push((*parent, out.len() as u32));
             out.extend([0; 4]);
         }
+    }
+
+    /// gdb overlooks an entry's parent when it seeks `main`, and may then start in `app::main`. It
+    /// does not seek among Fortran's entries, whose scopes it joins as those of C++. A type cannot
+    /// hide there: gdb 18 would not find it.
+    #[inline(always)]
+    fn language(&self, record: &Record) -> DwLang {
+        let own = self.facts.languages[record.entry.unit().index()];
+        let hides = record.is_namesake && record.entry.kind() != Kind::Type;
+        if hides && cpp::CODES.contains(&own) { gimli::DW_LANG_Fortran95 } else { own }
     }
 }
 

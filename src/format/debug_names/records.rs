@@ -22,6 +22,8 @@ pub struct Record {
     /// Meaningless without [`Has::PARENT`].
     pub parent: EntryNumber,
     pub may_be_parent: bool,
+    /// It is called `main`, but lies in some scope.
+    pub is_namesake: bool,
 }
 
 /// Memory that [`Selector::select`] uses again.
@@ -63,6 +65,8 @@ pub struct Selector<'t> {
     as_parent: Vec<Option<EntryNumber>>,
     /// For each name, whether another lies within it.
     is_scope: Vec<bool>,
+    /// The names that end in `main`, in order.
+    mains: Vec<NameId>,
 }
 
 impl<'t> Selector<'t> {
@@ -84,6 +88,8 @@ impl<'t> Selector<'t> {
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
+        let mut mains = table.with_word(b"main");
+        mains.sort_unstable();
         Selector {
             table,
             inlined: &facts.inlined,
@@ -96,6 +102,7 @@ impl<'t> Selector<'t> {
                 Flavor::Standard => Vec::new(),
             },
             is_scope,
+            mains,
         }
     }
 
@@ -169,6 +176,7 @@ impl<'t> Selector<'t> {
     fn hybrid(&self, name: NameId, mut take: impl FnMut(Record)) {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let as_parent = self.as_parent[name.0 as usize];
+        let is_namesake = parent.is_some() && self.mains.binary_search(&name).is_ok();
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
@@ -190,7 +198,7 @@ impl<'t> Selector<'t> {
             if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
                 let shape = Shape { tag, has: has | self.unit_attributes(entry) };
                 let (parent, may_be_parent) = (parent.unwrap_or(number), as_parent == Some(number));
-                take(Record { number, entry: *entry, shape, parent, may_be_parent });
+                take(Record { number, entry: *entry, shape, parent, may_be_parent, is_namesake });
             }
         }
     }
@@ -221,7 +229,14 @@ impl<'t> Selector<'t> {
             let shape = Shape { tag: entry.tag(), has };
             let (parent, may_be_parent) =
                 (parent.unwrap_or(number), is_scope && !entry.is(Flags::ORPHAN));
-            take(Record { number, entry: *entry, shape, parent, may_be_parent });
+            take(Record {
+                number,
+                entry: *entry,
+                shape,
+                parent,
+                may_be_parent,
+                is_namesake: false,
+            });
         }
     }
 

@@ -5,7 +5,7 @@ use gimli::DwLang;
 use super::qualified::Qualifier;
 use crate::lang::{self, Dialect};
 use crate::scan::Flags;
-use crate::table::{Entry, NameId, Table, WordId};
+use crate::table::{Entry, Table};
 
 pub struct MainFunction {
     pub language: DwLang,
@@ -21,7 +21,8 @@ pub fn find(
     qualifier: &Qualifier<'_>,
     languages: &[DwLang],
 ) -> Option<MainFunction> {
-    let names = (0..table.names.len() as u32).map(NameId);
+    let (plain, namesakes): (Vec<_>, Vec<_>) =
+        table.with_word(b"main").into_iter().partition(|&id| table.name(id).parent().is_none());
     let with_entries = |id| table.entries(id).iter().map(move |entry| (id, entry));
     let rules = |entry: &Entry| lang::rules(languages[entry.unit().index()]);
     let text = |id| qualifier.text(&qualifier.whole(id, Dialect::Gdb17));
@@ -32,23 +33,15 @@ pub fn find(
         .map(|(id, entry)| (entry.unit(), text(id)))
         .max();
     let named = || {
-        (names
-            .filter(|&id| table.name(id).parent().is_none() && table.word(id).written() == b"main"))
-        .flat_map(with_entries)
-        .filter(|(_, entry)| rules(entry).trusts_named_main)
-        .map(|(id, entry)| (entry.unit(), text(id)))
-        .min()
+        (plain.into_iter().flat_map(with_entries))
+            .filter(|(_, entry)| rules(entry).trusts_named_main)
+            .map(|(id, entry)| (entry.unit(), text(id)))
+            .min()
     };
     let (unit, name) = marked.or_else(named)?;
     Some(MainFunction {
         language: languages[unit.index()],
         name,
-        has_namesake: has_namesake(table),
+        has_namesake: !namesakes.is_empty(),
     })
-}
-
-fn has_namesake(table: &Table<'_>) -> bool {
-    let is_scoped =
-        |word| table.names.iter().any(|name| name.word() == word && name.parent().is_some());
-    (0..).map(WordId).zip(&table.words).any(|(id, word)| word.written() == b"main" && is_scoped(id))
 }
