@@ -249,6 +249,17 @@ fn dwz_keeps_an_index_right_but_the_common_file_needs_one() {
 }
 
 #[test]
+fn llvms_table_need_not_list_the_types_of_its_conversions() {
+    require!("clang");
+    let scratch = Scratch::new();
+    scratch.write("a.c", "int main(int n, char **v) { long wide = n; return 0; }");
+    scratch.sh("clang -gdwarf-5 -O2 -gpubnames a.c -o prog");
+    assert!(scratch.sh("dwindex lookup prog DW_ATE_signed_64").contains("DW_ATE_signed_64"));
+    assert!(!scratch.sh("dwindex dump prog").contains("DW_ATE_signed_64"));
+    scratch.silently("dwindex verify -q prog");
+}
+
+#[test]
 fn llvms_tables_pass_joined_or_not_until_a_name_is_lost() {
     require!("clang");
     let joined = Scratch::with(&cpp("clang++ -gdwarf-5 -O1 -gpubnames"));

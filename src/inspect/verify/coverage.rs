@@ -13,7 +13,7 @@ use crate::format::gdb_index::Listing;
 use crate::inspect::text;
 use crate::lang::Style;
 use crate::scan::{DieRef, Flags, UnitFacts};
-use crate::table::{Entry, EntryNumber, Kind, NameId, Table};
+use crate::table::{Entry, EntryNumber, Kind, NameId, Table, Word};
 
 /// What an index says of one name.
 #[derive(Default)]
@@ -218,9 +218,7 @@ impl Judge<'_> {
                     self.table.name(name).parent().and_then(|id| self.table.entries(id).first());
                 scope.is_none_or(|scope| scope.tag() != gimli::DW_TAG_enumeration_type)
             }
-            // clang's own invention, which no program names.
-            gimli::DW_TAG_base_type => word.written() != b"__ARRAY_SIZE_TYPE__",
-            _ => true,
+            _ => !is_invented(word, entry),
         }
     }
 
@@ -290,6 +288,13 @@ impl Judge<'_> {
             |entry: &&Entry| entry.is_definition() && entry.tag() != gimli::DW_TAG_namespace;
         Ok({ entries }.find(is_class).filter(|_| is_declared))
     }
+}
+
+/// Whether it is a type that LLVM makes up, for an array's index or for a conversion within a
+/// location. No program names these.
+pub fn is_invented(word: &Word<'_>, entry: &Entry) -> bool {
+    entry.tag() == gimli::DW_TAG_base_type
+        && (word.written() == b"__ARRAY_SIZE_TYPE__" || word.written().starts_with(b"DW_ATE_"))
 }
 
 fn listings_of(sorted: &[Listing], unit: UnitId) -> &[Listing] {

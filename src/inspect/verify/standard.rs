@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::coverage::Case;
+use super::coverage::{Case, is_invented};
 use super::findings::{Finding, Log};
 use super::units::{self, Lists, Starts};
 use crate::dwarf::UnitId;
@@ -46,7 +46,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
         let digest = hasher.hash_one(table.word(name).written());
         let entries = table.entries(name).iter().flat_map(|entry| one_by_one(entry, log.facts));
         entries
-            .filter(move |entry| is_missing(entry, digest))
+            .filter(move |entry| is_missing(entry, digest) && !is_invented(table.word(name), entry))
             .map(move |entry| Case::new(name, &entry))
     });
     let missing = missing.collect();
