@@ -81,6 +81,17 @@ impl Entry {
         !self.is(Flags::DECLARATION)
     }
 
+    /// Whether gdb, once it has loaded the unit, has a definition of this very name. It has none
+    /// of a linkage name or a stray, so a declaration elsewhere still counts.
+    #[cfg_attr(feature = "field-profile", track_caller)]
+    pub fn defines_its_name(&self) -> bool {
+        !self.is(Flags::DECLARATION | Flags::LINKAGE | Flags::STRAY)
+    }
+
+    pub fn to_stray(self) -> Entry {
+        Entry { flags: self.flags | Flags::STRAY, ..self }
+    }
+
     /// The entry of one of the DIEs that this stands for. See [`Flags::INLINED`].
     pub fn copy_at(&self, offset: u32) -> Entry {
         Entry { die: DieRef { offset, ..self.die }, flags: self.flags - Flags::INLINED, ..*self }

@@ -181,7 +181,7 @@ impl<'t> Selector<'t> {
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
             let definitions = (self.table.entries(name).iter())
-                .filter(|entry| !entry.is(Flags::DECLARATION | Flags::ORPHAN | Flags::STRAY));
+                .filter(|entry| entry.defines_its_name() && !entry.is(Flags::ORPHAN));
             definitions.fold(0u16, |classes, entry| classes | class(entry))
         });
 

@@ -67,11 +67,11 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
 
     // Before gdb 18, only the first unit of a global type is read. A declaration there would
     // hide the definition.
-    let is_definition = |entry: &&Entry| entry.is_definition();
     let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
-    let defined =
-        entries.iter().filter(is_definition).fold(0, |classes, entry| classes | class(entry));
-    let needed = entries.iter().filter(|entry| is_definition(entry) || defined & class(entry) == 0);
+    let definitions = entries.iter().filter(|entry| entry.defines_its_name());
+    let defined = definitions.fold(0, |classes, entry| classes | class(entry));
+    let needed =
+        entries.iter().filter(|entry| entry.is_definition() || defined & class(entry) == 0);
 
     let is_global_type = |entry: &&Entry| entry.is(Flags::GLOBAL) && entry.kind() == Kind::Type;
     let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit()).min();

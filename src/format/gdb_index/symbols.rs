@@ -158,12 +158,20 @@ impl Found {
             let entries = table.entries(name.name);
             if name.form.omits_arguments() {
                 list.extend(entries.iter().filter(|entry| is_function(entry)));
+            } else if loses_its_scope(table, name.name) {
+                list.extend(entries.iter().map(|entry| entry.to_stray()));
             } else {
                 list.extend_from_slice(entries);
             }
         }
         (&self.own, &self.within)
     }
+}
+
+/// Whether the name has a scope that its language cannot spell. LTO puts Fortran's modules in a
+/// unit of C.
+fn loses_its_scope(table: &Table<'_>, name: NameId) -> bool {
+    table.name(name).parent().is_some() && table.word(name).style().separator().is_none()
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
