@@ -15,7 +15,7 @@ bitflags::bitflags! {
     /// What a name uses that older releases of gdb treat differently.
     #[derive(Clone, Copy)]
     pub struct Features: u8 {
-        /// `>>` closing two lists, and an operator's name without parameters.
+        /// `>>` closing two lists, and an operator or a destructor without parameters.
         const NEW_IN_17 = 1;
         /// Among template arguments: a function, and a type followed by a name.
         const NEW_IN_15 = 2;
@@ -134,7 +134,7 @@ impl<'n> Parser<'n, '_> {
                     return Some(());
                 }
             } else {
-                if ending == Ending::Operator {
+                if ending.implies_parameters() {
                     self.features |= Features::NEW_IN_17;
                 }
                 if is_argument && ending.implies_parameters() {
@@ -391,7 +391,7 @@ impl<'n> Parser<'n, '_> {
             self.nested(Parser::subscripts)?;
         }
         let is_name = self.out.len() == name_end;
-        if is_name && ending == Ending::Operator {
+        if is_name && ending.implies_parameters() {
             self.features |= Features::NEW_IN_17;
         }
         if is_qualified && (is_name || is_function && self.out.ends_with(b")")) {
