@@ -6,4 +6,5 @@ use super::{PLAIN, Rules, Style};
 
 pub const CODES: &[DwLang] = &[gimli::DW_LANG_Go];
 
-pub const RULES: Rules = Rules { style: Style::Dots, trusts_named_main: false, ..PLAIN };
+pub const RULES: Rules =
+    Rules { style: Style::Dots, trusts_named_main: false, has_start_symbol: true, ..PLAIN };

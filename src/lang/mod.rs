@@ -31,6 +31,10 @@ pub struct Rules {
     pub trusts_marked_main: bool,
     /// Whether the name `main` does.
     pub trusts_named_main: bool,
+    /// Where nothing names the start, gdb prefers a symbol of this language's to `main`.
+    pub has_start_symbol: bool,
+    /// gdb looks variables up by their addresses, as it does Rust's vtables.
+    pub seeks_data: bool,
 }
 
 /// For assembler, and any language that gdb knows nothing special about.
@@ -42,6 +46,8 @@ const PLAIN: Rules = Rules {
     nested_functions: false,
     trusts_marked_main: true,
     trusts_named_main: true,
+    has_start_symbol: false,
+    seeks_data: false,
 };
 
 /// For Pascal, and units that name no language.

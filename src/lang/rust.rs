@@ -6,4 +6,5 @@ use super::{PLAIN, Rules, Style};
 
 pub const CODES: &[DwLang] = &[gimli::DW_LANG_Rust];
 
-pub const RULES: Rules = Rules { style: Style::Colons, trusts_named_main: false, ..PLAIN };
+pub const RULES: Rules =
+    Rules { style: Style::Colons, trusts_named_main: false, seeks_data: true, ..PLAIN };

@@ -65,6 +65,22 @@ fn is_known_exception(script: &str, format: &str, query: &str, before: &str, aft
     is_inlined && after.starts_with("Breakpoint") && !after.contains("pending") || is_thinned
 }
 
+#[test]
+fn completed_aranges_hide_no_variable() {
+    require!("clang");
+    let scratch = Scratch::new();
+    scratch.write("a.c", "int count = 1; int get() { return count; } int main() { return get(); }");
+    scratch.sh("clang -g -ffunction-sections a.c -o bare; dwindex add-index -dwarf-5 bare -o prog");
+    let address = scratch.sh("nm prog | sed -n 's/ D count$//p'");
+    let queries = [format!("image lookup -v -a 0x{}", address.trim())];
+    for llvm in lldb::all() {
+        for file in ["bare", "prog"] {
+            let answer = llvm.answers(&scratch, file, &queries).concat();
+            assert!(answer.contains("Variable: "), "lldb{}: {answer}", llvm.suffix);
+        }
+    }
+}
+
 macro_rules! programs {
     ($($name:ident: $source:literal, $expect:expr => $script:expr;)*) => {$(
         #[test]

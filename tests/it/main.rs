@@ -16,6 +16,7 @@ mod packed;
 mod programs;
 mod properties;
 mod real_inputs;
+mod rivals;
 mod snapshots;
 mod spellings;
 mod support;

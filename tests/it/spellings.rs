@@ -23,14 +23,19 @@ fn no_gdb_has_a_spelling_that_we_lack() {
     let lines = lines.filter(|line| !line.starts_with('#'));
     let names = Vec::from_iter(lines.filter_map(|line| line.split('\t').next()));
     let scratch = program_with(&names);
-    scratch.silently("dwindex add-index prog -o indexed");
-    let ours = scratch.index("indexed");
+    let [older, newer] = [8, 9].map(|version| {
+        scratch.silently(&format!("dwindex add-index --index-version {version} prog -o indexed"));
+        assert!(!scratch.sh("dwindex verify indexed").contains("spelling"));
+        scratch.index("indexed").names
+    });
+    assert!(newer.len() < older.len() && newer.keys().all(|name| older.contains_key(name)));
 
     let mut lacking = Vec::new();
     for gdb in gdb::all() {
         let theirs = Index::parse(&gdb.own_index(&scratch, "prog")).names;
         assert!(theirs.contains_key("A<3l>"), "gdb {} has read no names", gdb.major);
-        let own = theirs.into_keys().filter(|name| !ours.names.contains_key(name));
+        let ours = if gdb.major >= 15 { &newer } else { &older };
+        let own = theirs.into_keys().filter(|name| !ours.contains_key(name));
         lacking.extend(own.map(|name| format!("gdb {}: {name}", gdb.major)));
     }
     assert!(lacking.is_empty(), "{lacking:#?}");

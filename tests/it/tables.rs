@@ -182,3 +182,17 @@ fn an_inlined_copy_does_not_hide_a_scope_of_its_name() {
     assert!(copy.starts_with("DW_TAG_inlined_subroutine"), "{dump}");
     assert!(entries("second")[0].1.ends_with(&format!(", parent {scope}")), "{dump}");
 }
+
+/// gdb learns what lies behind a `dyn` from the variable at its vtable's address.
+#[test]
+fn completed_aranges_keep_the_data_of_rust() {
+    require!("rustc");
+    let scratch = Scratch::new();
+    scratch.write("objects.rs", "#[derive(Debug)] pub struct Count(u32); pub fn make() -> Box<dyn std::fmt::Debug> { Box::new(Count(3)) }");
+    scratch.write("main.rs", "fn main() { let object = objects::make();\n drop(object); }");
+    scratch.sh("rustc -g --crate-type rlib objects.rs; rustc -g -L. --edition 2021 --extern objects main.rs -o prog
+         objcopy -R .debug_aranges prog; dwindex add-index -dwarf-5 prog");
+    let commands = ["file prog", "break main.rs:2", "run", "print *object"].map(String::from);
+    let session = gdb::oracle().unwrap().session(&scratch, &commands);
+    assert!(session.contains("$1 = objects::Count (3)"), "{session}");
+}

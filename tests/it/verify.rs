@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::programs::{c, cpp};
-use crate::support::gdb::{self, Gdb};
+use crate::support::gdb::{self, harms};
 use crate::support::index::Index;
 use crate::support::{Scratch, lldb, require};
 
@@ -15,14 +15,6 @@ fn faults(scratch: &Scratch) -> Vec<String> {
     let findings = document["files"][0]["findings"].as_array().unwrap();
     assert_eq!((ran.status, &*ran.stderr), (i32::from(!findings.is_empty()), ""));
     findings.iter().map(|finding| finding["label"].as_str().unwrap().to_owned()).collect()
-}
-
-/// Whether the index of `prog` changes gdb's answer to any of the queries.
-fn harms(gdb: &Gdb, scratch: &Scratch, queries: &[&str]) -> bool {
-    let queries: Vec<String> = queries.iter().map(|&query| query.into()).collect();
-    scratch.sh("dwindex remove-index prog -o bare");
-    let answers = |file| gdb.answers(scratch, file, &queries).concat().replace("bare", "prog");
-    answers("bare") != answers("prog")
 }
 
 fn add_section(scratch: &Scratch, index: &[u8]) {
@@ -387,31 +379,6 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
     scratch.silently("dwindex add-index --index-version 8 prog");
     assert_eq!(faults(&scratch), ["crash"]);
     assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
-}
-
-#[test]
-fn debug_names_lets_no_namesake_pass_for_main() {
-    let scratch = Scratch::new();
-    for (source, query) in [
-        ("int main(int n) { return n; }", "break app::main"),
-        (
-            "template <class T> struct A { static void main() {} }; auto p = A<int>::main;",
-            "p app::A<int>::main",
-        ),
-        ("enum E { main } e;", "p app::main"),
-        ("struct S { static int main; }; int S::main = 3;", "p app::S::main"),
-        ("namespace { int main = 4; } int *p = &main;", "p app::main"),
-        ("struct main {} m;", "ptype app::main"),
-    ] {
-        scratch.write("other.cc", format!("namespace app {{ {source} }}"));
-        scratch.sh("echo 'int main() {}' >main.cc; g++ -g other.cc main.cc -o prog");
-        scratch.silently("dwindex add-index --format debug-names prog; dwindex verify -q prog");
-        for gdb in gdb::all().iter().filter(|gdb| gdb.major >= 17) {
-            assert!(!harms(gdb, &scratch, &[query]), "gdb {}: {source}", gdb.major);
-            let is_type = source.contains("struct main");
-            assert!(is_type || !harms(gdb, &scratch, &["list"]), "gdb {}: {source}", gdb.major);
-        }
-    }
 }
 
 #[test]

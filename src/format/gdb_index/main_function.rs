@@ -10,9 +10,9 @@ use crate::table::{Entry, Table};
 pub struct MainFunction {
     pub language: DwLang,
     pub name: Vec<u8>,
-    /// Whether something is called `a::main`. gdb 18 may take that for the start, unless the index
-    /// names this.
-    pub has_namesake: bool,
+    /// Whether gdb may take another function for the start, unless the index names this: gdb 18 any
+    /// `a::main`, and gdb 15 and later the `main.main` of a library in Go.
+    pub has_rival: bool,
 }
 
 /// The last function that is marked as the main one, or else the first thing called `main`.
@@ -39,9 +39,7 @@ pub fn find(
             .min()
     };
     let (unit, name) = marked.or_else(named)?;
-    Some(MainFunction {
-        language: languages[unit.index()],
-        name,
-        has_namesake: !namesakes.is_empty(),
-    })
+    let has_start_symbol = |&language: &DwLang| lang::rules(language).has_start_symbol;
+    let has_rival = !namesakes.is_empty() || languages.iter().any(has_start_symbol);
+    Some(MainFunction { language: languages[unit.index()], name, has_rival })
 }

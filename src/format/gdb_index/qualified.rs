@@ -51,12 +51,22 @@ pub struct Qualifier<'t> {
     table: &'t Table<'t>,
     words: Vec<Spelled<'t>>,
     hasher: RandomState,
+    /// The [`bit`] of each dialect that has readers.
+    served: u8,
 }
 
 impl<'t> Qualifier<'t> {
     /// `words` must be the table's.
     pub fn new(table: &'t Table<'t>, words: SpelledWords<'t>) -> Qualifier<'t> {
-        Qualifier { table, words: words.all, hasher: words.hasher }
+        Qualifier { table, words: words.all, hasher: words.hasher, served: u8::MAX }
+    }
+
+    /// Forgets the dialect of those releases that ignore this version of the index. With heavy C++
+    /// templates, its spellings are a fifth of the whole.
+    pub fn serve_only(&mut self, version: u32) {
+        if version >= 9 {
+            self.served &= !bit(Dialect::Gdb10);
+        }
     }
 
     fn spelled(&self, name: NameId) -> &Spelled<'t> {
@@ -159,13 +169,17 @@ impl<'q> Cursor<'q> {
 
     /// Whether no dialect differs, and there are no prefixes. That holds for most names.
     pub fn has_one_text(&self) -> bool {
-        self.word.differing | self.scopes.differing == 0 && !self.word.style.has_prefixes()
+        self.differing_bits() == 0 && !self.word.style.has_prefixes()
     }
 
     /// The dialects that spell the name unlike the newest.
     #[inline]
     pub fn differing(&self) -> impl Iterator<Item = Dialect> + use<> {
-        dialects(self.word.differing | self.scopes.differing)
+        dialects(self.differing_bits())
+    }
+
+    fn differing_bits(&self) -> u8 {
+        (self.word.differing | self.scopes.differing) & self.qualifier.served
     }
 
     /// For a template within a template, the forms that have the arguments of only one side:
@@ -174,7 +188,8 @@ impl<'q> Cursor<'q> {
     pub fn mixed(&self) -> Option<impl Iterator<Item = Form> + use<>> {
         const BARE: Dialect = Dialect::Untemplated;
         let (word, scopes) = (self.word.differing, self.scopes.differing);
-        let releases = |bits: u8| dialects(bits & !bit(BARE) | bit(Dialect::Gdb17));
+        let served = self.qualifier.served;
+        let releases = |bits: u8| dialects(bits & served & !bit(BARE) | bit(Dialect::Gdb17));
         (word & scopes & bit(BARE) != 0).then(|| {
             let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
             bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))

@@ -71,23 +71,21 @@ pub fn lay_out<'t>(
             "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
         );
     }
-    let qualifier = Qualifier::new(table, words);
-    let ((main, claims), symbols) = rayon::join(
-        || {
-            let settle = if request.exact { addresses::as_gdb_writes } else { addresses::settled };
-            (
-                main_function::find(table, &qualifier, &facts.languages),
-                settle(facts, &program.allocated),
-            )
-        },
-        || symbols::collect(table, &qualifier, request.exact, &program.budget),
-    );
-    let symbols = symbols?;
+    let mut qualifier = Qualifier::new(table, words);
+    let main = main_function::find(table, &qualifier, &facts.languages);
     let version = match request.version {
         Some(version) => version,
         None if request.exact || needs_version_9(program, facts, main.as_ref()) => IndexVersion::V9,
         None => IndexVersion::V8,
     };
+    qualifier.serve_only(version as u32);
+
+    let settle = if request.exact { addresses::as_gdb_writes } else { addresses::settled };
+    let (claims, symbols) = rayon::join(
+        || settle(facts, &program.allocated),
+        || symbols::collect(table, &qualifier, request.exact, &program.budget),
+    );
+    let symbols = symbols?;
 
     let pool = if request.exact {
         Pool::plan_as_gdb_does(symbols, &qualifier)
@@ -116,7 +114,7 @@ pub fn lay_out<'t>(
 fn needs_version_9(program: &Program<'_>, facts: &UnitFacts, main: Option<&MainFunction>) -> bool {
     // Version 8 leaves gdb to guess the start, and to load that to learn its language.
     let must_be_named =
-        |main: &MainFunction| main.name != b"main" || main.has_namesake || facts.has_unnamed_values;
+        |main: &MainFunction| main.name != b"main" || main.has_rival || facts.has_unnamed_values;
     // gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore version 9.
     main.is_some_and(must_be_named) || program.type_units().iter().any(|unit| !unit.in_debug_types)
 }

@@ -22,7 +22,8 @@ pub fn check(
     code: &[Range<u64>],
 ) -> Result<()> {
     let arena = Arena::new();
-    let qualifier = Qualifier::new(table, spell(&table.words, &arena));
+    let mut qualifier = Qualifier::new(table, spell(&table.words, &arena));
+    qualifier.serve_only(index.version);
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
@@ -61,7 +62,7 @@ pub fn check(
     if index.version < 9
         && let Some(main) = gdb_index::find_main(table, &qualifier, &log.facts.languages)
     {
-        if main.name != b"main" || main.has_namesake {
+        if main.name != b"main" || main.has_rival {
             let message = format_args!(
                 "is too old to say that the program starts in {}, so gdb may start in another function or language",
                 Shown(&main.name)

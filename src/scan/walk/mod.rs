@@ -335,7 +335,7 @@ impl<'a> Walker<'a, '_> {
         if tag == DW_TAG_subprogram {
             self.keep_function(die, &about)?;
         }
-        if self.extent == Extent::NamesAndAddresses {
+        if self.extent == Extent::NamesAndAddresses && self.wants_addresses(tag) {
             self.reader.add_addresses(attrs, &mut self.out.addresses)?;
         }
 
@@ -354,6 +354,14 @@ impl<'a> Walker<'a, '_> {
         let id = self.add_names(die, tag, (flags, definition), &about, &home)?;
         let owner = Owner { tag, id, flags, is_enum_class: attrs.flag(Slot::EnumClass), place };
         Ok(if abbrev.has_children { self.inner_context(owner, home, context) } else { None })
+    }
+
+    /// With `.debug_names` they end up in `.debug_aranges`, and lldb finds no variable at an address
+    /// that is listed there.
+    fn wants_addresses(&self, tag: DwTag) -> bool {
+        tag != DW_TAG_variable
+            || self.units.facts.audience != Audience::Both
+            || self.rules.seeks_data
     }
 
     /// Adds an entry for each of the DIE's names. Returns that of its plain name.

@@ -101,6 +101,14 @@ impl Gdb {
     }
 }
 
+/// Whether the index of `prog` changes gdb's answer to any of the queries.
+pub fn harms(gdb: &Gdb, scratch: &Scratch, queries: &[&str]) -> bool {
+    let queries: Vec<String> = queries.iter().map(|&query| query.into()).collect();
+    scratch.sh("dwindex remove-index prog -o bare");
+    let answers = |file| gdb.answers(scratch, file, &queries).concat().replace("bare", "prog");
+    answers("bare") != answers("prog")
+}
+
 /// The queries in `testdata/DIRECTORY/queries.gdb`.
 pub fn written_queries(directory: &str) -> Vec<String> {
     let text = std::fs::read_to_string(super::testdata().join(directory).join("queries.gdb"));

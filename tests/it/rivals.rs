@@ -1,0 +1,77 @@
+//! Programs in which one thing could be taken for another: for `main`, or for a variable's
+//! definition.
+
+use crate::support::gdb::{self, harms};
+use crate::support::{Scratch, require};
+
+#[test]
+fn debug_names_lets_no_namesake_pass_for_main() {
+    let scratch = Scratch::new();
+    for (source, query) in [
+        ("int main(int n) { return n; }", "break app::main"),
+        (
+            "template <class T> struct A { static void main() {} }; auto p = A<int>::main;",
+            "p app::A<int>::main",
+        ),
+        ("enum E { main } e;", "p app::main"),
+        ("struct S { static int main; }; int S::main = 3;", "p app::S::main"),
+        ("namespace { int main = 4; } int *p = &main;", "p app::main"),
+        ("struct main {} m;", "ptype app::main"),
+    ] {
+        scratch.write("other.cc", format!("namespace app {{ {source} }}"));
+        scratch.sh("echo 'int main() {}' >main.cc; g++ -g other.cc main.cc -o prog");
+        scratch.silently("dwindex add-index --format debug-names prog; dwindex verify -q prog");
+        for gdb in gdb::all().iter().filter(|gdb| gdb.major >= 17) {
+            assert!(!harms(gdb, &scratch, &[query]), "gdb {}: {source}", gdb.major);
+            let is_type = source.contains("struct main");
+            assert!(is_type || !harms(gdb, &scratch, &["list"]), "gdb {}: {source}", gdb.major);
+        }
+    }
+}
+
+#[test]
+fn a_library_in_go_does_not_take_the_start_from_c() {
+    require!("go");
+    let scratch = Scratch::new();
+    scratch.write(
+        "lib.go",
+        "package main\nimport \"C\"\n//export Run\nfunc Run() {}\nfunc main() {}\n",
+    );
+    scratch.write("main.c", "void Run(void); int main(void) { Run(); }");
+    scratch
+        .sh("GOCACHE=$PWD/cache go build -buildmode=c-archive lib.go; gcc -g main.c lib.a -o prog");
+    let queries = ["list", "show language"];
+    scratch.silently("dwindex add-index prog");
+    for gdb in gdb::all() {
+        assert!(!harms(gdb, &scratch, &queries), "gdb {}", gdb.major);
+    }
+    scratch.silently("dwindex add-index --index-version 8 prog");
+    assert!(scratch.sh("dwindex verify prog").contains("may start in another function"));
+    assert!(gdb::newest().major < 15 || harms(gdb::newest(), &scratch, &queries));
+}
+
+#[test]
+fn a_declaration_counts_if_the_definition_goes_by_another_name() {
+    require!("gfortran");
+    let scratch = Scratch::new();
+    scratch.write("main.c", "int use(void); int main(void) { return use(); }");
+    scratch.write("use.c", "extern int count LABEL; int use(void) { return count; }");
+    scratch.write("label.cc", r#"int other asm("count") = 9;"#);
+    scratch.write("bound.f90", "module geo\ninteger, bind(c, name='count') :: other = 9\nend\n");
+    scratch.write("module.f90", "module geo\ninteger, volatile :: count = 9\nend\n");
+    for sources in [
+        "-DLABEL= label.cc",
+        "-DLABEL= bound.f90",
+        // LTO puts `geo::count` in a unit of C, for which the index has it as `count`.
+        r#"-flto -DLABEL='asm("__geo_MOD_count")' module.f90"#,
+    ] {
+        scratch.sh(&format!("gfortran -g {sources} use.c main.c -o prog"));
+        for (format, oldest) in [("gdb-index", 0), ("debug-names", 17)] {
+            scratch.silently(&format!("dwindex add-index --format {format} prog"));
+            for gdb in gdb::all().iter().filter(|gdb| gdb.major >= oldest) {
+                let queries = ["print count", "whatis count"];
+                assert!(!harms(gdb, &scratch, &queries), "{format}, gdb {}: {sources}", gdb.major);
+            }
+        }
+    }
+}
