@@ -31,6 +31,8 @@ pub struct Abbrev<'a> {
     pub may_be_standard: bool,
     /// Whether it states addresses, wanted or not.
     pub has_addresses: bool,
+    /// Whether it states a type, or an origin that may.
+    pub may_have_type: bool,
     /// Whether a DIE of it can refer to one in another unit by its offset.
     pub has_cross_reference: bool,
     /// If not zero, `skip` ends at a sibling link of this width, and not at the DIE's end.
@@ -95,6 +97,7 @@ impl Compiler {
             role: role(tag, has_children, present, always_declaration),
             may_be_standard: may_be_standard(tag, has_addresses, present, always_declaration),
             has_addresses,
+            may_have_type: stated.has_any(Slots::of(&[Slot::Type, Slot::Origin])),
             has_cross_reference,
             sibling_width,
             size: size.try_into().ok().filter(|_| has_fixed_size),

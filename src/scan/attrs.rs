@@ -28,6 +28,8 @@ pub enum Slot {
     LowPc,
     HighPc,
     Ranges,
+    /// Its value is never wanted.
+    Type,
     // Only a unit's root has the rest.
     Language,
     CompDir,
@@ -82,6 +84,7 @@ impl Slot {
             DW_AT_low_pc => Slot::LowPc,
             DW_AT_high_pc => Slot::HighPc,
             DW_AT_ranges => Slot::Ranges,
+            DW_AT_type => Slot::Type,
             DW_AT_language => Slot::Language,
             DW_AT_comp_dir => Slot::CompDir,
             DW_AT_stmt_list => Slot::StmtList,

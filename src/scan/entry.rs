@@ -70,6 +70,8 @@ bitflags::bitflags! {
         /// It stands for many DIEs, and its own is only a key to
         /// [`UnitFacts::inlined`](super::UnitFacts::inlined).
         const INLINED = 1 << 14;
+        /// A variable without a type, as `-g1` writes it. gdb takes it for an `int`.
+        const UNTYPED = 1 << 15;
     }
 }
 

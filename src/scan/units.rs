@@ -63,7 +63,7 @@ impl<'p> Units<'p> {
         facts: Facts,
         wants_addresses: bool,
     ) -> Units<'p> {
-        let mut wanted = Slots::ALL;
+        let mut wanted = Slots::ALL.without(Slots::of(&[Slot::Type]));
         if !facts.definitions {
             wanted = wanted.without(Slots::of(&[Slot::DeclFile, Slot::DeclLine, Slot::ByteSize]));
         }

@@ -81,11 +81,14 @@ impl Entry {
         !self.is(Flags::DECLARATION)
     }
 
-    /// Whether gdb, once it has loaded the unit, has a definition of this very name. It has none
-    /// of a linkage name or a stray, so a declaration elsewhere still counts.
-    #[cfg_attr(feature = "field-profile", track_caller)]
-    pub fn defines_its_name(&self) -> bool {
-        !self.is(Flags::DECLARATION | Flags::LINKAGE | Flags::STRAY)
+    /// Those of one name's `entries` that make a declaration of their kind needless.
+    ///
+    /// A linkage name or a stray leads to a symbol that has another name. And if a unit gives the
+    /// variable no type, it may be only a declaration that does.
+    pub fn full_definitions(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+        let lacks_type = entries.iter().any(|entry| entry.is(Flags::UNTYPED));
+        let unfit = Flags::DECLARATION | Flags::LINKAGE | Flags::STRAY;
+        entries.iter().filter(move |entry| !lacks_type && !entry.is(unfit))
     }
 
     pub fn to_stray(self) -> Entry {

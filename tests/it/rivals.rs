@@ -4,6 +4,17 @@
 use crate::support::gdb::{self, harms};
 use crate::support::{Scratch, require};
 
+/// Indexes `prog` in both of gdb's formats, and asks each gdb that uses them.
+#[track_caller]
+fn assert_harmless(scratch: &Scratch, oldest_gdb: u32, queries: &[&str], case: &str) {
+    for (format, oldest) in [("gdb-index", oldest_gdb), ("debug-names", 17)] {
+        scratch.silently(&format!("dwindex add-index --format {format} prog"));
+        for gdb in gdb::all().iter().filter(|gdb| gdb.major >= oldest) {
+            assert!(!harms(gdb, scratch, queries), "{format}, gdb {}: {case}", gdb.major);
+        }
+    }
+}
+
 #[test]
 fn debug_names_lets_no_namesake_pass_for_main() {
     let scratch = Scratch::new();
@@ -51,6 +62,18 @@ fn a_library_in_go_does_not_take_the_start_from_c() {
 }
 
 #[test]
+fn a_declaration_counts_if_the_definition_has_no_type() {
+    let scratch = Scratch::new();
+    scratch.write("use.c", "extern double ratio; int use(void) { return ratio; }");
+    for definition in ["double ratio = 1.5;", "extern double ratio;\ndouble ratio = 1.5;"] {
+        scratch.write("brief.c", definition);
+        scratch.sh("gcc -g1 -c brief.c; echo 'int main() {}' | gcc -g use.c brief.o -xc - -o prog");
+        // Without an index, gdb 12 and older search the units from the last.
+        assert_harmless(&scratch, 13, &["print ratio"], definition);
+    }
+}
+
+#[test]
 fn a_declaration_counts_if_the_definition_goes_by_another_name() {
     require!("gfortran");
     let scratch = Scratch::new();
@@ -66,12 +89,6 @@ fn a_declaration_counts_if_the_definition_goes_by_another_name() {
         r#"-flto -DLABEL='asm("__geo_MOD_count")' module.f90"#,
     ] {
         scratch.sh(&format!("gfortran -g {sources} use.c main.c -o prog"));
-        for (format, oldest) in [("gdb-index", 0), ("debug-names", 17)] {
-            scratch.silently(&format!("dwindex add-index --format {format} prog"));
-            for gdb in gdb::all().iter().filter(|gdb| gdb.major >= oldest) {
-                let queries = ["print count", "whatis count"];
-                assert!(!harms(gdb, &scratch, &queries), "{format}, gdb {}: {sources}", gdb.major);
-            }
-        }
+        assert_harmless(&scratch, 0, &["print count", "whatis count"], sources);
     }
 }

@@ -180,8 +180,8 @@ impl<'t> Selector<'t> {
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
-            let definitions = (self.table.entries(name).iter())
-                .filter(|entry| entry.defines_its_name() && !entry.is(Flags::ORPHAN));
+            let definitions = Entry::full_definitions(self.table.entries(name))
+                .filter(|entry| !entry.is(Flags::ORPHAN));
             definitions.fold(0u16, |classes, entry| classes | class(entry))
         });
 

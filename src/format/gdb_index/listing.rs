@@ -68,8 +68,7 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
     // Before gdb 18, only the first unit of a global type is read. A declaration there would
     // hide the definition.
     let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
-    let definitions = entries.iter().filter(|entry| entry.defines_its_name());
-    let defined = definitions.fold(0, |classes, entry| classes | class(entry));
+    let defined = Entry::full_definitions(entries).fold(0, |classes, entry| classes | class(entry));
     let needed =
         entries.iter().filter(|entry| entry.is_definition() || defined & class(entry) == 0);
 

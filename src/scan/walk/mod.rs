@@ -343,6 +343,7 @@ impl<'a> Walker<'a, '_> {
         flags.set(Flags::PER_UNIT, per_unit);
         flags.set(Flags::MAIN, about.is_main && is_function(tag));
         flags.set(Flags::INLINE, attrs.number(Slot::Inline).is_some_and(is_inline));
+        flags.set(Flags::UNTYPED, tag == DW_TAG_variable && !abbrev.may_have_type);
         flags.set(Flags::GLOBAL, self.is_global(tag, about.external, context));
         if let Some(sought) = self.units.facts.sought {
             flags.set(Flags::SOUGHT, self.has(sought, attrs, &about)?);
