@@ -77,12 +77,14 @@ pub fn walk(
         molds: if has_short_ways { Molds::new(rules, extent) } else { Molds::NONE },
         linked: (units.facts.labels && rules.style == Style::Cpp && extent != Extent::Scopes)
             .then(Vec::new),
+        with_values: Vec::new(),
         uses_heads: has_short_ways && extent == Extent::Names,
         repeats,
         run_end: 0,
         out,
     };
     walker.children(reader.children, &Context::default(), &mut Attrs::new())?;
+    walker.out.has_unnamed_values = walker.has_unnamed_values();
     walker.add_labels()
 }
 
@@ -101,6 +103,8 @@ struct Walker<'a, 'p> {
     molds: Molds,
     /// The entries whose linkage names may prove to be labels, if those are wanted.
     linked: Option<Vec<(EntryId, Str<'a>)>>,
+    /// The classes that have a template value parameter.
+    with_values: Vec<EntryId>,
     uses_heads: bool,
     repeats: Option<&'a mut Repeats>,
     /// Where the last run of enumerators ends.
