@@ -20,6 +20,7 @@ use rayon::prelude::*;
 pub use self::merge::Merge;
 pub use self::records::{Entry, Name, Word};
 pub use self::shard::Shard;
+use crate::cache::prefetch;
 use crate::lang::cpp::Memo;
 use crate::lang::{Dialect, Spellings};
 use crate::scan::Flags;
@@ -149,6 +150,12 @@ impl<'a> Table<'a> {
     pub fn entries(&self, id: NameId) -> &[Entry] {
         let at = id.0 as usize;
         &self.entries[self.starts[at] as usize..self.starts[at + 1] as usize]
+    }
+
+    /// Says that the name's entries will soon be read.
+    #[inline(always)]
+    pub fn prefetch_entries(&self, id: NameId) {
+        prefetch(&self.entries, self.starts[id.0 as usize] as usize);
     }
 
     pub fn numbered_entries(

@@ -169,7 +169,12 @@ impl<'q> Cursor<'q> {
 
     /// Whether no dialect differs, and there are no prefixes. That holds for most names.
     pub fn has_one_text(&self) -> bool {
-        self.differing_bits() == 0 && !self.word.style.has_prefixes()
+        self.differing_bits() == 0 && !self.has_prefixes()
+    }
+
+    /// Whether [`Cursor::prefixes`] can find any.
+    pub fn has_prefixes(&self) -> bool {
+        self.word.style.has_prefixes()
     }
 
     /// The dialects that spell the name unlike the newest.

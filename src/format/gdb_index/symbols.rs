@@ -68,7 +68,9 @@ pub fn collect(
         for &first in firsts {
             let alike = chains.from(first).map(|at| &names[at]);
             let first = &names[first as usize];
-            let is_one_text = alike.clone().all(|own| own.identity == first.identity);
+            // Without template arguments, thousands of names from all over the table come to one.
+            let mut announced = alike.clone().inspect(|own| table.prefetch_entries(own.name.name));
+            let is_one_text = announced.all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
             if is_one_text {
                 run.add(first.name, found.gather(table, alike), exact);
@@ -188,7 +190,7 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<I
             if !exact {
                 add_other_forms(&mut cursor, table.entries(id), &mut names);
             }
-            if !exact || table.word(id).style() == Style::AdaEncoded {
+            if cursor.has_prefixes() && (!exact || table.word(id).style() == Style::AdaEncoded) {
                 names.extend(cursor.prefixes(Dialect::Gdb17));
             }
         }

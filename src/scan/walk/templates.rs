@@ -31,7 +31,6 @@ impl Walker<'_, '_> {
         self.with_values.iter().enumerate().any(|(at, &class)| {
             if let Some(&later) = self.with_values.get(at + 16) {
                 prefetch(name_of(later), 0);
-                prefetch(name_of(later), 31);
             }
             let name = name_of(class);
             let stem_end = memchr::memchr2(b'<', 0, &name[..name.len().min(LONGEST_STEM)]);
