@@ -382,6 +382,19 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
 }
 
 #[test]
+fn gdb_10_must_ignore_an_index_with_dwarf_5_type_units() {
+    let queries = ["ptype geo::Point"];
+    for (dwarf, expected) in [(4, &[][..]), (5, &["crash"])] {
+        let scratch = Scratch::with(&cpp(&format!("g++ -gdwarf-{dwarf} -fdebug-types-section")));
+        scratch.silently("dwindex add-index --index-version 8 prog");
+        assert_eq!(faults(&scratch), expected);
+        for gdb in gdb::all().iter().filter(|gdb| gdb.major == 10) {
+            assert_eq!(harms(gdb, &scratch, &queries), dwarf == 5);
+        }
+    }
+}
+
+#[test]
 fn gdb_18_needs_version_9_to_tell_main_from_a_namesake() {
     let scratch = Scratch::new();
     let queries = ["list", "show language"];

@@ -21,6 +21,7 @@ mod qualified;
 mod read;
 mod spelled;
 mod symbols;
+mod version;
 mod write;
 
 pub use self::hash::{Digest, next_slot};
@@ -29,6 +30,7 @@ pub use self::main_function::find as find_main;
 pub use self::qualified::{Qualified, Qualifier};
 pub use self::read::{GdbIndex, StoredSymbol};
 pub use self::spelled::{Arena, spell};
+pub use self::version::{Harm, harms_of_version_8};
 pub use self::write::{Layout, Request, lay_out, serves_as_stub, stub};
 
 pub const SECTION: &str = ".gdb_index";

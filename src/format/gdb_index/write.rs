@@ -6,6 +6,7 @@ use super::main_function::{self, MainFunction};
 use super::pool::Pool;
 use super::qualified::Qualifier;
 use super::spelled::SpelledWords;
+use super::version::harms_of_version_8;
 use super::{IndexVersion, symbols};
 use crate::contents::{Contents, Drain, pour_items};
 use crate::dwarf::{Program, Unit, UnitKind};
@@ -73,9 +74,10 @@ pub fn lay_out<'t>(
     }
     let mut qualifier = Qualifier::new(table, words);
     let main = main_function::find(table, &qualifier, &facts.languages);
+    let needs_version_9 = harms_of_version_8(program, facts, main.as_ref()).next().is_some();
     let version = match request.version {
         Some(version) => version,
-        None if request.exact || needs_version_9(program, facts, main.as_ref()) => IndexVersion::V9,
+        None if request.exact || needs_version_9 => IndexVersion::V9,
         None => IndexVersion::V8,
     };
     qualifier.serve_only(version as u32);
@@ -108,15 +110,6 @@ pub fn lay_out<'t>(
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");
     }
     Ok(layout)
-}
-
-/// Whether version 8 would change an answer.
-fn needs_version_9(program: &Program<'_>, facts: &UnitFacts, main: Option<&MainFunction>) -> bool {
-    // Version 8 leaves gdb to guess the start, and to load that to learn its language.
-    let must_be_named =
-        |main: &MainFunction| main.name != b"main" || main.has_rival || facts.has_unnamed_values;
-    // gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore version 9.
-    main.is_some_and(must_be_named) || program.type_units().iter().any(|unit| !unit.in_debug_types)
 }
 
 /// The index of a dwz common file: only its units. Without one, gdb ignores the indexes of the

@@ -6,12 +6,11 @@ use rayon::prelude::*;
 
 use super::findings::{Finding, Log};
 use super::spelled::Dictionary;
-
 use super::{GDB_INDEX, addresses, coverage, units};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::error::{Result, Shown};
-use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot, spell};
+use crate::format::gdb_index::{self, Arena, GdbIndex, Harm, Listing, Qualifier, next_slot, spell};
 use crate::inspect::text;
 use crate::table::Table;
 
@@ -59,22 +58,32 @@ pub fn check(
         _ => None,
     };
     version.into_iter().for_each(|message| log.add(Finding::note("version", message)));
-    if index.version < 9
-        && let Some(main) = gdb_index::find_main(table, &qualifier, &log.facts.languages)
-    {
-        if main.name != b"main" || main.has_rival {
+    if index.version < 9 {
+        let main = gdb_index::find_main(table, &qualifier, &log.facts.languages);
+        let harms = gdb_index::harms_of_version_8(log.program, log.facts, main.as_ref());
+        harms.for_each(|harm| log.add(too_old(harm)));
+    }
+    Ok(())
+}
+
+fn too_old(harm: Harm<'_>) -> Finding {
+    let crash = |releases, cause| {
+        let message = format_args!(
+            "can make gdb {releases} crash, as any before version 9 does with {cause}; index the file again"
+        );
+        Finding::fault("crash", message)
+    };
+    match harm {
+        Harm::WrongStart(main) => {
             let message = format_args!(
                 "is too old to say that the program starts in {}, so gdb may start in another function or language",
                 Shown(&main.name)
             );
-            log.add(Finding::note("version", message));
+            Finding::note("version", message)
         }
-        if log.facts.has_unnamed_values {
-            let message = "can make gdb 18 crash, as any before version 9 does with -gsimple-template-names; index the file again";
-            log.add(Finding::fault("crash", message));
-        }
+        Harm::UnnamedValues => crash("18", "-gsimple-template-names"),
+        Harm::TypeUnits => crash("10 and 12", "DWARF 5 type units"),
     }
-    Ok(())
 }
 
 fn common_file(log: &mut Log<'_>, supplement: &Supplement) -> Result<()> {
