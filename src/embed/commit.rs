@@ -33,6 +33,14 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
         refuse!("another program changed the file while it was being indexed");
     }
 
+    let keep_dates = || match manner.preserve_dates {
+        true => metadata::copy_dates(&input.metadata, &file)
+            .map_err(|error| Error::io("keep the file's dates", error)),
+        false => Ok(()),
+    };
+    // Only the owner may, and anyone else must learn that before the file has changed.
+    keep_dates()?;
+
     // The mapping of the old tail dies with the truncation, so what undoing needs is copied.
     let old_header = file_header(&input.elf, input.elf.table);
     let mut old_tail = Buffer::zeroed(input.metadata.len() - length)?;
@@ -57,11 +65,7 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
         Err(error) => return Err(Error::io("write the index, nor put the old one back", error)),
     }
     restored.map_err(|error| Error::io("restore the file's mode and capabilities", error))?;
-    if manner.preserve_dates {
-        metadata::copy_dates(&input.metadata, &file)
-            .map_err(|e| Error::io("keep the file's dates", e))?;
-    }
-    Ok(())
+    keep_dates()
 }
 
 /// The original file, to which any tail can be appended.

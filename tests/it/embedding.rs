@@ -141,6 +141,8 @@ fn what_a_user_could_not_restore_is_refused() {
     scratch.refused(&add, "prog", &["capabilities"]);
     scratch.sh("chown root prog; chmod 4777 prog");
     scratch.refused(&add, "prog", &["setuid"]);
+    scratch.sh("chmod 777 prog");
+    scratch.refused(&format!("{add} --preserve-dates"), "prog", &["dates"]);
     scratch.sh("chmod 755 prog");
     scratch.refused(&add, "prog", &["Permission denied"]);
 }
