@@ -1,9 +1,11 @@
 //! Finds what has a name or an address, in the DWARF itself.
 
+use std::cell::LazyCell;
 use std::path::Path;
 
 use cpp_demangle::DemangleOptions;
 use gimli::DwTag;
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{EVERYWHERE, source};
@@ -72,7 +74,7 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
     let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
     let demangled = demangled(query);
     let sought = (address.is_some() || demangled.is_some()).then_some(sought);
-    let facts = Facts { sought, ..EVERYWHERE };
+    let facts = Facts { sought, labels: true, ..EVERYWHERE };
     pipeline::with_table(
         program,
         Wanted::new(facts, Policy::Complete),
@@ -156,14 +158,19 @@ impl Search<'_> {
     ) -> Vec<Match> {
         let matches = names.flat_map_iter(|name| {
             let entries = self.table.entries(name).iter();
-            entries.filter(|entry| is_wanted(entry) && !entry.is(Flags::STRAY)).map(move |entry| {
-                Match {
-                    name: self.table.qualified(name),
-                    kind: entry.kind().name(),
-                    tag: entry.tag(),
-                    is_declaration: !entry.is_definition(),
-                    ..self.locate(entry.unit(), entry.die())
-                }
+            // A unit that refers to a scope in another gets a declaration of it, at the same DIE.
+            let definitions = entries.clone().filter(|entry| entry.is_definition());
+            let defined = LazyCell::new(|| HashSet::<_>::from_iter(definitions.map(Entry::die)));
+            let is_real = move |entry: &&Entry| {
+                !entry.is(Flags::STRAY)
+                    && (entry.is_definition() || !defined.contains(&entry.die()))
+            };
+            entries.filter(|entry| is_wanted(entry)).filter(is_real).map(move |entry| Match {
+                name: self.table.qualified(name),
+                kind: entry.kind().name(),
+                tag: entry.tag(),
+                is_declaration: !entry.is_definition(),
+                ..self.locate(entry.unit(), entry.die())
             })
         });
         matches.collect()

@@ -90,7 +90,7 @@ pub struct Entry {
 }
 
 /// A DIE, by its unit and its offset in that.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DieRef {
     pub unit: UnitId,
     pub offset: u32,

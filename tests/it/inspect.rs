@@ -68,6 +68,26 @@ fn lookup_takes_rust_symbols() {
 }
 
 #[test]
+fn lookup_takes_an_asm_label() {
+    let scratch =
+        Scratch::with(r#"echo 'int v asm("label"); int main() {}' | g++ -g -xc++ - -o prog"#);
+    assert_eq!(names(&scratch, "label"), ["label"]);
+    assert_eq!(names(&scratch, "v"), ["v"]);
+}
+
+#[test]
+fn lookup_calls_no_definition_a_declaration_because_another_unit_refers_to_it() {
+    require!("dwz");
+    let scratch = Scratch::with(&(cpp("g++ -g") + "; dwz prog"));
+    let are_declarations = |query| {
+        let found = dwindex::lookup(scratch.path("prog"), query, &dwindex::Options::new());
+        Vec::from_iter(found.unwrap().iter().map(|own| own.is_declaration()))
+    };
+    assert_eq!(are_declarations("geo::Point"), [false]);
+    assert_eq!(are_declarations("geo::Canvas"), [false, true]);
+}
+
+#[test]
 fn lookup_gives_the_offset_that_readelf_does() {
     for (flags, file, holder) in [("", "prog", "main"), ("-gsplit-dwarf", "canvas.dwo", "split")] {
         let scratch = Scratch::with(&cpp(&format!("g++ -g {flags}")));
