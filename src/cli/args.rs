@@ -36,7 +36,7 @@ pub struct General {
     /// Print no notes, only warnings and errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
-    /// Print a line for each file, with counts and the time of each stage
+    /// Print a line for each file that is indexed or checked, and all of a finding's examples
     #[arg(short, long, global = true)]
     pub verbose: bool,
 }
@@ -50,7 +50,7 @@ pub enum Command {
     AddIndex {
         #[command(flatten)]
         files: Files,
-        /// Leave a file that has an index alone, unread
+        /// Leave a file alone, unread, if it has an index of any format
         #[arg(long)]
         keep_existing: bool,
         #[command(flatten)]
@@ -173,7 +173,7 @@ pub struct Files {
     /// ELF files, or with -r directories
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// Walk directories, passing over symbolic links and what is not ELF or has no DWARF
+    /// Walk directories, passing over symbolic links and what is not ELF
     #[arg(short, long)]
     pub recursive: bool,
     /// Write the result to FILE, and leave the input alone
@@ -215,10 +215,10 @@ pub struct Content {
     /// The version of .gdb_index [default: 8, or 9 where 8 would change an answer]
     #[arg(long, value_name = "VERSION", env = "DWINDEX_INDEX_VERSION")]
     index_version: Option<Version>,
-    /// Write the bytes that gdb 18.1 would, faults included (for tests)
+    /// Write the very .gdb_index that gdb 18.1 would, faults included (for tests)
     #[arg(long)]
     exact_gdb: bool,
-    /// Index object files and kernel modules too, though that breaks add-symbol-file
+    /// Index object files and kernel modules too, though that breaks add-symbol-file (link ignores this)
     #[arg(long, env = "DWINDEX_RELOCATABLE", value_parser = FalseyValueParser::new())]
     relocatable: bool,
     #[command(flatten)]
@@ -228,7 +228,7 @@ pub struct Content {
 // Where the files are that DWARF names.
 #[derive(Args)]
 pub struct Places {
-    /// Look for absolute paths (dwz, .dwo) under DIR first, and write nothing outside it
+    /// Look for absolute paths (dwz, .dwo) under DIR first, and change no dwz file outside it
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     root: Option<PathBuf>,
     /// Look for .dwo and .dwp files in DIR too

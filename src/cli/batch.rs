@@ -121,9 +121,9 @@ impl Batch {
         let (what, is_note) = match report.outcome {
             Outcome::Written => (self.done, false),
             Outcome::Unchanged => ("unchanged", false),
-            Outcome::NoDwarf => ("no DWARF debug information, so nothing to index", true),
+            Outcome::NoDwarf => ("no DWARF debug information, so nothing to do", true),
             Outcome::Relocatable => {
-                ("a relocatable file, left alone; add-index --relocatable indexes it", true)
+                ("a relocatable file, which gets an index only with --relocatable", true)
             }
         };
         if is_note { &tally.passed_over } else { &tally.done }.fetch_add(1, Relaxed);
