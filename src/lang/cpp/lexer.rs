@@ -48,6 +48,11 @@ pub fn is_identifier(name: &[u8]) -> bool {
     word_length(name) == name.len()
 }
 
+pub fn ends_with_word(text: &[u8], word: &str) -> bool {
+    let before = text.strip_suffix(word.as_bytes());
+    before.is_some_and(|before| !before.last().copied().is_some_and(is_in_word))
+}
+
 impl<'n> Lexer<'n> {
     pub fn new(name: &'n [u8]) -> Lexer<'n> {
         Lexer { rest: name.trim_ascii_start() }
@@ -95,32 +100,15 @@ impl<'n> Lexer<'n> {
         self.word()?.keyword
     }
 
-    /// Whether a class's name and `::*` come next.
-    pub fn at_member_pointer(&self) -> bool {
-        let mut ahead = self.clone();
-        ahead.eat("::");
-        while let Some(Word { text, keyword: None }) = ahead.word() {
-            ahead.advance(text.len());
-            if ahead.at("<") {
-                ahead.skip_template_arguments();
-            }
-            if !ahead.eat("::") {
-                break;
-            }
-            if ahead.at("*") {
-                return true;
-            }
-        }
-        false
-    }
-
-    pub fn skip_template_arguments(&mut self) {
-        let mut depth = 0usize;
-        let close = memchr::memchr2_iter(b'<', b'>', self.rest).find(|&at| {
-            depth = if self.rest[at] == b'<' { depth + 1 } else { depth - 1 };
-            depth == 0
-        });
-        self.advance(close.map_or(self.rest.len(), |at| at + 1));
+    /// The symbol that comes next, as it would after `operator`.
+    pub fn operator_symbol(&self) -> Option<&'static str> {
+        /// Longest first.
+        const SYMBOLS: [&str; 37] = [
+            "->*", "<<=", ">>=", "<=>", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
+            "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+", "-", "*", "/", "%", "&",
+            "|", "^", "~", "!", "=", "<", ">", ",",
+        ];
+        SYMBOLS.into_iter().find(|symbol| self.at(symbol))
     }
 }
 

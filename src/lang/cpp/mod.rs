@@ -6,6 +6,7 @@
 mod keyword;
 mod lexer;
 mod literal;
+mod lookahead;
 mod memo;
 mod parser;
 mod query;

@@ -1,7 +1,8 @@
 //! Parses one component of a C++ name, and prints it as gdb would while it goes.
 //!
 //! This is gdb's subset of C++, not the language: where gdb gives up, so must we. Each rule
-//! returns `None` then. No rule reads anything twice.
+//! returns `None` then. No rule backtracks, and every cycle of rules passes through
+//! [`Parser::nested`], which bounds the stack.
 
 use super::keyword::Keyword;
 use super::lexer::{Lexer, Word};
@@ -21,8 +22,6 @@ bitflags::bitflags! {
         const NEW_IN_15 = 2;
         /// A literal that is not written in decimal.
         const RESPELLED_LITERAL = 4;
-        /// An operator or a character. It may be an angle bracket, and lead a look ahead astray.
-        const SYMBOL = 8;
     }
 
     #[derive(Clone, Copy)]
@@ -108,7 +107,7 @@ impl<'n> Parser<'n, '_> {
             if is_type && qualifiers.is_empty() && matches!(self.lexer.rest(), [b',' | b'>', ..]) {
                 return Some(());
             } else if self.lexer.at("(")
-                && !(is_type && self.at_grouping())
+                && !(is_type && self.lexer.at_grouping())
                 && self.lexer.word().is_none()
             {
                 if !qualifiers.is_empty() {
@@ -274,14 +273,7 @@ impl<'n> Parser<'n, '_> {
 
     #[inline(never)]
     fn operator(&mut self) -> Option<Ending> {
-        /// Longest first.
-        const SYMBOLS: [&str; 37] = [
-            "->*", "<<=", ">>=", "<=>", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++",
-            "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "+", "-", "*", "/", "%", "&",
-            "|", "^", "~", "!", "=", "<", ">", ",",
-        ];
         self.copy("operator");
-        self.features |= Features::SYMBOL;
         match self.lexer.word() {
             Some(Word { text: text @ (b"new" | b"delete"), .. }) => {
                 self.print(" ");
@@ -290,19 +282,10 @@ impl<'n> Parser<'n, '_> {
                     self.expect("]")?;
                 }
             }
-            Some(_) => {
-                self.print(" ");
-                let (_, qualifiers) = self.nested(Parser::base_type)?;
-                self.print_qualifiers(qualifiers);
-                self.pointers(false)?;
-                if self.lexer.at("(") && self.at_grouping() {
-                    self.declarator(false)?;
-                }
-                return Some(Ending::Conversion);
-            }
+            Some(_) => return self.nested(Parser::conversion),
             None if self.copy("(") => self.expect(")")?,
             None if self.copy("[") => self.expect("]")?,
-            None => SYMBOLS.iter().any(|symbol| self.copy(symbol)).then_some(())?,
+            None => self.expect(self.lexer.operator_symbol()?)?,
         }
         if self.lexer.at("<") {
             if self.out.ends_with(b"<") {
@@ -311,6 +294,18 @@ impl<'n> Parser<'n, '_> {
             self.template_arguments()?;
         }
         Some(Ending::Operator)
+    }
+
+    /// The type after `operator`.
+    fn conversion(&mut self) -> Option<Ending> {
+        self.print(" ");
+        let (_, qualifiers) = self.base_type()?;
+        self.print_qualifiers(qualifiers);
+        self.pointers(false)?;
+        if self.lexer.at("(") && self.lexer.at_grouping() {
+            self.declarator(false)?;
+        }
+        Some(Ending::Conversion)
     }
 
     #[inline(never)]
@@ -332,7 +327,7 @@ impl<'n> Parser<'n, '_> {
         let deepest = std::mem::replace(&mut self.deepest, self.depth);
         self.new_template_arguments()?;
         let written = text[..text.len() - self.lexer.rest().len()].trim_ascii_end();
-        if stands_alone(written.len()) && !self.features.contains(Features::SYMBOL) {
+        if stands_alone(written.len()) {
             self.memo.add(written, &self.out[start..], self.features, self.deepest - self.depth);
         }
         self.features |= features;
@@ -374,21 +369,15 @@ impl<'n> Parser<'n, '_> {
     fn address(&mut self) -> Option<()> {
         self.copy("&");
         let start = self.out.len();
-        let first = self.lexer.word()?;
-        let mut ahead = self.lexer.clone();
-        ahead.advance(first.text.len());
-        if ahead.at("<") {
-            ahead.skip_template_arguments();
-        }
-        let is_qualified = ahead.at("::");
-
+        self.lexer.word()?;
+        let is_qualified = self.lexer.at_scope();
         let ending = self.name()?;
         let name_end = self.out.len();
         let is_function = self.lexer.at("(");
         if is_function {
             self.parameters()?;
         } else if self.lexer.at("[") {
-            self.nested(Parser::subscripts)?;
+            self.subscripts()?;
         }
         let is_name = self.out.len() == name_end;
         if is_name && ending.implies_parameters() {
@@ -422,9 +411,6 @@ impl<'n> Parser<'n, '_> {
     /// expression in a name.
     fn operand(&mut self) -> Option<Operand<'n>> {
         if !self.lexer.eat("(") {
-            if self.lexer.at("'") {
-                self.features |= Features::SYMBOL;
-            }
             return Literal::read(&mut self.lexer).map(Operand::Literal);
         }
         let start = self.out.len();
@@ -452,7 +438,7 @@ impl<'n> Parser<'n, '_> {
     fn declarator(&mut self, in_grouping: bool) -> Option<()> {
         self.pointers(in_grouping)?;
         if self.lexer.at("(") && self.lexer.word().is_none() {
-            self.at_grouping().then_some(())?;
+            self.lexer.at_grouping().then_some(())?;
             let start = self.out.len();
             let follows_star = in_grouping && self.out.ends_with(b"*");
             self.copy("(");
@@ -477,7 +463,7 @@ impl<'n> Parser<'n, '_> {
         }
         while self.copy("[") {
             if !self.lexer.at("]") {
-                self.value()?;
+                self.nested(Parser::value)?;
             }
             self.expect("]")?;
         }
@@ -504,13 +490,6 @@ impl<'n> Parser<'n, '_> {
             let qualifiers = self.qualifiers();
             self.print_qualifiers(qualifiers);
         }
-    }
-
-    /// Whether the `(` that comes next groups a declarator, and does not start parameters.
-    fn at_grouping(&self) -> bool {
-        let mut ahead = self.lexer.clone();
-        ahead.eat("(");
-        ahead.at("*") || ahead.at("&") || ahead.at_member_pointer()
     }
 
     /// A function's parameters and qualifiers.

@@ -62,9 +62,11 @@ fn an_operator_keeps_its_own_angle_brackets() {
 
 #[test]
 fn endless_nesting_leaves_a_name_as_written() {
-    for opening in ["A<", "A<(", "A<void(*)(", "A<int(*", "operator ", "A<&"] {
+    for opening in ["A<", "A<(", "A<void(*)(", "A<int(*", "operator ", "A<&", "int[(", "A<&x[("] {
         assert!(respell(opening.repeat(5000).as_bytes()).is_none());
     }
+    let conversions = "operator A B<'<'>::".repeat(5000) + &">::*".repeat(5000);
+    assert!(respell(conversions.as_bytes()).is_none());
 }
 
 fn type_name() -> impl Strategy<Value = String> {
@@ -106,7 +108,7 @@ fn assert_a_memo_changes_nothing(names: &[String]) {
 }
 
 #[test]
-fn a_list_that_leads_a_look_ahead_past_its_end_is_not_remembered() {
+fn no_look_ahead_goes_past_the_end_of_a_remembered_list() {
     let list = format!("T<{}, int C<'<'> >", "x".repeat(64));
     assert_a_memo_changes_nothing(&[list.clone(), format!("int {list}::*")]);
 }
@@ -123,6 +125,17 @@ proptest! {
     #[test]
     fn a_memo_changes_no_spelling(names in related_names()) {
         assert_a_memo_changes_nothing(&names);
+    }
+
+    #[test]
+    fn a_symbol_among_arguments_is_no_bracket(
+        symbol in prop::sample::select(&["<", "<<", "<=", "<<=", "<=>", ">", ">>", ">=", "->", "->*", "-", "--"][..]),
+        own in prop::sample::select(&["", " <int>"][..]),
+        name in prop::sample::select(&["T<long int C<{} >::*>", "T<long int (C<{} >::*)()>", "T<&C<{} >::f(int)>"][..]),
+    ) {
+        let with = |symbol| spelled(&name.replace("{}", &format!("&B::operator{symbol}{own}")), Dialect::Gdb17);
+        let without_spaces = |text: String| text.replace(' ', "");
+        prop_assert_eq!(without_spaces(with(symbol)), without_spaces(with("+").replace('+', symbol)));
     }
 
     #[test]
