@@ -27,7 +27,10 @@ pub struct Supplement {
 
 /// Lets the files of one package share one reading of their common file.
 #[derive(Default)]
-pub struct SupplementCache(Mutex<HashMap<FileId, Arc<Reading>>>);
+pub struct SupplementCache(Mutex<HashMap<Build, Arc<Reading>>>);
+
+/// A file and its [`Link::id`]. A caller may keep the cache while a file is written over.
+type Build = (FileId, Vec<u8>);
 
 type Reading = OnceLock<Result<Arc<Supplement>>>;
 
@@ -35,16 +38,16 @@ impl SupplementCache {
     /// Past this many bytes, the cache starts afresh.
     const CAPACITY: usize = 1 << 30;
 
-    fn get(&self, input: &Input) -> Result<Arc<Supplement>> {
+    fn get(&self, input: &Input, id: Vec<u8>) -> Result<Arc<Supplement>> {
         let cell = {
-            let mut cells = lock(&self.0);
-            if !cells.contains_key(&input.id()) {
+            let (mut cells, build) = (lock(&self.0), (input.id(), id));
+            if !cells.contains_key(&build) {
                 let read = cells.values().filter_map(|cell| cell.get()?.as_ref().ok());
                 if read.map(|supplement| supplement.loaded.size()).sum::<usize>() > Self::CAPACITY {
                     cells.clear();
                 }
             }
-            cells.entry(input.id()).or_default().clone()
+            cells.entry(build).or_default().clone()
         };
         cell.get_or_init(|| Supplement::read(input).map(Arc::new)).clone()
     }
@@ -131,7 +134,7 @@ pub fn find(
             Ok(input)
         });
         match checked {
-            Ok(input) => return search.supplements.get(&input).map(Some),
+            Ok(input) => return search.supplements.get(&input, wanted.id).map(Some),
             Err(error) => first_fault = first_fault.or(Some(error.into_refusal().in_file(place))),
         }
     }
