@@ -1,6 +1,7 @@
 //! Lists the files that a command is to work on.
 
 use std::fs::{self, Metadata};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
@@ -53,11 +54,14 @@ impl Listing {
                 entries.sort_by_key(fs::DirEntry::file_name);
                 for entry in entries {
                     // This does not follow a symbolic link.
-                    let metadata = entry.metadata()?;
-                    if metadata.is_dir() {
-                        pending.push((entry.path(), FileId::of(&metadata)));
-                    } else if metadata.is_file() {
-                        self.add(entry.path(), &metadata, false);
+                    match entry.metadata() {
+                        Ok(own) if own.is_dir() => pending.push((entry.path(), FileId::of(&own))),
+                        Ok(own) if own.is_file() => self.add(entry.path(), &own, false),
+                        // A build may be deleting its temporary files.
+                        Err(error) if error.kind() != ErrorKind::NotFound => {
+                            self.errors.push(Error::io("open", error).in_file(&entry.path()))
+                        }
+                        _ => {}
                     }
                 }
                 Ok(())

@@ -85,6 +85,24 @@ fn a_tree_with_a_common_file_is_indexed_by_one_command() {
 }
 
 #[test]
+fn a_file_that_vanishes_does_not_end_its_directory() {
+    require!("strace");
+    for (error, status) in [("ENOENT", 0), ("EACCES", 1)] {
+        let scratch = Scratch::with("mkdir tree; echo >tree/first; cc -g $SRC/c/*.c -o tree/prog");
+        let ran = scratch.run(&format!(
+            "strace -f -o calls -P first -e inject=statx:error={error} dwindex add-index -r tree"
+        ));
+        assert!(scratch.sh("cat calls").contains("INJECTED"));
+        assert_eq!(
+            (ran.status, ran.stderr.contains("tree/first")),
+            (status, status != 0),
+            "{ran:?}"
+        );
+        assert!(scratch.section("tree/prog", ".gdb_index").is_some());
+    }
+}
+
+#[test]
 fn a_terminal_gets_a_progress_bar_and_the_counts() {
     require!("script");
     let scratch = Scratch::with(
