@@ -36,18 +36,30 @@ pub struct Input {
 }
 
 impl Input {
-    /// Opens a file of which only the original sections will be read. No run changes those.
+    /// Opens a file without a lock, to read sections that no run changes. Their names may lie in a
+    /// tail, though, which a run that replaces or removes the index cuts off.
     pub fn open(path: &Path) -> Result<Input> {
-        Input::map(path, open_regular(path)?)
+        let map = || Input::map(path, open_regular(path)?);
+        // A run that adds a tail meanwhile points the header past the length that we have seen.
+        map().or_else(|_| map())
     }
 
-    /// Opens a file once no other run is changing it, and keeps others out until dropped.
-    pub fn open_locked(path: &Path) -> Result<Input> {
+    /// Opens a file once no other run is changing it. None can until all of its bytes are dropped.
+    pub fn open_to_inspect(path: &Path) -> Result<Input> {
+        Input::open_locked(path, File::lock_shared)
+    }
+
+    /// The same, and it keeps out the runs that only inspect, too.
+    pub fn open_to_change(path: &Path) -> Result<Input> {
+        Input::open_locked(path, File::lock)
+    }
+
+    fn open_locked(path: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<Input> {
         loop {
             let file = open_regular(path)?;
             // Some network file systems lock only what is open for writing. Such a file is
             // still safe from everything but a second run at the same moment.
-            let _ = file.lock();
+            let _ = lock(&file);
             let input = Input::map(path, file)?;
             // The run that we waited for may have put a copy in the file's place.
             if FileId::at(path).is_none_or(|id| id == input.id()) {
@@ -92,9 +104,9 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
     if metadata.len() == 0 {
         return Ok((metadata, Bytes::default()));
     }
-    // SAFETY: the bytes must not change while they are borrowed. Other runs wait for our lock, and
-    // we change only the file header and the tail, once we have done reading those. As with any
-    // linker or debugger, nothing protects us from a program that rewrites the file meanwhile.
+    // SAFETY: the bytes must not change while they are borrowed. A run changes only the file header
+    // and the tail, once it has done reading those, and it waits for anyone who reads an index there.
+    // As with any linker or debugger, nothing protects us from a program that rewrites the file.
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
     let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;

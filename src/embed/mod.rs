@@ -33,7 +33,6 @@ pub struct Target {
 }
 
 /// How a file is to differ from [`Target::original`].
-#[derive(Default)]
 pub struct Edit<'a> {
     /// Their headers become null, or serve a new section of the same name.
     pub remove: Vec<usize>,
@@ -64,10 +63,7 @@ pub struct Manner {
 
 impl Target {
     pub fn open(path: &Path) -> Result<Target> {
-        Target::new(Input::open_locked(path)?)
-    }
-
-    pub fn new(input: Input) -> Result<Target> {
+        let input = Input::open_to_change(path)?;
         let (mut original, trailer) = tail::strip(&input.elf)?;
         let pristine = original.sections.clone();
         for (section, live) in original.sections.iter_mut().zip(&input.elf.sections).skip(1) {
@@ -78,7 +74,7 @@ impl Target {
         Ok(Target { input, original, pristine, trailer, known: chunks::Known::default() })
     }
 
-    /// Fails if no edit could be made safely, so that no work is spent on one.
+    /// Fails if no edit could be made safely.
     pub fn check(&self) -> Result<()> {
         self.trailer.check()
     }
@@ -103,7 +99,6 @@ impl Target {
     /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
     /// section.
     pub fn apply(&self, edit: &Edit<'_>, output: Option<&Path>, manner: Manner) -> Result<bool> {
-        let output = output.filter(|&path| FileId::at(path) != Some(self.input.id()));
         let mut plan = Plan::new(self, edit)?;
         if plan.is_in_place_already(self) {
             return self.keep(output, manner).map(|()| false);
@@ -112,7 +107,7 @@ impl Target {
         if self.keeps_crc(manner) {
             crc::keep(self, &mut plan);
         }
-        match output {
+        match self.other_than_itself(output) {
             Some(output) => copy::to_output(self, Some(&plan), output, manner)?,
             None => commit::in_place(self, &plan, manner)?,
         }
@@ -121,7 +116,11 @@ impl Target {
 
     /// Leaves the file as it is. A build that asked for an output still gets one.
     pub fn keep(&self, output: Option<&Path>, manner: Manner) -> Result<()> {
-        let output = output.filter(|&path| FileId::at(path) != Some(self.input.id()));
+        let output = self.other_than_itself(output);
         output.map_or(Ok(()), |output| copy::to_output(self, None, output, manner))
+    }
+
+    fn other_than_itself<'p>(&self, output: Option<&'p Path>) -> Option<&'p Path> {
+        output.filter(|&path| FileId::at(path) != Some(self.input.id()))
     }
 }

@@ -263,6 +263,14 @@ fn runs_at_the_same_time_leave_one_index() {
 }
 
 #[test]
+fn runs_that_inspect_do_not_wait_for_one_another() {
+    Scratch::with_program().sh(
+        "dwindex add-index prog
+         for command in verify dump stats; do flock --shared prog timeout 60 dwindex $command prog; done",
+    );
+}
+
+#[test]
 fn section_numbers_may_pass_65279() {
     let sections = |scratch: &Scratch| scratch.section_names("prog.o").len() + 1;
     let build = |extra: usize| {

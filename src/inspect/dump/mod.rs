@@ -26,7 +26,7 @@ pub struct Sections {
 impl Sections {
     /// Opens an ELF file, or a section that has been saved from one.
     pub fn open(path: &Path) -> Result<Sections> {
-        let sections = match Input::open_locked(path) {
+        let sections = match Input::open_to_inspect(path) {
             Ok(input) => Sections::of(&input.elf)?,
             Err(error) if error.kind() == Kind::NotElf => Sections::saved(path)?,
             Err(error) => return Err(error),

@@ -82,7 +82,7 @@ struct RepeatedType {
 }
 
 pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
-    let file = &Input::open_locked(path)?.elf;
+    let file = &Input::open_to_inspect(path)?.elf;
     if !dwarf::is_present(file) {
         refuse!("there is no DWARF debug information to measure");
     }

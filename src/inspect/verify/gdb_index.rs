@@ -87,7 +87,7 @@ fn too_old(harm: Harm<'_>) -> Finding {
 }
 
 fn common_file(log: &mut Log<'_>, supplement: &Supplement) -> Result<()> {
-    let section = Input::open(&supplement.path)?.elf.contents_of(GDB_INDEX)?;
+    let section = Input::open_to_inspect(&supplement.path)?.elf.contents_of(GDB_INDEX)?;
     let units = supplement.units.iter().map(|unit| [unit.offset, unit.size.into()]);
     let flaw = if section.is_empty() {
         "is ignored by every gdb while there is no index in"

@@ -39,7 +39,7 @@ pub fn verify(
     options: &Options,
     max_examples: usize,
 ) -> Result<(Report, Vec<Finding>)> {
-    let file = &Input::open_locked(path)?.elf;
+    let file = &Input::open_to_inspect(path)?.elf;
     let (gdb_index, debug_names) = (file.find(GDB_INDEX), file.find(DEBUG_NAMES));
     if gdb_index.or(debug_names).is_none() {
         return Ok(match pipeline::reason_to_pass_over(file, options) {
