@@ -3,10 +3,10 @@
 use gimli::DwoId;
 
 use super::sections::{Loaded, Sections};
-use super::split::SplitUnit;
+use super::split::{SplitTypes, SplitUnit};
 use super::unit::{self, Origin, Unit, UnitKind};
 use crate::elf::{Bytes, FileId, Input};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 
 pub struct Dwo {
     pub file: FileId,
@@ -23,9 +23,13 @@ pub struct Dwo {
 impl Dwo {
     pub fn load(input: &Input) -> Result<Dwo> {
         let (file, loaded) = (&input.elf, Loaded::dwo(&input.elf, &input.path)?);
-        let (mut unit_sections, mut units) = (Vec::new(), Vec::new());
+        let (mut unit_sections, mut units, mut stored) = (Vec::new(), Vec::new(), 0);
         for (name, in_debug_types) in [(".debug_info.dwo", false), (".debug_types.dwo", true)] {
             for at in file.find_all(name) {
+                stored += file.raw(&file.sections[at]).len();
+                if stored > file.data.len() {
+                    refuse!("the sections called {name} overlap");
+                }
                 let bytes = file.contents(at)?;
                 let own = unit::list(&view(&loaded, &bytes, in_debug_types), Origin::Split)?;
                 units.extend(own.into_iter().map(|unit| (unit, unit_sections.len())));
@@ -47,21 +51,25 @@ impl Dwo {
         self.loaded.size() + self.unit_sections.iter().map(|bytes| bytes.len()).sum::<usize>()
     }
 
-    /// Offers `scan` each compile unit that may have `id`, with the type units, until it returns
-    /// something.
+    pub fn type_units(&self) -> Vec<SplitUnit<'_>> {
+        self.type_units.iter().map(|unit| self.with_sections(unit)).collect()
+    }
+
+    fn with_sections(&self, &(unit, section): &(Unit, usize)) -> SplitUnit<'_> {
+        (unit, view(&self.loaded, &self.unit_sections[section], unit.in_debug_types))
+    }
+
+    /// Offers `scan` each compile unit that may have `id`, until it returns something.
     pub fn search<T>(
         &mut self,
         id: DwoId,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, &[SplitUnit<'d>]) -> Result<Option<T>>,
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let with_sections = |&(unit, section): &(Unit, usize)| {
-            (unit, view(&self.loaded, &self.unit_sections[section], unit.in_debug_types))
-        };
-        let types: Vec<_> = self.type_units.iter().map(with_sections).collect();
         for at in (self.last_found..self.compile_units.len()).chain(0..self.last_found) {
             let unit = &self.compile_units[at];
+            let types = SplitTypes::Beside { dwo: self, is_first: at == 0 };
             if !matches!(unit.0.kind, UnitKind::Compile { dwo_id: Some(own) } if own != id)
-                && let Some(found) = scan(with_sections(unit), &types)?
+                && let Some(found) = scan(self.with_sections(unit), types)?
             {
                 self.last_found = at;
                 return Ok(Some(found));

@@ -15,10 +15,10 @@ mod unit;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::DebugTypeSignature;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 pub use self::aranges::{Aranges, Claims};
 pub use self::files::{file_digests, text_digest};
@@ -28,7 +28,7 @@ pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{LastDwo, Skeleton, SplitTypes, SplitUnit};
 pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
-use crate::elf::{Bytes, Elf};
+use crate::elf::{Bytes, Elf, FileId};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_UNITS};
 
@@ -45,6 +45,8 @@ pub struct Program<'a> {
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
     package: OnceLock<Result<Option<package::Package>>>,
+    /// Those that have added to the budget.
+    dwo_files: Mutex<HashSet<FileId>>,
     /// In the order in which gdb numbers them: see [`Program::own_units`] and its neighbours.
     pub units: Vec<Unit>,
     own_end: usize,
@@ -106,7 +108,7 @@ impl<'a> Program<'a> {
         let budget = Budget::new();
         budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
 
-        let own = unit::list_with_help(&main.sections(), Origin::Main)?;
+        let own = unit::list_with_help(&main.sections())?;
         let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
         let own_end = units.len();
         units.extend(supplement.iter().flat_map(|supplement| &supplement.units));
@@ -129,6 +131,7 @@ impl<'a> Program<'a> {
             packed: None,
             supplement,
             package: OnceLock::new(),
+            dwo_files: Mutex::default(),
             units,
             own_end,
             supplement_end,

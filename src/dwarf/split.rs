@@ -14,6 +14,7 @@ use super::sections::Sections;
 use super::unit::Unit;
 use crate::elf::{FileId, Input};
 use crate::error::{Error, Result, Shown};
+use crate::sync::lock;
 
 /// What a skeleton unit says about its other half.
 pub struct Skeleton<'d> {
@@ -27,8 +28,9 @@ pub type SplitUnit<'d> = (Unit, Sections<'d>);
 
 /// Where a split unit's type units are.
 #[derive(Clone, Copy)]
-pub enum SplitTypes<'u, 'd> {
-    Beside(&'u [SplitUnit<'d>]),
+pub enum SplitTypes<'d> {
+    /// All compile units of the file share them, and they count with the first.
+    Beside { dwo: &'d Dwo, is_first: bool },
     /// See [`Program::packaged_type_units`].
     InPackage,
 }
@@ -44,7 +46,7 @@ impl Program<'_> {
         &self,
         skeleton: &Skeleton<'_>,
         last: &mut LastDwo,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'_, 'd>) -> Result<Option<T>>,
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<T>>,
     ) -> Result<T> {
         let package = self.package()?;
         if let Some(package) = package
@@ -58,10 +60,7 @@ impl Program<'_> {
         for place in self.dwo_places(skeleton).iter().filter(|place| place.exists()) {
             let fault = match self.open_dwo(place, last) {
                 Ok(dwo) => {
-                    let found = dwo.search(skeleton.dwo_id, |unit, types| {
-                        scan(unit, SplitTypes::Beside(types))
-                    })?;
-                    if let Some(found) = found {
+                    if let Some(found) = dwo.search(skeleton.dwo_id, &mut scan)? {
                         return Ok(found);
                     }
                     Error::refused(format_args!(
@@ -112,8 +111,11 @@ impl Program<'_> {
     fn open_dwo<'l>(&self, path: &Path, last: &'l mut LastDwo) -> Result<&'l mut Dwo> {
         let dwo = match last.0.take().filter(|dwo| FileId::at(path) == Some(dwo.file)) {
             Some(dwo) => dwo,
-            None => Dwo::load(&Input::open(path)?).inspect(|dwo| self.budget.earn(dwo.size()))?,
+            None => Dwo::load(&Input::open(path)?)?,
         };
+        if lock(&self.dwo_files).insert(dwo.file) {
+            self.budget.earn(dwo.size());
+        }
         Ok(last.0.insert(dwo))
     }
 

@@ -26,9 +26,11 @@ impl<'a> Abbrevs<'a> {
                 refuse!("abbreviation code {} is defined twice", row.code);
             }
         }
+        // Many tables may be kept.
+        rows.shrink_to_fit();
         let counted = rows.iter().zip(1..).take_while(|(row, code)| row.code == *code);
         Ok(Abbrevs {
-            hops: Hops::new(counted.map(|(row, _)| row.abbrev)),
+            hops: Hops::new(rows[..counted.count()].iter().map(|row| row.abbrev)),
             has_cross_references: rows.iter().any(|row| row.abbrev.has_cross_reference),
             has_imports: rows.iter().any(|row| row.abbrev.role == Role::Import),
             rows,

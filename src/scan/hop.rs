@@ -88,10 +88,9 @@ impl Level {
 impl Hops {
     /// Takes the abbreviations from code 1 on.
     pub fn new<'a>(abbrevs: impl Iterator<Item = &'a Abbrev<'a>>) -> Hops {
-        let mut by_code = Vec::with_capacity(512);
-        by_code.push(Hop::NULL);
-        let codes = 1..1usize << 14;
-        by_code.extend(abbrevs.zip(codes).map(|(own, code)| own.hops[usize::from(code >= 0x80)]));
+        let hops =
+            abbrevs.zip(1..1usize << 14).map(|(own, code)| own.hops[usize::from(code >= 0x80)]);
+        let by_code = Vec::from_iter([Hop::NULL].into_iter().chain(hops));
         let (mut by_byte, short) = ([Hop::UNKNOWN; _], by_code.len().min(0x80));
         by_byte[..short].copy_from_slice(&by_code[..short]);
         by_byte[0x80..].fill(Hop::LONG);

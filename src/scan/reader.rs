@@ -27,6 +27,7 @@ pub struct Reader<'d> {
     pub id: UnitId,
     pub unit: Unit,
     pub sections: Sections<'d>,
+    main_str: &'d [u8],
     supplement_str: &'d [u8],
     data: &'d [u8],
     /// See [`Facts::checks_names`](super::Facts::checks_names).
@@ -72,6 +73,7 @@ impl<'d> Reader<'d> {
             id,
             unit,
             sections,
+            main_str: program.sections(Origin::Main).str,
             supplement_str: program.sections(Origin::Supplement).str,
             data,
             checks_names,
@@ -282,7 +284,7 @@ impl<'d> Reader<'d> {
 
     pub fn text(&self, string: Str<'d>) -> Result<&'d [u8]> {
         match string {
-            Str::Main(offset) => self.text_in(self.program.sections(Origin::Main).str, offset),
+            Str::Main(offset) => self.text_in(self.main_str, offset),
             Str::Supplement(offset) => self.text_in(self.supplement_str, offset),
             Str::Bytes(text) => Ok(text),
         }
@@ -292,7 +294,7 @@ impl<'d> Reader<'d> {
     #[inline(always)]
     pub fn onwards(&self, string: Str<'d>) -> &'d [u8] {
         let (pool, offset) = match string {
-            Str::Main(offset) => (self.sections.str, offset),
+            Str::Main(offset) => (self.main_str, offset),
             Str::Supplement(offset) => (self.supplement_str, offset),
             Str::Bytes(text) => (text, 0),
         };

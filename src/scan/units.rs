@@ -187,7 +187,8 @@ impl<'p> Units<'p> {
         reader.as_deref().map_err(Error::clone)
     }
 
-    /// The scopes of a unit that another refers to. A partial unit takes the referrer's `rules`.
+    /// The scopes of a unit that another refers to, and whether it is partial. It then takes the
+    /// referrer's `rules`.
     pub fn outline(&self, id: UnitId, rules: &'static Rules) -> Result<(Arc<Findings>, bool)> {
         let reader = self.referenced(id)?;
         let rules = if reader.is_partial() { rules } else { crate::lang::rules(reader.language()) };

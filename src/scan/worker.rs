@@ -16,6 +16,7 @@ use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
 use crate::dwarf::{LastDwo, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
+use crate::elf::FileId;
 use crate::error::Result;
 use crate::lang::{self, Rules};
 
@@ -58,7 +59,14 @@ pub struct Worker<'a, S> {
     pub catalog: Catalog<'a>,
     copies: Collector,
     repeats: Repeats,
-    dwo: LastDwo,
+    split: (LastDwo, LastTypeNames),
+}
+
+/// Those of the last `.dwo` file, which may have many compile units.
+#[derive(Default)]
+struct LastTypeNames {
+    file: Option<FileId>,
+    names: TypeNames,
 }
 
 impl<'a, S: Sink> Worker<'a, S> {
@@ -73,7 +81,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             catalog: Catalog::new(arena),
             copies: Collector::default(),
             repeats: Repeats::default(),
-            dwo: LastDwo::default(),
+            split: Default::default(),
         }
     }
 
@@ -120,9 +128,8 @@ impl<'a, S: Sink> Worker<'a, S> {
         let Some(skeleton) = reader.as_skeleton()? else {
             return self.names_and_addresses(units, reader, extent, report);
         };
-        let mut dwo = std::mem::take(&mut self.dwo);
+        let (mut dwo, mut known) = std::mem::take(&mut self.split);
         units.program.with_split_unit(&skeleton, &mut dwo, |(unit, sections), types| {
-            let own_names;
             let last = &mut LastAbbrevs::default();
             let mut split =
                 units.open_split(reader.id, (unit, sections), last, &mut self.catalog)?;
@@ -130,21 +137,28 @@ impl<'a, S: Sink> Worker<'a, S> {
                 return Ok(None);
             }
             let (type_names, beside) = match types {
-                SplitTypes::Beside(types) => {
-                    own_names = foreign::type_names(units, types, last, &mut self.catalog)?;
-                    (&own_names, types)
+                SplitTypes::Beside { dwo, is_first } => {
+                    if known.file != Some(dwo.file) {
+                        let names =
+                            foreign::type_names(units, &dwo.type_units(), last, &mut self.catalog)?;
+                        known = LastTypeNames { file: Some(dwo.file), names };
+                    }
+                    (&known.names, if is_first { dwo.type_units() } else { Vec::new() })
                 }
-                SplitTypes::InPackage => (units.packaged_type_names()?, &[][..]),
+                SplitTypes::InPackage => (units.packaged_type_names()?, Vec::new()),
             };
+            // Any number of skeletons may lead here.
+            let sizes = beside.iter().map(|(own, _)| own.size as usize);
+            units.program.budget.spend(unit.size as usize + sizes.sum::<usize>())?;
             (split.skeleton, split.type_names) = (Some(reader), Some(type_names));
             report.split = Some(unit);
             self.names_and_addresses(units, &split, extent, report)?;
-            for &unit in beside {
+            for unit in beside {
                 self.foreign_unit(units, unit, last, type_names, reader.id)?;
             }
             Ok(Some(()))
         })?;
-        self.dwo = dwo;
+        self.split = (dwo, known);
         Ok(())
     }
 

@@ -139,6 +139,28 @@ fn a_small_file_cannot_ask_for_a_huge_index() {
 }
 
 #[test]
+fn the_scopes_that_names_spell_out_cannot_fill_the_memory() {
+    // They follow the unit's name.
+    let suffixes =
+        (5..20_000).map(|offset| die(DW_TAG_typedef).with(DW_AT_name, word(DW_FORM_strp, offset)));
+    let all = [named(DW_TAG_typedef, &".".repeat(20_000))].into_iter().chain(suffixes);
+    refused(elf(&[unit(DW_LANG_D, all)]), &["limit"]);
+}
+
+#[test]
+fn small_tables_that_are_kept_cannot_fill_the_memory() {
+    let mut sections = Sections::default();
+    sections.abbrev = vec![0; 200_000];
+    // Each pair of empty units shares an empty table.
+    for start in (0..200_000u32).flat_map(|start| [start; 2]) {
+        sections.info.extend([&[7, 0, 0, 0, 4, 0][..], &start.to_le_bytes(), &[8]].concat());
+    }
+    let scratch = Scratch::new();
+    scratch.write("prog", sections.elf());
+    scratch.silently("ulimit -v 2097152; dwindex add-index -j2 prog");
+}
+
+#[test]
 fn tables_that_overlap_cannot_fill_the_memory() {
     let mut sections = Sections::default();
     for code in 1 << 14..1 << 16 {

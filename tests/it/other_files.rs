@@ -47,6 +47,41 @@ fn a_dwo_file_of_many_units_is_read_once() {
 }
 
 #[test]
+fn type_units_count_once_in_a_dwo_file_of_many_units() {
+    require!("clang++", "ld.lld");
+    let scratch = Scratch::with(
+        "clang++ -g -gsplit-dwarf -flto -fuse-ld=lld -Wl,-mllvm,-generate-type-units $SRC/cpp/*.cc -o prog",
+    );
+    let found = scratch.sh("dwindex lookup -j2 prog geo::Point");
+    assert_eq!(found.matches("\ttype\t").count(), 1, "{found}");
+}
+
+#[test]
+fn sections_of_a_dwo_file_cannot_share_their_bytes() {
+    let scratch = Scratch::with(SPLIT);
+    let mut file = scratch.read("build/leaf.dwo");
+    let number =
+        scratch.section_names("build/leaf.dwo").iter().position(|n| n == ".debug_info.dwo");
+    // The section headers come last.
+    let table = u64::from_le_bytes(file[40..48].try_into().unwrap()) as usize;
+    let header = file[table..][64 * (number.unwrap() + 1)..][..64].to_vec();
+    file.extend(header.repeat(5000));
+    let count = ((file.len() - table) / 64) as u16;
+    file[60..62].copy_from_slice(&count.to_le_bytes());
+    scratch.write("build/leaf.dwo", file);
+    scratch.refused("dwindex add-index prog", "prog", &["leaf.dwo: ", "overlap"]);
+}
+
+#[test]
+fn skeletons_cannot_lead_to_one_unit_over_and_over() {
+    let scratch = Scratch::new();
+    let members = String::from_iter((0..20_000).map(|n| format!("int m{n};")));
+    scratch.write("a.c", format!("static __attribute__((used)) struct {{ {members} }} v;"));
+    scratch.sh("cc -g -gsplit-dwarf -c a.c; ld -shared $(yes a.o | head -3000) -o prog");
+    scratch.refused("dwindex add-index prog", "prog", &["limit"]);
+}
+
+#[test]
 fn split_type_units_are_refused() {
     require!("clang++", "dwp");
     for (compiler, pack) in [
@@ -135,6 +170,30 @@ fn a_wrong_or_damaged_common_file_is_named() {
         "dwindex add-index prog",
         "common",
         &["prog: common: .debug_info at offset 0x0"],
+    );
+}
+
+#[test]
+fn a_common_file_that_is_written_over_is_read_again() {
+    require!("dwz");
+    let scratch = dwz_pair("common");
+    scratch.sh(
+        "mkdir c; cd c; cc -g $SRC/c/*.c -o prog; cp prog twin; dwz -m common -M common prog twin",
+    );
+    let options = dwindex::Options::new();
+    dwindex::add_index(scratch.path("prog"), &options).unwrap();
+    scratch.silently("cp c/prog c/common .; dwindex add-index c/prog");
+    dwindex::add_index(scratch.path("prog"), &options).unwrap();
+    scratch.silently("cmp prog c/prog; cmp common c/common");
+}
+
+#[test]
+fn a_common_file_may_get_its_index_while_it_is_being_opened() {
+    require!("dwz", "strace");
+    dwz_pair("$PWD/common").silently(
+        "strace -f -o calls -P $PWD/common -e trace=statx,mmap -e inject=mmap:delay_enter=1s dwindex save prog . &
+         until grep -qs AT_EMPTY_PATH calls; do sleep 0.01; done
+         dwindex add-index common; wait $!",
     );
 }
 

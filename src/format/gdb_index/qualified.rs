@@ -208,7 +208,7 @@ impl<'q> Cursor<'q> {
 
     /// The starts of the name that end at each scope which its last word spells out.
     #[inline]
-    pub fn prefixes(&mut self, dialect: Dialect) -> impl Iterator<Item = Identified> {
+    pub fn prefixes(&mut self, dialect: Dialect) -> impl ExactSizeIterator<Item = Identified> {
         let whole = self.word.spelling(dialect).text;
         let mut start = Spelling { text: &[], digest: Digest::EMPTY, identity: 0 };
         self.word.style.prefix_lengths(whole).into_iter().map(move |length| {

@@ -47,7 +47,7 @@ pub fn collect(
     exact: bool,
     budget: &Budget,
 ) -> Result<Symbols> {
-    let names = spellings(table, qualifier, exact);
+    let names = spellings(table, qualifier, exact, budget)?;
     let size: u64 = names.par_iter().map(|own| u64::from(own.name.length)).sum();
     budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
     if names.len() > MAX_ENTRIES || names.par_iter().any(|own| own.name.length == u32::MAX) {
@@ -177,7 +177,12 @@ fn loses_its_scope(table: &Table<'_>, name: NameId) -> bool {
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
-fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<Identified> {
+fn spellings(
+    table: &Table<'_>,
+    qualifier: &Qualifier<'_>,
+    exact: bool,
+    budget: &Budget,
+) -> Result<Vec<Identified>> {
     let count = table.names.len() as u32;
     let pieces = (0..count).into_par_iter().step_by(RUN).with_max_len(1).map(|first| {
         let (mut names, mut cursor) = (Vec::with_capacity(2 * RUN), qualifier.at(NameId(first)));
@@ -191,12 +196,14 @@ fn spellings(table: &Table<'_>, qualifier: &Qualifier<'_>, exact: bool) -> Vec<I
                 add_other_forms(&mut cursor, table.entries(id), &mut names);
             }
             if cursor.has_prefixes() && (!exact || table.word(id).style() == Style::AdaEncoded) {
-                names.extend(cursor.prefixes(Dialect::Gdb17));
+                let prefixes = cursor.prefixes(Dialect::Gdb17);
+                budget.spend(prefixes.len() * 2 * size_of::<Identified>())?;
+                names.extend(prefixes);
             }
         }
-        names
+        Ok(names)
     });
-    concat(pieces.collect())
+    pieces.collect::<Result<_>>().map(concat)
 }
 
 /// Adds what older gdbs look for. `entries` are those of the name at the `cursor`.
