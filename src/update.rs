@@ -35,7 +35,8 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     let program = load(&target, path, options)?;
     pipeline::index(program, original, options, &mut report.measures, |index| {
         if let Some(supplement) = &index.supplement {
-            // A file that is going to be refused must not cause another to change.
+            // A file that is going to be refused should not cause another to change. One that has an
+            // index is refused only if that proves to be another.
             if live.find(gdb_index::SECTION).is_none() {
                 target.check()?;
             }
@@ -67,6 +68,7 @@ fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'stat
         || target.will_read(plain, options.manner, goes_on),
     );
     let program = program?;
+    // Only now is it known whether compressed units are yet to be read.
     target.will_read(info.filter(|_| program.packed.is_some()), options.manner, goes_on);
     Ok(program)
 }

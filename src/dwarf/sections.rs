@@ -24,6 +24,8 @@ const NAMES: [&str; 11] = [
     ".debug_ranges",
     ".debug_rnglists",
 ];
+/// The place of `.debug_str` among them.
+const STR: usize = 3;
 
 /// Owns one file's sections.
 #[derive(Clone)]
@@ -124,7 +126,7 @@ impl<'a> Loaded<'a> {
         bytes: Vec<Result<Bytes<'a>>>,
     ) -> Result<Loaded<'a>> {
         let mut bytes = bytes.into_iter().collect::<Result<Vec<_>>>()?;
-        let strings = &mut bytes[3];
+        let strings = &mut bytes[STR];
         *strings = strings.slice(0..memchr::memrchr(0, strings).map_or(0, |last| last + 1));
         Ok(Loaded {
             path: path.map(Path::to_owned),
@@ -136,7 +138,7 @@ impl<'a> Loaded<'a> {
     }
 
     pub fn strings(&self) -> Bytes<'a> {
-        self.bytes[3].clone()
+        self.bytes[STR].clone()
     }
 
     /// See [`Bytes::set_aside`].

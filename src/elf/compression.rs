@@ -30,7 +30,7 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Resul
         elf::ELFCOMPRESS_ZSTD => MAX_ZSTD_EXPANSION,
         _ => refuse!("unknown compression type {}", method.0),
     };
-    let limit = MAX_SECTION.min(stream.len() as u64 * max_expansion);
+    let limit = size_limit(stream, max_expansion);
     if declared_size > limit {
         refuse!(
             "{} compressed bytes declare a size of {declared_size}, past the limit of {limit}",
@@ -63,9 +63,13 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Resul
 /// The section's zlib stream, if it has one that [`inflate`] would not refuse for its size.
 pub fn zlib_stream<'d>(file: &'d Elf<'_>, section: &Section) -> Option<zlib::Stream<'d>> {
     let Compressed { method, declared_size, stream } = compressed(file, section).ok()??;
-    let limit = MAX_SECTION.min(stream.len() as u64 * MAX_ZLIB_EXPANSION);
+    let limit = size_limit(stream, MAX_ZLIB_EXPANSION);
     (method == elf::ELFCOMPRESS_ZLIB && declared_size <= limit).then_some(())?;
     Some(zlib::Stream { bytes: stream, size: declared_size.try_into().ok()? })
+}
+
+fn size_limit(stream: &[u8], max_expansion: u64) -> u64 {
+    MAX_SECTION.min(stream.len() as u64 * max_expansion)
 }
 
 /// The size that [`inflate`] must come to.

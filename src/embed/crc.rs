@@ -36,6 +36,7 @@ pub fn keep<'e>(target: &'e Target, plan: &mut Plan<'e>) {
     // What a killed run left behind was never part of the file that the link describes.
     let old_end = if target.trailer == Trailer::Tail { input.elf.data.len() } else { body.end };
     let (old_header, old_tail) = (of_piece(&old_header), read(body.end..old_end));
+    // Removing an index leaves an empty tail if the bare original has another CRC.
     if !plan.has_tail {
         let (new_header, body) = (of_piece(&plan.file_header(original)), read(body.clone()));
         if joined([&new_header, &body]) == joined([&old_header, &body, &old_tail]) {

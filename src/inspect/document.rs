@@ -31,7 +31,7 @@ pub enum Look {
 pub struct Row {
     pub label: String,
     pub cells: Vec<Cell>,
-    /// What a [`Cell::link`] may call it. Never text from a user's file.
+    /// What a [`Cell::link`] may call it, as in the field profile. Never text from a user's file.
     pub anchor: Option<String>,
 }
 

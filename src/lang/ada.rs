@@ -54,6 +54,7 @@ pub fn respell(name: &[u8]) -> Option<Spellings> {
         rest = &rest[at + 2..];
     }
     dotted.extend(rest);
+    // Every version of the index has gdb 15's spellings, and `lookup` shows them.
     Some(Spellings { newest: cleaned, gdb15: Older::Own(dotted), gdb10: Older::AsNewest })
 }
 

@@ -5,7 +5,8 @@ use gimli::{DebugTypeSignature, DwTag};
 use super::attrs::{Attrs, Slot, Value};
 use super::entry::DieRef;
 use super::form::Class;
-use super::reader::{Reader, Str};
+use super::reader::Reader;
+use super::strings::Str;
 use super::units::Units;
 use crate::dwarf::{Origin, text_digest};
 use crate::error::{Result, refuse};
@@ -21,7 +22,7 @@ pub struct Description<'a> {
     /// The digest of the declaring file's name, or zero.
     pub file: u64,
     pub line: u64,
-    /// A digest of the size or the value.
+    /// The size or the value: a constant as it is, as a mold reads it, and a digest of anything else.
     pub measure: u64,
 }
 

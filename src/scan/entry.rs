@@ -5,8 +5,9 @@ use std::ops::Range;
 use gimli::DwTag;
 
 use super::describe::Description;
-use super::reader::{Reader, Str};
+use super::reader::Reader;
 use super::schedule::Turn;
+use super::strings::Str;
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::lang::Style;
@@ -123,7 +124,8 @@ pub struct Findings {
     pub turn: Turn,
     pub entries: Vec<Entry>,
     pub copied: Vec<u8>,
-    /// This many entries come from gdb's walk itself, in the order of their DIEs.
+    /// This many entries come from gdb's walk itself, in the order of their DIEs. Only labels, which
+    /// no standard walk meets, follow out of order.
     pub(super) walked: usize,
     pub(super) functions: Functions,
     /// In the order in which they start.

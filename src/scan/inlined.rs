@@ -1,6 +1,6 @@
 //! Inlined copies, which can outnumber all else in `.debug_names`.
 //!
-//! A unit's copies of one name differ only in their offsets. So they get a single entry, marked
+//! A unit's copies of one pooled name differ only in their offsets. So they get a single entry, marked
 //! [`Flags::INLINED`](super::Flags::INLINED), and the offsets go past the name table to the writer.
 
 use super::entry::{DieRef, Entry, EntryId};

@@ -50,6 +50,7 @@ impl Reader<'_> {
         self.program.budget.spend(bytes).map(|()| found)
     }
 
+    /// `DW_OP_addrx` does not count: LLVM's verifier lets it pass, and lldb seeks no local by name.
     fn is_addressed(&self, bytes: &[u8]) -> bool {
         let expression = Expression(EndianSlice::new(bytes, self.sections.endian));
         let mut operations = expression.operations(self.unit.encoding);

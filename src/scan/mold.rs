@@ -137,12 +137,12 @@ impl<'a> Cast<'a> {
 
 impl Mold {
     pub fn new(abbrev: &Abbrev) -> Option<Mold> {
-        const NAMING: Slots = Slots::of(&[Slot::Name, Slot::Origin, Slot::Signature]);
+        const NAME_SOURCES: Slots = Slots::of(&[Slot::Name, Slot::Origin, Slot::Signature]);
         // A namespace's name must be looked at.
         if abbrev.role != Role::Candidate
             || is_function(abbrev.tag)
             || abbrev.tag == gimli::DW_TAG_namespace
-            || abbrev.present.within(NAMING) != Slots::of(&[Slot::Name])
+            || abbrev.present.within(NAME_SOURCES) != Slots::of(&[Slot::Name])
         {
             return None;
         }

@@ -1,6 +1,6 @@
 //! Scans units as they are inflated.
 //!
-//! Like the other short ways, this gives up at anything unusual: a reference to another unit, which
+//! This gives up at anything unusual: a reference to another unit, which
 //! may be gone or yet to come, and any fault. The whole scan then has the say.
 
 use super::attrs::Slot;

@@ -79,6 +79,7 @@ pub fn merge(parts: &[Part], name_of: &[Vec<u32>], names: usize, policy: Policy)
 /// A shard has dropped its own repeats, but not another's, nor those under another string offset.
 fn mark_repeats(shares: &mut [Share<'_>]) {
     let hasher = RandomState::default();
+    // A digest, the number of a part, and a place among its entries.
     let mut all: Vec<(u64, u32, u32)> = Vec::new();
     for (share, number) in shares.iter().zip(0..) {
         all.par_extend(share.part.definitions.par_iter().map(|&(at, definition)| {

@@ -10,7 +10,7 @@ use super::coverage::{self, Listed};
 use super::findings::{Finding, Log};
 use super::spelled::Dictionary;
 use super::units::{self, Lists, Starts};
-use super::{addresses, standard};
+use super::{addresses, structure};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
 use crate::format::gdb_index::{Arena, Listing, Qualifier, spell};
@@ -28,8 +28,8 @@ pub fn check(
     let lists = Lists::new(&Starts::new(log), index, &mut wrong);
     units::report_wrong(log, wrong);
     units::report_unlisted(log, lists.all());
-    standard::report_misnumbered(log, &[(index, &lists)]);
-    standard::check_hashes(log, std::slice::from_ref(index));
+    structure::report_misnumbered(log, &[(index, &lists)]);
+    structure::check_hashes(log, std::slice::from_ref(index));
 
     let listing = |entry: &StoredEntry| {
         // gdb gets to a foreign type unit through the skeleton that the entry names.

@@ -44,8 +44,7 @@ pub fn check(
         // A stub for a type unit is as good as a definition.
         listed.order_matters = !has_type_units;
     })?;
-    let finding = Finding::fault("misnumbered", "gives names to units past the end of its list");
-    report(log, finding, index, |number| {
+    report(log, units::misnumbered(), index, |number| {
         index.symbols[number].listings().any(|own| own.unit() as usize >= numbering.0.len())
     });
     hash_table(log, index, &names)?;

@@ -10,6 +10,7 @@ mod findings;
 mod gdb_index;
 mod spelled;
 mod standard;
+mod structure;
 mod units;
 
 use std::path::Path;

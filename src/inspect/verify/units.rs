@@ -133,3 +133,7 @@ pub fn report_unlisted<'i>(log: &mut Log<'_>, listed: impl Iterator<Item = &'i O
         format!("the unit at {offset:#x} in {section}")
     });
 }
+
+pub fn misnumbered() -> Finding {
+    Finding::fault("misnumbered", "gives names to units past the end of its list")
+}

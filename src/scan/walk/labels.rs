@@ -10,7 +10,7 @@ use crate::cache::prefetch;
 use crate::error::Result;
 use crate::lang::Style;
 use crate::scan::entry::{Entry, EntryId, Flags};
-use crate::scan::reader::Str;
+use crate::scan::strings::Str;
 
 impl<'a> Walker<'a, '_> {
     /// The symbol table leads gdb to a function that has not been inlined.
