@@ -57,6 +57,13 @@ impl Ending {
     }
 }
 
+/// Whether a declarator may hold a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Naming {
+    Allowed,
+    Abstract,
+}
+
 enum Operand<'n> {
     /// Not printed yet, because a cast may still change its type.
     Literal(Literal<'n>),
@@ -110,11 +117,11 @@ impl<'n> Parser<'n, '_> {
                 && !(is_type && self.lexer.at_grouping())
                 && self.lexer.word().is_none()
             {
-                if !qualifiers.is_empty() {
+                if let Some(last) = qualifiers.iter().last() {
                     // gdb loses the name of `const B(long)`, and looks for ` ( const)(long)`.
                     self.out.truncate(start);
                     self.print(if self.out.ends_with(b" ") { "(" } else { " (" });
-                    self.print_qualifiers(qualifiers);
+                    self.print_qualifiers(last);
                     self.print(")");
                 }
             } else if is_type {
@@ -123,11 +130,9 @@ impl<'n> Parser<'n, '_> {
                 if matches!(self.lexer.rest(), [] | [b',' | b'>', ..]) {
                     return Some(());
                 } else if self.lexer.word().is_none() {
-                    self.declarator(false)?;
-                    return Some(());
+                    return self.declarator(false, Naming::Allowed);
                 }
-                self.print(" ");
-                self.name()?;
+                self.declared_name(" ")?;
                 self.features |= new_if_argument;
                 if !self.lexer.at("(") {
                     return Some(());
@@ -156,7 +161,7 @@ impl<'n> Parser<'n, '_> {
             return None;
         };
         self.print_qualifiers(qualifiers);
-        self.declarator(false)
+        self.declarator(false, Naming::Abstract)
     }
 
     /// Prints a built-in type or a name, and returns the qualifiers on both sides of it.
@@ -303,7 +308,7 @@ impl<'n> Parser<'n, '_> {
         self.print_qualifiers(qualifiers);
         self.pointers(false)?;
         if self.lexer.at("(") && self.lexer.at_grouping() {
-            self.declarator(false)?;
+            self.declarator(false, Naming::Abstract)?;
         }
         Some(Ending::Conversion)
     }
@@ -435,15 +440,16 @@ impl<'n> Parser<'n, '_> {
     }
 
     /// Pointers, then arrays or a grouping such as the `(*)` of a pointer to a function.
-    fn declarator(&mut self, in_grouping: bool) -> Option<()> {
+    fn declarator(&mut self, in_grouping: bool, naming: Naming) -> Option<()> {
         self.pointers(in_grouping)?;
-        if self.lexer.at("(") && self.lexer.word().is_none() {
-            self.lexer.at_grouping().then_some(())?;
+        if self.lexer.word().is_some() || self.lexer.at("(") && !self.lexer.at_grouping() {
+            return (in_grouping && naming == Naming::Allowed).then(|| self.grouped_name())?;
+        } else if self.lexer.at("(") {
             let start = self.out.len();
             let follows_star = in_grouping && self.out.ends_with(b"*");
             self.copy("(");
             let may_touch = follows_star && (self.lexer.at("*") || self.lexer.at("&"));
-            self.nested(|parser| parser.declarator(true))?;
+            self.nested(|parser| parser.declarator(true, naming))?;
             self.expect(")")?;
             if !may_touch || self.lexer.at("[") {
                 self.out.insert(start, b' ');
@@ -452,6 +458,29 @@ impl<'n> Parser<'n, '_> {
                 return self.parameters();
             }
             self.lexer.at("[").then_some(())?;
+        }
+        self.subscripts()
+    }
+
+    /// The name within a grouping. gdb takes the parameter of `void (*(B))(int)` for one, too.
+    fn grouped_name(&mut self) -> Option<()> {
+        self.features |= Features::NEW_IN_15;
+        if self.lexer.word().is_none() && self.lexer.eat("(") {
+            self.name()?;
+            return self.lexer.eat(")").then_some(());
+        }
+        self.declared_name("")?;
+        if self.lexer.at("(") { self.parameters() } else { Some(()) }
+    }
+
+    /// A name after a type, and any bounds. gdb takes `__restrict` and `__int128` for such names.
+    fn declared_name(&mut self, gap: &str) -> Option<()> {
+        let start = self.out.len();
+        self.name()?;
+        let is_array = self.lexer.at("[");
+        self.out.splice(start..start, if is_array { " (" } else { gap }.bytes());
+        if is_array {
+            self.print(")");
         }
         self.subscripts()
     }
