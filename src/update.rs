@@ -34,16 +34,15 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     let mut report = Report::new(Outcome::Unchanged);
     let program = load(&target, path, options)?;
     pipeline::index(program, original, options, &mut report.measures, |index| {
-        if let Some(supplement) = &index.supplement {
-            // A file that is going to be refused should not cause another to change. One that has an
-            // index is refused only if that proves to be another.
-            if live.find(gdb_index::SECTION).is_none() {
-                target.check()?;
-            }
+        let supplement = index.supplement.clone();
+        let edit = edit_for(original, index, options.format)?;
+        // This comes first, so that a file that is refused does not cause another to change.
+        let plan = target.plan(&edit)?;
+        if let Some(supplement) = &supplement {
             let warning = index_supplement(supplement, output.is_none(), options);
             report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
         }
-        if target.apply(&edit_for(original, index, options.format)?, output, options.manner)? {
+        if target.apply(plan, output, options.manner)? {
             report.outcome = Outcome::Written;
         }
         Ok(())
@@ -79,7 +78,7 @@ pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Re
         return target.keep(output, options.manner).map(|()| Report::new(Outcome::Unchanged));
     }
     let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
-    let changed = target.apply(&edit, output, options.manner)?;
+    let changed = target.apply(target.plan(&edit)?, output, options.manner)?;
     Ok(Report::new(if changed { Outcome::Written } else { Outcome::Unchanged }))
 }
 
@@ -173,7 +172,7 @@ fn add_stub(
     }
     let remove = index_sections(&target.original).collect();
     let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)] };
-    target.apply(&edit, output, options.manner).map(|_| Outcome::Written)
+    target.apply(target.plan(&edit)?, output, options.manner).map(|_| Outcome::Written)
 }
 
 fn has_usable_stub(file: &Elf<'_>, supplement: &Supplement) -> bool {

@@ -74,11 +74,6 @@ impl Target {
         Ok(Target { input, original, pristine, trailer, known: chunks::Known::default() })
     }
 
-    /// Fails if no edit could be made safely.
-    pub fn check(&self) -> Result<()> {
-        self.trailer.check()
-    }
-
     /// Says that the section is about to be read and then set aside, as long as that `holds`. Its CRC
     /// is taken now, so that its pages are mapped only once.
     pub fn will_read(
@@ -96,14 +91,27 @@ impl Target {
         manner.keep_crc || self.original.is_debug_only()
     }
 
+    /// Refuses an edit that cannot be made safely. There is no plan if nothing needs to change.
+    pub fn plan<'e>(&self, edit: &'e Edit<'e>) -> Result<Option<Plan<'e>>> {
+        let plan = Plan::new(self, edit)?;
+        if plan.is_in_place_already(self) {
+            return Ok(None);
+        }
+        self.trailer.check()?;
+        Ok(Some(plan))
+    }
+
     /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
     /// section.
-    pub fn apply(&self, edit: &Edit<'_>, output: Option<&Path>, manner: Manner) -> Result<bool> {
-        let mut plan = Plan::new(self, edit)?;
-        if plan.is_in_place_already(self) {
+    pub fn apply(
+        &self,
+        plan: Option<Plan<'_>>,
+        output: Option<&Path>,
+        manner: Manner,
+    ) -> Result<bool> {
+        let Some(mut plan) = plan else {
             return self.keep(output, manner).map(|()| false);
-        }
-        self.check()?;
+        };
         if self.keeps_crc(manner) {
             crc::keep(self, &mut plan);
         }

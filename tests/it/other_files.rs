@@ -231,6 +231,19 @@ fn a_common_file_is_written_only_where_the_user_allows() {
 }
 
 #[test]
+fn a_refused_file_leaves_its_common_file_alone() {
+    require!("dwz");
+    let scratch = dwz_pair("common");
+    scratch.silently("cp common bare; dwindex add-index twin; cp bare common");
+    scratch.sh("echo signature | tee -a prog twin");
+    scratch.refused("dwindex add-index prog", "common", &["10 bytes follow"]);
+    scratch.refused("dwindex add-index --index-version 9 twin", "common", &["10 bytes follow"]);
+    // This one needs no change, so it is not refused.
+    scratch.silently("dwindex add-index twin");
+    assert!(gdb::newest().uses_gdb_index(&scratch, "twin"));
+}
+
+#[test]
 fn a_linkers_empty_index_is_replaced() {
     require!("ld.lld", "mold", "ld.gold");
     for linker in ["lld", "mold", "gold"] {
