@@ -109,10 +109,10 @@ impl Program<'_> {
     }
 
     fn open_dwo<'l>(&self, path: &Path, last: &'l mut LastDwo) -> Result<&'l mut Dwo> {
-        let dwo = match last.0.take().filter(|dwo| FileId::at(path) == Some(dwo.file)) {
-            Some(dwo) => dwo,
-            None => Dwo::load(&Input::open(path)?)?,
-        };
+        if let Some(dwo) = last.0.take().filter(|dwo| FileId::at(path) == Some(dwo.file)) {
+            return Ok(last.0.insert(dwo));
+        }
+        let dwo = Dwo::load(&Input::open(path)?)?;
         if lock(&self.dwo_files).insert(dwo.file) {
             self.budget.earn(dwo.size());
         }

@@ -75,8 +75,8 @@ fn section_name(in_debug_types: bool) -> &'static str {
     if in_debug_types { ".debug_types" } else { ".debug_info" }
 }
 
-/// As [`list`], for the program's own. Most headers lie on a page that is yet to be mapped, and only one leads to the next.
-/// So another thread maps pages from the end meanwhile.
+/// As [`list`], for the program's own. Most headers lie on a page that is yet to be mapped, and
+/// only one leads to the next. So another thread maps pages from the end meanwhile.
 pub fn list_with_help(sections: &Sections<'_>) -> Result<Vec<Unit>> {
     /// What Linux maps at one fault.
     const STRIDE: usize = 64 << 10;
