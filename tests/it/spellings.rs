@@ -36,15 +36,24 @@ fn random_types_are_spelled_as_every_gdb_spells_them() {
     require!("clang++");
     let types = vec(object_type(), 3000).new_tree(&mut TestRunner::deterministic()).unwrap();
     let types = ["short".to_owned()].into_iter().chain(types.current());
-    let variables = types.enumerate().map(|(number, own)| format!("T<{own}, long> v{number};\n"));
+    let definitions = types.enumerate().flat_map(|(number, own)| {
+        let target = ["$0", "Function<$0> *", "Function<$0> &"].get(number % 9);
+        let class = target.map(|target| conversion(number, &target.replace("$0", &own)));
+        [format!("T<{own}, long> v{number};\n"), class.unwrap_or_default()]
+    });
     let scratch = Scratch::new();
-    scratch.write("types.cc", String::from_iter(variables));
+    scratch.write("types.cc", String::from_iter(definitions));
     for compiler in ["g++", "clang++"] {
         scratch.sh(&format!(
             "{compiler} -w -std=c++17 -gdwarf-4 -shared -fPIC -include $SRC/cpp-types.h types.cc -o prog"
         ));
         assert_no_spelling_is_lacking(&scratch, "T<short, long>");
     }
+}
+
+/// A class with an operator whose name holds the `target` type.
+fn conversion(number: usize, target: &str) -> String {
+    format!("struct C{number} {{ [[gnu::used]] operator {target}() {{ throw 0; }} }};\n")
 }
 
 /// A type that a function can return.

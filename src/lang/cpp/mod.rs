@@ -58,7 +58,7 @@ pub fn respell_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings
         return None;
     }
     let gdb15 =
-        if features.contains(Features::NEW_IN_17) { Older::AsWritten } else { Older::AsNewest };
+        if features.intersects(Features::NEW_IN_17) { Older::AsWritten } else { Older::AsNewest };
     let gdb10 = if features.intersects(Features::NEW_IN_17 | Features::NEW_IN_15) {
         Older::AsWritten
     } else if features.contains(Features::RESPELLED_LITERAL) {

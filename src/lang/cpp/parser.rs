@@ -16,12 +16,15 @@ bitflags::bitflags! {
     /// What a name uses that older releases of gdb treat differently.
     #[derive(Clone, Copy)]
     pub struct Features: u8 {
-        /// `>>` closing two lists, and an operator or a destructor without parameters.
-        const NEW_IN_17 = 1;
+        /// `>>` closing two lists.
+        const JOINED_BRACKETS = 1;
+        /// An operator or a destructor without parameters.
+        const IMPLIED_PARAMETERS = 2;
+        const NEW_IN_17 = Self::JOINED_BRACKETS.bits() | Self::IMPLIED_PARAMETERS.bits();
         /// Among template arguments: a function, and a type followed by a name.
-        const NEW_IN_15 = 2;
+        const NEW_IN_15 = 4;
         /// A literal that is not written in decimal.
-        const RESPELLED_LITERAL = 4;
+        const RESPELLED_LITERAL = 8;
     }
 
     #[derive(Clone, Copy)]
@@ -51,7 +54,7 @@ enum Ending {
 }
 
 impl Ending {
-    /// Whether gdb prints `()` after such a name among template arguments, if it has no parameters.
+    /// Whether gdb supplies `()` after such a name, if it has no parameters.
     fn implies_parameters(self) -> bool {
         matches!(self, Ending::Operator | Ending::Destructor)
     }
@@ -88,6 +91,10 @@ pub fn reprint<'n>(
         memo,
     };
     parser.item(false)?;
+    // gdb means to take back the `()` that it supplied, but takes any that ends the name.
+    if parser.features.contains(Features::IMPLIED_PARAMETERS) && parser.out.ends_with(b"()") {
+        parser.out.truncate(parser.out.len() - 2);
+    }
     parser.lexer.rest().is_empty().then_some((parser.out, parser.features))
 }
 
@@ -139,9 +146,7 @@ impl<'n> Parser<'n, '_> {
                 }
             } else {
                 if ending.implies_parameters() {
-                    self.features |= Features::NEW_IN_17;
-                }
-                if is_argument && ending.implies_parameters() {
+                    self.features |= Features::IMPLIED_PARAMETERS;
                     self.print("()");
                 }
                 self.features |= new_if_argument;
@@ -351,7 +356,7 @@ impl<'n> Parser<'n, '_> {
             self.print(", ");
         }
         if self.lexer.at(">>") {
-            self.features |= Features::NEW_IN_17;
+            self.features |= Features::JOINED_BRACKETS;
         }
         if self.out.ends_with(b">") {
             self.print(" ");
@@ -386,7 +391,7 @@ impl<'n> Parser<'n, '_> {
         }
         let is_name = self.out.len() == name_end;
         if is_name && ending.implies_parameters() {
-            self.features |= Features::NEW_IN_17;
+            self.features |= Features::IMPLIED_PARAMETERS;
         }
         if is_qualified && (is_name || is_function && self.out.ends_with(b")")) {
             self.out.truncate(name_end);
