@@ -4,8 +4,12 @@
 //! 3.2.7), and other bytes hardly ever read as three that are complete. Only blocks that start on a
 //! byte are looked for. That is one in eight, and spares everyone the shifting of bits.
 
+use wide::u8x32;
+
 /// How far to look. In zlib's streams, such blocks lie about 180 KB apart.
 const MAX_SEARCH: usize = 2 << 20;
+/// The bytes that are sifted at a time. A rest that is shorter goes to the block before it.
+const CHUNK: usize = u128::BITS as usize;
 
 /// The symbols of the first code, in the order in which the header gives their lengths.
 const SYMBOLS: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
@@ -13,17 +17,34 @@ const SYMBOLS: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13
 /// The first place from `from` on where a block seems to start, or where the `blocks` end.
 pub fn next_block(blocks: &[u8], from: usize) -> Option<usize> {
     let rest = blocks.get(from..).unwrap_or_default();
-    for (at, header) in rest.array_windows().take(MAX_SEARCH).enumerate() {
-        if may_start_block(u128::from_le_bytes(*header)) && check_codes(&rest[at..]).is_some() {
-            return Some(from + at);
-        }
-    }
-    (rest.len() <= MAX_SEARCH).then_some(blocks.len())
+    let is_start = |&at: &usize| {
+        let header = rest[at..].first_chunk().map(|bytes| u128::from_le_bytes(*bytes));
+        header.is_some_and(has_first_code) && check_codes(&rest[at..]).is_some()
+    };
+    let found = dynamic_marks(&rest[..rest.len().min(MAX_SEARCH)]).find(is_start);
+    found.map(|at| from + at).or((rest.len() <= MAX_SEARCH).then_some(blocks.len()))
 }
 
-/// Whether a dynamic block starts here that is not the last, and its first code is complete.
+/// The places of the bytes that could start a dynamic block which is not the last. One in eight
+/// could, so a branch on each would often be mispredicted.
 #[inline(always)]
-fn may_start_block(bits: u128) -> bool {
+fn dynamic_marks(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let marks = |part: &[u8; 32]| (u8x32::from_array(*part) & 0b111).simd_eq(0b100);
+    bytes.as_chunks::<CHUNK>().0.iter().enumerate().flat_map(move |(number, chunk)| {
+        let parts = chunk.as_chunks().0.iter().rev();
+        let mut bits =
+            parts.fold(0, |bits, part| bits << 32 | u128::from(marks(part).to_bitmask()));
+        (0..bits.count_ones()).map(move |_| {
+            let at = bits.trailing_zeros();
+            bits &= bits - 1;
+            CHUNK * number + at as usize
+        })
+    })
+}
+
+/// Whether the first code of a block that starts with these `bits` is complete.
+#[inline(always)]
+fn has_first_code(bits: u128) -> bool {
     /// What three lengths of three bits take of that code, in parts of 128.
     const SHARES: [u8; 512] = {
         let (mut shares, mut at) = ([0; 512], 1);
@@ -33,9 +54,9 @@ fn may_start_block(bits: u128) -> bool {
         }
         shares
     };
-    let lengths = || (bits >> 17) as u64 % (1 << (3 * (4 + (bits >> 13) % 16)));
-    let share = |at| u32::from(SHARES[(lengths() >> (9 * at)) as usize % SHARES.len()]);
-    bits % 8 == 0b100 && (0..7).map(share).sum::<u32>() == 128
+    let lengths = (bits >> 17) as u64 % (1 << (3 * (4 + (bits >> 13) % 16)));
+    let share = |at| u32::from(SHARES[(lengths >> (9 * at)) as usize % SHARES.len()]);
+    (0..7).map(share).sum::<u32>() == 128
 }
 
 /// Whether the other two codes are complete too.
@@ -90,5 +111,19 @@ impl Bits<'_> {
             u16::from_le_bytes(*self.bytes.get(self.at / 8..)?.first_chunk()?) >> (self.at % 8);
         self.at += count;
         Some(usize::from(word) % (1 << count))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mark_in_a_whole_chunk_is_found_in_order() {
+        let bytes = Vec::from_iter((0..40 * CHUNK + 9).map(|at| (at * at % 509) as u8));
+        let expected = Vec::from_iter((0..40 * CHUNK).filter(|&at| bytes[at] % 8 == 0b100));
+        assert!(expected.len() > 400);
+        assert_eq!(Vec::from_iter(dynamic_marks(&bytes)), expected);
+        assert!(dynamic_marks(&[0xfc; CHUNK]).eq(0..CHUNK));
     }
 }

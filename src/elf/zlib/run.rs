@@ -19,11 +19,8 @@ pub fn mend(
     mut blocks: Range<usize>,
     inflater: &mut Inflater<'_>,
 ) -> Option<()> {
-    let first = blocks.start;
     while !blocks.is_empty() {
-        // The steps grow, since it takes a while to find where one can end.
-        let step = WINDOW + (blocks.start - first) / 2;
-        let end = next_block(inflater.blocks, blocks.start + step)?.min(blocks.end);
+        let end = next_block(inflater.blocks, blocks.start + WINDOW)?.min(blocks.end);
         let right = inflater.inflate(&window, blocks.start..end)?;
         let place = guess.split_off_mut(..right.len())?;
         window = slide(&window, right);
