@@ -25,6 +25,7 @@ mod limits;
 mod options;
 mod pieces;
 mod pipeline;
+mod recurring;
 mod report;
 mod scan;
 mod sync;

@@ -1,6 +1,7 @@
 //! Finds the split unit that a skeleton stands for: in a `.dwp` package, or in a `.dwo` file.
 //!
-//! A `.dwo` file is open only until its thread needs another, so a program may have any number.
+//! As a rule a `.dwo` file is open only until its thread needs another, so a program may have any
+//! number.
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use super::sections::Sections;
 use super::unit::Unit;
 use crate::elf::{FileId, Input};
 use crate::error::{Error, Result, Shown};
+use crate::recurring::Recurring;
 use crate::sync::lock;
 
 /// What a skeleton unit says about its other half.
@@ -35,9 +37,9 @@ pub enum SplitTypes<'d> {
     InPackage,
 }
 
-/// The `.dwo` file that a thread has opened last.
+/// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.
 #[derive(Default)]
-pub struct LastDwo(Option<Dwo>);
+pub struct OpenDwos(Recurring<FileId, Result<Dwo>>);
 
 impl Program<'_> {
     /// Offers each unit that may be the skeleton's to `scan`, until that returns something.
@@ -45,7 +47,7 @@ impl Program<'_> {
     pub fn with_split_unit<T>(
         &self,
         skeleton: &Skeleton<'_>,
-        last: &mut LastDwo,
+        open: &mut OpenDwos,
         mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<T>>,
     ) -> Result<T> {
         let package = self.package()?;
@@ -57,8 +59,9 @@ impl Program<'_> {
         }
 
         let mut first_fault = None;
-        for place in self.dwo_places(skeleton).iter().filter(|place| place.exists()) {
-            let fault = match self.open_dwo(place, last) {
+        for place in &self.dwo_places(skeleton) {
+            let Some(file) = FileId::at(place) else { continue };
+            let fault = match open.0.get(file, || self.load_dwo(place)) {
                 Ok(dwo) => {
                     if let Some(found) = dwo.search(skeleton.dwo_id, &mut scan)? {
                         return Ok(found);
@@ -68,7 +71,7 @@ impl Program<'_> {
                         skeleton.dwo_id.0
                     ))
                 }
-                Err(error) => error.into_refusal(),
+                Err(error) => error.clone().into_refusal(),
             };
             first_fault.get_or_insert(fault.in_file(place));
         }
@@ -108,15 +111,12 @@ impl Program<'_> {
         places
     }
 
-    fn open_dwo<'l>(&self, path: &Path, last: &'l mut LastDwo) -> Result<&'l mut Dwo> {
-        if let Some(dwo) = last.0.take().filter(|dwo| FileId::at(path) == Some(dwo.file)) {
-            return Ok(last.0.insert(dwo));
-        }
+    fn load_dwo(&self, path: &Path) -> Result<Dwo> {
         let dwo = Dwo::load(&Input::open(path)?)?;
         if lock(&self.dwo_files).insert(dwo.file) {
             self.budget.earn(dwo.size());
         }
-        Ok(last.0.insert(dwo))
+        Ok(dwo)
     }
 
     fn package(&self) -> Result<Option<&Package>> {

@@ -15,10 +15,11 @@ use super::reader::Reader;
 use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
-use crate::dwarf::{LastDwo, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
+use crate::dwarf::{OpenDwos, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::elf::FileId;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lang::{self, Rules};
+use crate::recurring::Recurring;
 
 /// What the first pass learned about one unit.
 pub struct Report {
@@ -59,14 +60,8 @@ pub struct Worker<'a, S> {
     pub catalog: Catalog<'a>,
     copies: Collector,
     repeats: Repeats,
-    split: (LastDwo, LastTypeNames),
-}
-
-/// Those of the last `.dwo` file, which may have many compile units.
-#[derive(Default)]
-struct LastTypeNames {
-    file: Option<FileId>,
-    names: TypeNames,
+    /// A `.dwo` file may have many compile units, which share its types.
+    split: (OpenDwos, Recurring<FileId, Result<TypeNames>>),
 }
 
 impl<'a, S: Sink> Worker<'a, S> {
@@ -128,8 +123,8 @@ impl<'a, S: Sink> Worker<'a, S> {
         let Some(skeleton) = reader.as_skeleton()? else {
             return self.names_and_addresses(units, reader, extent, report);
         };
-        let (mut dwo, mut known) = std::mem::take(&mut self.split);
-        units.program.with_split_unit(&skeleton, &mut dwo, |(unit, sections), types| {
+        let (mut open, mut known) = std::mem::take(&mut self.split);
+        units.program.with_split_unit(&skeleton, &mut open, |(unit, sections), types| {
             let last = &mut LastAbbrevs::default();
             let mut split =
                 units.open_split(reader.id, (unit, sections), last, &mut self.catalog)?;
@@ -138,12 +133,10 @@ impl<'a, S: Sink> Worker<'a, S> {
             }
             let (type_names, beside) = match types {
                 SplitTypes::Beside { dwo, is_first } => {
-                    if known.file != Some(dwo.file) {
-                        let names =
-                            foreign::type_names(units, &dwo.type_units(), last, &mut self.catalog)?;
-                        known = LastTypeNames { file: Some(dwo.file), names };
-                    }
-                    (&known.names, if is_first { dwo.type_units() } else { Vec::new() })
+                    let read =
+                        || foreign::type_names(units, &dwo.type_units(), last, &mut self.catalog);
+                    let names = known.get(dwo.file, read).as_ref().map_err(Error::clone)?;
+                    (names, if is_first { dwo.type_units() } else { Vec::new() })
                 }
                 SplitTypes::InPackage => (units.packaged_type_names()?, Vec::new()),
             };
@@ -158,7 +151,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             }
             Ok(Some(()))
         })?;
-        self.split = (dwo, known);
+        self.split = (open, known);
         Ok(())
     }
 

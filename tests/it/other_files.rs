@@ -47,6 +47,19 @@ fn a_dwo_file_of_many_units_is_read_once() {
 }
 
 #[test]
+fn a_stale_dwo_file_in_the_way_is_not_read_for_each_unit() {
+    require!("clang++", "ld.lld", "strace");
+    let link = "clang++ -g -gsplit-dwarf -flto -fuse-ld=lld $SRC/cpp/*.cc -o prog";
+    let scratch = Scratch::with(&format!("{link} -O1; mv prog_dwo stale; {link}"));
+    scratch.silently("dwindex add-index prog -o want; mv prog_dwo right; mv stale prog_dwo");
+    let trace =
+        scratch.sh("strace -e trace=openat dwindex add-index -j1 --dwo-dir right prog 2>&1");
+    let opened = |directory| trace.matches(&format!("{directory}/0.dwo\"")).count();
+    assert_eq!((opened("prog_dwo"), opened("right")), (2, 1), "{trace}");
+    scratch.silently("cmp prog want");
+}
+
+#[test]
 fn type_units_count_once_in_a_dwo_file_of_many_units() {
     require!("clang++", "ld.lld");
     let scratch = Scratch::with(
