@@ -8,13 +8,14 @@ use wide::u8x32;
 
 /// How far to look. In zlib's streams, such blocks lie about 180 KB apart.
 const MAX_SEARCH: usize = 2 << 20;
-/// The bytes that are sifted at a time. A rest that is shorter goes to the block before it.
+/// The bytes that are sifted at a time.
 const CHUNK: usize = u128::BITS as usize;
 
 /// The symbols of the first code, in the order in which the header gives their lengths.
 const SYMBOLS: [usize; 19] = [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
 
-/// The first place from `from` on where a block seems to start, or where the `blocks` end.
+/// The first place from `from` on where a block seems to start, or where the `blocks` end. So a
+/// later `from` never gives an earlier place.
 pub fn next_block(blocks: &[u8], from: usize) -> Option<usize> {
     let rest = blocks.get(from..).unwrap_or_default();
     let is_start = |&at: &usize| {
@@ -30,7 +31,9 @@ pub fn next_block(blocks: &[u8], from: usize) -> Option<usize> {
 #[inline(always)]
 fn dynamic_marks(bytes: &[u8]) -> impl Iterator<Item = usize> {
     let marks = |part: &[u8; 32]| (u8x32::from_array(*part) & 0b111).simd_eq(0b100);
-    bytes.as_chunks::<CHUNK>().0.iter().enumerate().flat_map(move |(number, chunk)| {
+    let ((chunks, rest), mut last) = (bytes.as_chunks(), [0; CHUNK]);
+    last[..rest.len()].copy_from_slice(rest);
+    chunks.iter().copied().chain([last]).enumerate().flat_map(move |(number, chunk)| {
         let parts = chunk.as_chunks().0.iter().rev();
         let mut bits =
             parts.fold(0, |bits, part| bits << 32 | u128::from(marks(part).to_bitmask()));
@@ -119,11 +122,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_mark_in_a_whole_chunk_is_found_in_order() {
-        let bytes = Vec::from_iter((0..40 * CHUNK + 9).map(|at| (at * at % 509) as u8));
-        let expected = Vec::from_iter((0..40 * CHUNK).filter(|&at| bytes[at] % 8 == 0b100));
-        assert!(expected.len() > 400);
-        assert_eq!(Vec::from_iter(dynamic_marks(&bytes)), expected);
+    fn every_mark_is_found_in_order_whatever_the_length() {
+        let bytes = Vec::from_iter((0..3 * CHUNK).map(|at| (at * at % 509) as u8));
+        for length in 0..=bytes.len() {
+            let expected = Vec::from_iter((0..length).filter(|&at| bytes[at] % 8 == 0b100));
+            assert_eq!(Vec::from_iter(dynamic_marks(&bytes[..length])), expected);
+        }
         assert!(dynamic_marks(&[0xfc; CHUNK]).eq(0..CHUNK));
     }
 }

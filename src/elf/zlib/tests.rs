@@ -46,6 +46,17 @@ fn pieces_come_to_the_whole() {
 }
 
 #[test]
+fn a_block_near_the_end_is_found_from_any_place_before_it() {
+    let stream = deflated(&text(false), 1);
+    let start = next_block(&stream, 1000).unwrap();
+    let blocks = &stream[..start + 100];
+    for from in start - 300..=start {
+        assert_eq!(next_block(blocks, from), Some(start));
+    }
+    assert_eq!(next_block(blocks, start + 1), Some(blocks.len()));
+}
+
+#[test]
 fn a_guess_is_mended_however_far_it_is_wrong() {
     for has_refrain in [false, true] {
         let text = text(has_refrain);
