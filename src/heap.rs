@@ -11,6 +11,8 @@ const HUGE_PAGE: usize = 2 << 20;
 /// A thread that asks for a block of this size will fill a good part of a huge page. A small job
 /// has none, and would only pay for clearing them.
 const LARGE: usize = 192 << 10;
+/// A thread that asks for a block of this size will outgrow one huge page.
+const LARGER: usize = 2 * LARGE;
 /// What a heap grows by at a time. Advice holds only for what it has by then.
 const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
@@ -62,7 +64,7 @@ fn with_advice(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
         leave_small_pages();
     }
     let block = allocate();
-    if size >= HUGE_PAGE && !block.is_null() {
+    if size >= LARGER && !block.is_null() {
         // The next blocks may be cleared or copied to before we see them, and then it is too late.
         advise(block.addr(), if size < APART { size + STEP } else { size });
     }
