@@ -20,6 +20,7 @@ use super::walk::{self, Extent};
 use crate::dwarf::{self, Origin, Program, Sections, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result};
 use crate::lang::Rules;
+use crate::recurring::Recurring;
 use crate::sync::lock;
 
 type AbbrevKey = (Origin, u64, Encoding);
@@ -47,10 +48,8 @@ pub struct Units<'p> {
 #[derive(Default)]
 pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs<'d>>)>);
 
-/// The tables that one thread has met among packed units. Which are shared is not known ahead, so
-/// one is kept when it is met again.
-#[derive(Default)]
-pub struct MetAbbrevs<'a>(HashMap<AbbrevKey, Option<Arc<Abbrevs<'a>>>>);
+/// The tables that one thread has met among packed units. Which are shared is not known ahead.
+pub type MetAbbrevs<'a> = Recurring<AbbrevKey, Result<Arc<Abbrevs<'a>>>>;
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
     (unit.origin, unit.abbrev_offset, unit.encoding)
@@ -138,16 +137,9 @@ impl<'p> Units<'p> {
     where
         'p: 'd,
     {
-        let (sections, key) = (self.program.sections(Origin::Main), abbrev_key(&unit));
-        let abbrevs = match met.0.get(&key) {
-            Some(Some(kept)) => kept.clone(),
-            earlier => {
-                let (is_shared, abbrevs) =
-                    (earlier.is_some(), self.compile(&unit, &sections, catalog)?);
-                met.0.insert(key, is_shared.then(|| abbrevs.clone()));
-                abbrevs
-            }
-        };
+        let sections = self.program.sections(Origin::Main);
+        let compile = || self.compile(&unit, &sections, catalog);
+        let abbrevs = met.get(abbrev_key(&unit), compile).clone()?;
         Reader::open(self.program, id, (unit, data), sections, abbrevs, self.facts.checks_names)
     }
 
