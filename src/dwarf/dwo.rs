@@ -1,9 +1,10 @@
 //! A `.dwo` file. Most have one compile unit, but after clang's LTO one has all of a program's.
 
 use gimli::DwoId;
+use hashbrown::HashMap;
 
 use super::sections::{Loaded, Sections};
-use super::split::{SplitTypes, SplitUnit};
+use super::split::{Scanned, SplitTypes, SplitUnit};
 use super::unit::{self, Origin, Unit, UnitKind};
 use crate::elf::{Bytes, FileId, Input};
 use crate::error::{Result, refuse};
@@ -16,8 +17,10 @@ pub struct Dwo {
     /// Each with the number of its section.
     compile_units: Vec<(Unit, usize)>,
     type_units: Vec<(Unit, usize)>,
-    /// Skeletons come in the order of their units, so a search starts where the last one ended.
-    last_found: usize,
+    /// How many of `compile_units` the searches have been through.
+    searched: usize,
+    /// The first of those to have each id.
+    by_id: HashMap<DwoId, usize>,
 }
 
 impl Dwo {
@@ -43,7 +46,8 @@ impl Dwo {
             unit_sections,
             compile_units,
             type_units,
-            last_found: 0,
+            searched: 0,
+            by_id: HashMap::new(),
         })
     }
 
@@ -59,20 +63,31 @@ impl Dwo {
         (unit, view(&self.loaded, &self.unit_sections[section], unit.in_debug_types))
     }
 
-    /// Offers `scan` each compile unit that may have `id`, until it returns something.
+    /// Offers `scan` each compile unit that may have `id`, until it takes one. None is offered in
+    /// vain twice, or a stale file would be read whole for each skeleton.
     pub fn search<T>(
         &mut self,
         id: DwoId,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<T>>,
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Scanned<T>>,
     ) -> Result<Option<T>> {
-        for at in (self.last_found..self.compile_units.len()).chain(0..self.last_found) {
+        let known = self.by_id.get(&id).copied();
+        for at in known.into_iter().chain(self.searched..self.compile_units.len()) {
             let unit = &self.compile_units[at];
             let types = SplitTypes::Beside { dwo: self, is_first: at == 0 };
-            if !matches!(unit.0.kind, UnitKind::Compile { dwo_id: Some(own) } if own != id)
-                && let Some(found) = scan(self.with_sections(unit), types)?
-            {
-                self.last_found = at;
-                return Ok(Some(found));
+            let scanned = match unit.0.kind {
+                UnitKind::Compile { dwo_id: own @ Some(_) } if own != Some(id) => {
+                    Scanned::Other(own)
+                }
+                _ => scan(self.with_sections(unit), types)?,
+            };
+            self.searched = self.searched.max(at + 1);
+            match scanned {
+                Scanned::Sought(found) => {
+                    self.by_id.insert(id, at);
+                    return Ok(Some(found));
+                }
+                Scanned::Other(Some(own)) => _ = self.by_id.entry(own).or_insert(at),
+                Scanned::Other(None) => {}
             }
         }
         Ok(None)
@@ -83,4 +98,48 @@ impl Dwo {
 fn view<'d>(loaded: &'d Loaded<'_>, units: &'d [u8], in_debug_types: bool) -> Sections<'d> {
     let shared = loaded.sections();
     if in_debug_types { shared.with_units(&[], units) } else { shared.with_units(units, &[]) }
+}
+
+#[cfg(test)]
+mod tests {
+    use object::{Architecture, BinaryFormat, Endianness, SectionKind};
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    /// Of DWARF 4, whose header has no id.
+    const UNIT: [u8; 12] = [8, 0, 0, 0, 4, 0, 0, 0, 0, 0, 8, 0];
+
+    fn with_units(count: usize) -> Dwo {
+        let mut elf =
+            object::write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        let info = elf.add_section(Vec::new(), ".debug_info.dwo".into(), SectionKind::Debug);
+        elf.set_section_data(info, UNIT.repeat(count), 1);
+        let file = tempfile::NamedTempFile::new().unwrap();
+        elf.write_stream(file.as_file()).unwrap();
+        Dwo::load(&Input::open(file.path()).unwrap()).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_search_finds_the_first_unit_and_none_is_offered_in_vain_twice(
+            ids in vec(proptest::option::of((0..12u64).prop_map(DwoId)), 1..12),
+            searches in vec((0..12u64).prop_map(DwoId), 0..30),
+        ) {
+            let (mut dwo, mut in_vain) = (with_units(ids.len()), vec![0; ids.len()]);
+            for id in searches {
+                let found = dwo.search(id, |(unit, _), _| {
+                    let at = unit.offset as usize / UNIT.len();
+                    in_vain[at] += usize::from(ids[at] != Some(id));
+                    Ok(if ids[at] == Some(id) { Scanned::Sought(at) } else { Scanned::Other(ids[at]) })
+                });
+                prop_assert_eq!(found.unwrap(), ids.iter().position(|&own| own == Some(id)));
+            }
+            prop_assert!(in_vain.iter().all(|&count| count <= 1), "{in_vain:?}");
+        }
+    }
 }

@@ -37,23 +37,30 @@ pub enum SplitTypes<'d> {
     InPackage,
 }
 
+/// What has come of offering a split unit.
+pub enum Scanned<T> {
+    Sought(T),
+    /// It has this id instead.
+    Other(Option<DwoId>),
+}
+
 /// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.
 #[derive(Default)]
 pub struct OpenDwos(Recurring<FileId, Result<Dwo>>);
 
 impl Program<'_> {
-    /// Offers each unit that may be the skeleton's to `scan`, until that returns something.
+    /// Offers each unit that may be the skeleton's to `scan`, until that takes one.
     /// Before DWARF 5 a unit's id is in its root DIE, so the check is left to `scan`.
     pub fn with_split_unit<T>(
         &self,
         skeleton: &Skeleton<'_>,
         open: &mut OpenDwos,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<T>>,
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Scanned<T>>,
     ) -> Result<T> {
         let package = self.package()?;
         if let Some(package) = package
             && let Some(unit) = package.compile_unit(skeleton.dwo_id)?
-            && let Some(found) = scan(unit, SplitTypes::InPackage)?
+            && let Scanned::Sought(found) = scan(unit, SplitTypes::InPackage)?
         {
             return Ok(found);
         }
