@@ -65,7 +65,7 @@ impl Match {
 }
 
 pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>> {
-    let file = &Input::open(path)?.elf;
+    let file = &Input::open_to_inspect(path)?.elf;
     if !dwarf::is_present(file) {
         refuse!("there is no DWARF debug information to search");
     }

@@ -15,7 +15,7 @@ pub fn document(paths: &[PathBuf], options: &Options) -> Result<Document> {
     let mut parts = Vec::new();
     for (number, path) in paths.iter().enumerate() {
         let index = || {
-            let (input, measures) = (Input::open(path)?, &mut Measures::start());
+            let (input, measures) = (Input::open_to_inspect(path)?, &mut Measures::start());
             pipeline::build(&input.elf, Some(path), options, measures, |index| {
                 index.sections.iter().try_for_each(|section| section.data.gather().map(drop))
             })

@@ -266,8 +266,18 @@ fn runs_at_the_same_time_leave_one_index() {
 fn runs_that_inspect_do_not_wait_for_one_another() {
     Scratch::with_program().sh(
         "dwindex add-index prog
-         for command in verify dump stats; do flock --shared prog timeout 60 dwindex $command prog; done",
+         for command in verify dump stats; do flock --shared prog timeout 60 dwindex $command prog; done
+         flock --shared prog timeout 60 dwindex lookup prog main",
     );
+}
+
+#[test]
+fn runs_that_inspect_wait_for_one_that_changes_the_file() {
+    let statuses = Scratch::with_program().sh("dwindex add-index prog
+         for command in 'verify prog' 'dump prog' 'stats prog' 'lookup prog main'; do
+             flock prog timeout 0.5 dwindex $command || echo $?
+         done");
+    assert_eq!(statuses, "124\n".repeat(4));
 }
 
 #[test]
