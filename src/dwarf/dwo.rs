@@ -4,7 +4,7 @@ use gimli::DwoId;
 use hashbrown::HashMap;
 
 use super::sections::{Loaded, Sections};
-use super::split::{Scanned, SplitTypes, SplitUnit};
+use super::split::{SplitTypes, SplitUnit};
 use super::unit::{self, Origin, Unit, UnitKind};
 use crate::elf::{Bytes, FileId, Input};
 use crate::error::{Result, refuse};
@@ -63,34 +63,29 @@ impl Dwo {
         (unit, view(&self.loaded, &self.unit_sections[section], unit.in_debug_types))
     }
 
-    /// Offers `scan` each compile unit that may have `id`, until it takes one. None is offered in
-    /// vain twice, or a stale file would be read whole for each skeleton.
-    pub fn search<T>(
+    /// Offers `scan` each compile unit that may have `id`, and returns whether one has. None is
+    /// offered in vain twice, or a stale file would be read whole for each skeleton.
+    pub fn search(
         &mut self,
         id: DwoId,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Scanned<T>>,
-    ) -> Result<Option<T>> {
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<DwoId>>,
+    ) -> Result<bool> {
         let known = self.by_id.get(&id).copied();
         for at in known.into_iter().chain(self.searched..self.compile_units.len()) {
             let unit = &self.compile_units[at];
             let types = SplitTypes::Beside { dwo: self, is_first: at == 0 };
-            let scanned = match unit.0.kind {
-                UnitKind::Compile { dwo_id: own @ Some(_) } if own != Some(id) => {
-                    Scanned::Other(own)
-                }
+            let own = match unit.0.kind {
+                UnitKind::Compile { dwo_id: own @ Some(_) } if own != Some(id) => own,
                 _ => scan(self.with_sections(unit), types)?,
             };
             self.searched = self.searched.max(at + 1);
-            match scanned {
-                Scanned::Sought(found) => {
-                    self.by_id.insert(id, at);
-                    return Ok(Some(found));
-                }
-                Scanned::Other(Some(own)) => _ = self.by_id.entry(own).or_insert(at),
-                Scanned::Other(None) => {}
+            let Some(own) = own else { continue };
+            self.by_id.entry(own).or_insert(at);
+            if own == id {
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
 }
 
@@ -132,12 +127,15 @@ mod tests {
         ) {
             let (mut dwo, mut in_vain) = (with_units(ids.len()), vec![0; ids.len()]);
             for id in searches {
-                let found = dwo.search(id, |(unit, _), _| {
+                let mut last = None;
+                let is_found = dwo.search(id, |(unit, _), _| {
                     let at = unit.offset as usize / UNIT.len();
                     in_vain[at] += usize::from(ids[at] != Some(id));
-                    Ok(if ids[at] == Some(id) { Scanned::Sought(at) } else { Scanned::Other(ids[at]) })
+                    last = Some(at);
+                    Ok(ids[at])
                 });
-                prop_assert_eq!(found.unwrap(), ids.iter().position(|&own| own == Some(id)));
+                let found = is_found.unwrap().then(|| last.unwrap());
+                prop_assert_eq!(found, ids.iter().position(|&own| own == Some(id)));
             }
             prop_assert!(in_vain.iter().all(|&count| count <= 1), "{in_vain:?}");
         }

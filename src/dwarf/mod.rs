@@ -25,7 +25,7 @@ pub use self::files::{file_digests, text_digest};
 pub use self::packed::{Packed, could_be_packed};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
-pub use self::split::{OpenDwos, Scanned, Skeleton, SplitTypes, SplitUnit};
+pub use self::split::{OpenDwos, Skeleton, SplitTypes, SplitUnit};
 pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
 use crate::elf::{Bytes, Elf, FileId};

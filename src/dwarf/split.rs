@@ -37,32 +37,25 @@ pub enum SplitTypes<'d> {
     InPackage,
 }
 
-/// What has come of offering a split unit.
-pub enum Scanned<T> {
-    Sought(T),
-    /// It has this id instead.
-    Other(Option<DwoId>),
-}
-
 /// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.
 #[derive(Default)]
 pub struct OpenDwos(Recurring<FileId, Result<Dwo>>);
 
 impl Program<'_> {
-    /// Offers each unit that may be the skeleton's to `scan`, until that takes one.
-    /// Before DWARF 5 a unit's id is in its root DIE, so the check is left to `scan`.
-    pub fn with_split_unit<T>(
+    /// Offers each unit that may be the skeleton's to `scan`, until one has its id. Before DWARF 5
+    /// that is in the root DIE, so `scan` returns the id, and goes no further if it is another.
+    pub fn with_split_unit(
         &self,
         skeleton: &Skeleton<'_>,
         open: &mut OpenDwos,
-        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Scanned<T>>,
-    ) -> Result<T> {
+        mut scan: impl for<'d> FnMut(SplitUnit<'d>, SplitTypes<'d>) -> Result<Option<DwoId>>,
+    ) -> Result<()> {
         let package = self.package()?;
         if let Some(package) = package
             && let Some(unit) = package.compile_unit(skeleton.dwo_id)?
-            && let Scanned::Sought(found) = scan(unit, SplitTypes::InPackage)?
+            && scan(unit, SplitTypes::InPackage)? == Some(skeleton.dwo_id)
         {
-            return Ok(found);
+            return Ok(());
         }
 
         let mut first_fault = None;
@@ -70,8 +63,8 @@ impl Program<'_> {
             let Some(file) = FileId::at(place) else { continue };
             let fault = match open.0.get(file, || self.load_dwo(place)) {
                 Ok(dwo) => {
-                    if let Some(found) = dwo.search(skeleton.dwo_id, &mut scan)? {
-                        return Ok(found);
+                    if dwo.search(skeleton.dwo_id, &mut scan)? {
+                        return Ok(());
                     }
                     Error::refused(format_args!(
                         "this .dwo file is from another build: it has no unit with id {:#018x}",

@@ -15,7 +15,7 @@ use super::reader::Reader;
 use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
 use super::{Audience, Sink, parents, standard};
-use crate::dwarf::{OpenDwos, Origin, Scanned, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
+use crate::dwarf::{OpenDwos, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::elf::FileId;
 use crate::error::{Error, Result};
 use crate::lang::{self, Rules};
@@ -128,8 +128,9 @@ impl<'a, S: Sink> Worker<'a, S> {
             let last = &mut LastAbbrevs::default();
             let mut split =
                 units.open_split(reader.id, (unit, sections), last, &mut self.catalog)?;
-            if split.dwo_id() != Some(skeleton.dwo_id) {
-                return Ok(Scanned::Other(split.dwo_id()));
+            let id = split.dwo_id();
+            if id != Some(skeleton.dwo_id) {
+                return Ok(id);
             }
             let (type_names, beside) = match types {
                 SplitTypes::Beside { dwo, is_first } => {
@@ -149,7 +150,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             for unit in beside {
                 self.foreign_unit(units, unit, last, type_names, reader.id)?;
             }
-            Ok(Scanned::Sought(()))
+            Ok(id)
         })?;
         self.split = (open, known);
         Ok(())
