@@ -157,8 +157,11 @@ impl Cutter {
         }
     }
 
+    /// Makes room for the whole unit at once. To grow would copy megabytes while later pieces wait.
     fn keep(&mut self, bytes: &[u8]) -> Option<()> {
-        self.pending.try_reserve(bytes.len()).ok().map(|()| self.pending.extend_from_slice(bytes))
+        let is_start = self.pending.is_empty() && !bytes.is_empty();
+        let room = if is_start { self.unit_size(bytes)? } else { bytes.len() };
+        self.pending.try_reserve(room).ok().map(|()| self.pending.extend_from_slice(bytes))
     }
 
     /// Adds the units that `bytes` consist of.
