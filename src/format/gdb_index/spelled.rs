@@ -1,6 +1,7 @@
 //! Each word of the table as every gdb spells it, with the digests of those spellings.
 
 use std::hash::BuildHasher;
+use std::sync::Mutex;
 
 use bumpalo_herd::{Herd, Member};
 use foldhash::quality::RandomState;
@@ -10,6 +11,7 @@ use super::hash::Digest;
 use crate::cache::prefetch_all;
 use crate::lang::cpp::Memo;
 use crate::lang::{Dialect, Older, Spellings, Style};
+use crate::sync::lock;
 use crate::table::Word;
 
 /// Holds the spellings that are not as written. Freeing each by itself would take a while.
@@ -50,8 +52,10 @@ pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena) -> SpelledWords<'t> {
     let hasher = RandomState::default();
     // Long names lie together, so large batches would load the threads unevenly.
     let numbers = (0..words.len()).into_par_iter().with_max_len(1024);
+    // A thread keeps its memo, which would otherwise grow to a megabyte again with each batch.
+    let memos = Vec::from_iter((0..rayon::current_num_threads()).map(|_| Mutex::default()));
     let spelled = numbers.map_init(
-        || (Memo::default(), arena.get()),
+        || (lock(&memos[rayon::current_thread_index().unwrap_or(0)]), arena.get()),
         |(memo, arena), at| {
             if let Some(later) = words.get(at + 4) {
                 prefetch_all(later.written());
