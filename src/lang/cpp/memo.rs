@@ -3,6 +3,7 @@
 //! A long name is made of lists that it, or a name near it, has spelled out before. A list is found
 //! by its first bytes, so that its end need not be known.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use hashbrown::HashMap;
@@ -13,10 +14,13 @@ use super::parser::Features;
 const KEY: usize = 64;
 /// With this many printed bytes, the memo starts afresh.
 const ROOM: usize = 1 << 20;
+/// How many of the lists that start alike are tried, from the last one back.
+const TRIES: usize = 16;
 
 pub struct Memo<'n> {
-    /// The last two lists to start so, the later one first.
-    lists: HashMap<u64, [List<'n>; 2]>,
+    lists: Vec<List<'n>>,
+    /// The place of the last list to start so.
+    last: HashMap<u64, u32>,
     printed: Vec<u8>,
     /// Of the lists that it takes, as printed.
     longest: usize,
@@ -24,7 +28,6 @@ pub struct Memo<'n> {
     pub(super) spare: Vec<u8>,
 }
 
-#[derive(Clone)]
 pub struct List<'n> {
     /// From `<` to `>`.
     pub written: &'n [u8],
@@ -32,6 +35,8 @@ pub struct List<'n> {
     /// How deep its rules nest.
     pub height: u32,
     printed: Range<u32>,
+    /// The place of the list before it that starts alike.
+    earlier: Option<u32>,
 }
 
 impl Default for Memo<'_> {
@@ -43,7 +48,8 @@ impl Default for Memo<'_> {
 impl<'n> Memo<'n> {
     /// For a single name, which would gain nothing.
     pub fn forgetful() -> Memo<'n> {
-        Memo { lists: HashMap::new(), printed: Vec::new(), longest: 0, spare: Vec::new() }
+        let (printed, spare) = Default::default();
+        Memo { lists: Vec::new(), last: HashMap::new(), printed, longest: 0, spare }
     }
 
     /// Takes back a printed name that is no longer needed.
@@ -55,8 +61,10 @@ impl<'n> Memo<'n> {
     /// The list that `text` starts with, and how it was printed.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<(&List<'n>, &[u8])> {
-        let alike = self.lists.get(&key(text)?)?;
-        let list = alike.iter().find(|list| text.starts_with(list.written))?;
+        let list = |at: u32| &self.lists[at as usize];
+        let last = list(*self.last.get(&key(text)?)?);
+        let mut alike = successors(Some(last), |later| later.earlier.map(list)).take(TRIES);
+        let list = alike.find(|list| list.starts(text))?;
         Some((list, &self.printed[list.printed.start as usize..list.printed.end as usize]))
     }
 
@@ -65,17 +73,26 @@ impl<'n> Memo<'n> {
         let Some(key) = key(written).filter(|_| printed.len() <= self.longest) else { return };
         if self.printed.len() > ROOM {
             self.lists.clear();
+            self.last.clear();
             self.printed.clear();
         }
         let start = self.printed.len() as u32;
         self.printed.extend_from_slice(printed);
-        let list = List { written, features, height, printed: start..self.printed.len() as u32 };
-        let alike = self.lists.entry(key).or_insert_with(|| [list.clone(), list.clone()]);
-        alike[1] = std::mem::replace(&mut alike[0], list);
+        let printed = start..self.printed.len() as u32;
+        let earlier = self.last.insert(key, self.lists.len() as u32);
+        self.lists.push(List { written, features, height, printed, earlier });
     }
 }
 
-/// Texts that share a key only push one another out.
+impl List<'_> {
+    /// Most lists that only start alike are told by where they end.
+    #[inline(always)]
+    fn starts(&self, text: &[u8]) -> bool {
+        text.get(self.written.len() - 1) == Some(&b'>') && text.starts_with(self.written)
+    }
+}
+
+/// Texts that share a key only take one another's tries.
 #[inline(always)]
 fn key(text: &[u8]) -> Option<u64> {
     let (words, _) = text.first_chunk::<KEY>()?.as_chunks();
