@@ -53,6 +53,7 @@ pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena) -> SpelledWords<'t> {
     // Long names lie together, so large batches would load the threads unevenly.
     let numbers = (0..words.len()).into_par_iter().with_max_len(1024);
     // A thread keeps its memo, which would otherwise grow to a megabyte again with each batch.
+    // No batch starts parallel work, so a thread never waits for its own lock.
     let memos = Vec::from_iter((0..rayon::current_num_threads()).map(|_| Mutex::default()));
     let spelled = numbers.map_init(
         || (lock(&memos[rayon::current_thread_index().unwrap_or(0)]), arena.get()),

@@ -98,3 +98,28 @@ fn key(text: &[u8]) -> Option<u64> {
     let (words, _) = text.first_chunk::<KEY>()?.as_chunks();
     Some(words.iter().fold(0, |key, word| key.rotate_left(11) ^ u64::from_le_bytes(*word)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_lists_that_start_alike_are_found_even_after_a_fresh_start() {
+        // Several have the same length, and so end in the same place.
+        let list = |at: usize| {
+            format!("<{}{}{at:02}>", "x".repeat(KEY), "<a>,".repeat(at % 4)).into_bytes()
+        };
+        let (lists, mut memo) = (Vec::from_iter((0..2 * TRIES).map(list)), Memo::default());
+        let filler = vec![b'>'; ROOM / 16];
+        (0..16).for_each(|_| memo.add(&filler, &filler, Features::empty(), 1));
+        for (at, list) in (0..).zip(&lists) {
+            memo.add(list, &[at], Features::empty(), 1);
+        }
+        assert!(memo.find(&filler).is_none());
+        for (at, list) in (0..).zip(&lists) {
+            let printed =
+                memo.find(&[list, &b"::f<a>"[..]].concat()).map(|(_, printed)| printed[0]);
+            assert_eq!(printed, Some(at).filter(|&at| usize::from(at) >= TRIES));
+        }
+    }
+}
