@@ -93,7 +93,8 @@ impl Base<'_> {
 }
 
 pub fn append(file: &File, tail: &Plan<'_>) -> io::Result<()> {
-    // Only a hint. Blocks that are reserved at once are filled a fifth faster.
+    // Only a hint. Blocks that are reserved at once are filled faster, though finding them may have to
+    // wait for the disk.
     let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, tail.start, tail.size());
     let write = |offset: u64, piece: &[u8]| file.write_all_at(piece, tail.start + offset);
     tail.balance.as_ref().map_or_else(|| tail.pour(&write), |balance| balance.pour(tail, &write))
