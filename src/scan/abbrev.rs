@@ -134,6 +134,11 @@ impl Abbrev<'_> {
         self.read.steps
     }
 
+    /// Of the attributes whose size does not vary.
+    pub fn fixed_size(&self) -> u32 {
+        self.read.size
+    }
+
     /// Moves to the DIE's sibling link if it has a [`Abbrev::sibling_width`], or else to its end.
     #[inline(always)]
     pub fn skip(&self, cursor: &mut Cursor<'_>) -> Result<()> {

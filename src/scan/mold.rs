@@ -3,6 +3,7 @@
 //! Most DIEs that get one refer to no other, and differ from the first DIE of their abbreviation
 //! only in a name, a place and a size, all at fixed offsets. So a walk takes that first DIE the
 //! long way, and what it has decided completes a mold from which the others are cast, in any unit.
+//! A variable's location may follow those, and only its length is read.
 
 use std::sync::OnceLock;
 
@@ -11,8 +12,9 @@ use super::attrs::{Slot, Slots, Value};
 use super::cursor::Cursor;
 use super::entry::Flags;
 use super::field::{Field, Window, fields, window};
-use super::form::Class;
+use super::form::{Class, Layout};
 use super::role::{Role, is_function};
+use super::step::Step;
 use super::walk::Extent;
 use crate::lang::Rules;
 
@@ -34,7 +36,10 @@ pub struct Mold {
     /// language that is cast has a say in that.
     flags: [OnceLock<Flags>; 2],
     is_enum_class: bool,
+    /// Of its attributes, without a block. Below 128, so that a short block ends within a window.
     size: u8,
+    /// The offset of a location's block, which is all that may vary in size.
+    block: Option<u8>,
     name_class: Class,
     name: Field,
     linkage_name: Option<(Class, Field)>,
@@ -85,7 +90,7 @@ impl Molds {
     #[inline(always)]
     pub fn cast<'a>(&self, abbrev: &'a Abbrev, cursor: Cursor<'a>) -> Option<Cast<'a>> {
         let ((mold, flags), window) = (self.of(abbrev)?, window(cursor.data, cursor.at as u32)?);
-        let end = cursor.at + usize::from(mold.size);
+        let end = cursor.at + mold.size_of(window)?;
         Some(Cast { flags: *flags.get()?, abbrev, end, mold, window })
     }
 }
@@ -126,8 +131,8 @@ impl<'a> Cast<'a> {
     /// Another DIE of the same abbreviation, whose code the cursor has passed.
     #[inline(always)]
     pub fn at(self, cursor: Cursor<'a>) -> Option<Cast<'a>> {
-        let end = cursor.at + usize::from(self.mold.size);
-        Some(Cast { end, window: window(cursor.data, cursor.at as u32)?, ..self })
+        let window = window(cursor.data, cursor.at as u32)?;
+        Some(Cast { end: cursor.at + self.mold.size_of(window)?, window, ..self })
     }
 
     pub fn is_enum_class(self) -> bool {
@@ -146,11 +151,22 @@ impl Mold {
         {
             return None;
         }
+        let is_varying = |step: &&Step| step.layout.width().is_none();
+        let mut varying = abbrev.steps_to_read().iter().filter(is_varying);
+        let is_block = |step: &Step| matches!(step.layout, Layout::Block(0 | 1));
+        let block = match (varying.next(), varying.next()) {
+            (None, _) => None,
+            (Some(only), None) if only.slot == Slot::Location && is_block(only) => {
+                Some(only.offset.try_into().ok()?)
+            }
+            _ => return None,
+        };
         let nothing = Field::default();
         let mut mold = Mold {
             flags: Default::default(),
             is_enum_class: false,
-            size: abbrev.size?,
+            size: abbrev.fixed_size().try_into().ok().filter(|&size| size < 0x80)?,
+            block,
             name_class: Class::Constant,
             name: nothing,
             linkage_name: None,
@@ -177,5 +193,13 @@ impl Mold {
             }
         }
         Some(mold)
+    }
+
+    /// The bytes that a DIE's attributes take, unless its block is long.
+    #[inline(always)]
+    fn size_of(&self, window: &Window) -> Option<usize> {
+        let Some(block) = self.block else { return Some(self.size.into()) };
+        let length = window[usize::from(block)];
+        (length < 0x80).then(|| usize::from(self.size) + 1 + usize::from(length))
     }
 }

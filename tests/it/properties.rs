@@ -209,6 +209,36 @@ fn function_chains() -> impl Strategy<Value = Die> {
     })
 }
 
+/// Units of variables whose locations are of any length, among other attributes that may vary.
+fn located_variables() -> impl Strategy<Value = Vec<Die>> {
+    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
+    let forms = select(vec![DW_FORM_exprloc, DW_FORM_exprloc, DW_FORM_block1, DW_FORM_block2]);
+    let block = (forms, select(vec![0u8, 9, 9, 0x7f, 0x80, 0xff])).prop_map(|(form, length)| {
+        let start = match form {
+            DW_FORM_exprloc if length >= 0x80 => vec![length, 1],
+            DW_FORM_block2 => vec![length, 0],
+            _ => vec![length],
+        };
+        // A walk that lands within the block ends there.
+        Value::Raw(form, [start, vec![0; length.into()]].concat())
+    });
+    let one = ("[a-f]", block, 0..8u8).prop_map(move |(name, block, change)| {
+        let die = named(DW_TAG_variable, &name).with(DW_AT_description, byte(1));
+        let die = if change == 0 { die.with(DW_AT_alignment, Value::Number(300)) } else { die };
+        let die = die.with(DW_AT_location, block);
+        match change {
+            1 => die.with(DW_AT_alignment, byte(0)),
+            2 => die.with(DW_AT_high_pc, Value::Number(0)),
+            3 => die.with(DW_AT_linkage_name, Value::Pooled(format!("label_{name}"))),
+            4 => die.flag(DW_AT_external),
+            _ => die,
+        }
+    });
+    let language = select(vec![DW_LANG_C99, DW_LANG_C_plus_plus]);
+    let one = (language, prop::collection::vec(one, 1..20));
+    prop::collection::vec(one.prop_map(|(language, dies)| placed_unit(language, dies)), 1..4)
+}
+
 /// With a range of its own, a unit is not searched for addresses.
 fn placed_unit(language: DwLang, dies: Vec<Die>) -> Die {
     let unit = unit(language, dies).with(DW_AT_low_pc, Value::Raw(DW_FORM_addr, vec![1; 8]));
@@ -333,6 +363,11 @@ proptest! {
     #[test]
     fn the_short_way_to_a_function_finds_what_the_long_way_finds(unit in function_chains()) {
         assert_the_ways_agree(Sections::new(&[unit], false), "--index-version 9");
+    }
+
+    #[test]
+    fn the_short_way_over_a_location_finds_what_the_long_way_finds(units in located_variables()) {
+        assert_the_ways_agree(Sections::new(&units, false), "-j1");
     }
 
     #[test]
