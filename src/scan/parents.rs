@@ -56,8 +56,11 @@ pub fn resolve(
             return Err(too_deep());
         }
     }
+    // In C, as a rule, nothing has a parent.
+    if !(out.scopes.is_empty() && displaced.is_empty()) {
+        list_ancestors(&mut out.entries);
+    }
     (out.displaced, out.origins) = (displaced, origins);
-    list_ancestors(&mut out.entries);
     Ok(())
 }
 
