@@ -178,6 +178,9 @@ impl<'a> Walker<'a, '_> {
                     }
                     return Ok(true);
                 }
+                if abbrev.role == Role::TemplateValue {
+                    self.note_template_value(context);
+                }
                 if self.matters(abbrev, context)
                     && !(abbrev.tag == DW_TAG_subprogram
                         && self.add_function(die as u32, abbrev, context)?)
@@ -204,8 +207,8 @@ impl<'a> Walker<'a, '_> {
     #[inline(always)]
     fn matters(&self, abbrev: &Abbrev, context: &Context) -> bool {
         match abbrev.role {
-            Role::Skip => false,
-            Role::Import | Role::TemplateValue => true,
+            Role::Skip | Role::TemplateValue => false,
+            Role::Import => true,
             Role::FunctionDeclaration => self.rules.style == Style::Ada,
             Role::Candidate if context.function.is_some() => is_function(abbrev.tag),
             Role::Candidate => abbrev.has_children || self.extent != Extent::Scopes,
@@ -231,10 +234,6 @@ impl<'a> Walker<'a, '_> {
                 None
             }
             _ if abbrev.role == Role::Import => None,
-            _ if abbrev.role == Role::TemplateValue => {
-                self.note_template_value(context);
-                None
-            }
             _ => self.candidate(die, abbrev, attrs, context)?,
         };
         if !abbrev.has_children {
