@@ -1,9 +1,9 @@
-//! What the short ways to an entry share: values at fixed offsets.
+//! What the short ways share: values at fixed offsets, and lengths that one look tells.
 
 use super::abbrev::Abbrev;
 use super::attrs::Slot;
 use super::cursor::low_bytes;
-use super::form::Class;
+use super::form::{Class, Layout};
 
 /// The bytes of a DIE, from which any field can be loaded whole.
 pub type Window = [u8; u8::MAX as usize + 4];
@@ -16,6 +16,21 @@ pub fn window(unit: &[u8], at: u32) -> Option<&Window> {
 #[inline(always)]
 pub fn word(window: &Window, offset: u8) -> u32 {
     u32::from_le_bytes(window[offset.into()..].first_chunk().copied().unwrap_or_default())
+}
+
+/// The length of an attribute of varying size that starts with these bytes, if they tell it.
+#[inline(always)]
+pub fn short_length(layout: Layout, bytes: u32) -> Option<u32> {
+    const TOPS: u32 = 0x8080_8080;
+    // The first byte that has its top bit in `marks` is the last.
+    let up_to = |marks: u32| (marks != 0).then(|| marks.trailing_zeros() / 8 + 1);
+    match layout {
+        Layout::Fixed(_) => Some(0),
+        Layout::Block(0 | 1) => (bytes & 0x80 == 0).then_some(1 + (bytes & 0x7f)),
+        Layout::String => up_to(bytes.wrapping_sub(TOPS >> 7) & !bytes & TOPS),
+        Layout::Uleb128 | Layout::Sleb128 => up_to(!bytes & TOPS),
+        _ => None,
+    }
 }
 
 /// A little-endian value of up to four bytes in a DIE. One that the DIE lacks reads as zero.

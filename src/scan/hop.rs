@@ -8,7 +8,7 @@ use std::hint::select_unpredictable;
 
 use super::abbrev::Abbrev;
 use super::cursor::Cursor;
-use super::field::{Window, window, word};
+use super::field::{Window, short_length, window, word};
 use super::form::Layout;
 use super::plan::Plan;
 use super::role::{Role, holds_nothing, is_code};
@@ -230,21 +230,6 @@ impl Hop {
             nesting: abbrev.has_children.into(),
             traits,
         }
-    }
-}
-
-/// The length of an attribute of varying size that starts with these bytes, if they tell it.
-#[inline(always)]
-fn short_length(layout: Layout, bytes: u32) -> Option<u32> {
-    const TOPS: u32 = 0x8080_8080;
-    // The first byte that has its top bit in `marks` is the last.
-    let up_to = |marks: u32| (marks != 0).then(|| marks.trailing_zeros() / 8 + 1);
-    match layout {
-        Layout::Fixed(_) => Some(0),
-        Layout::Block(0 | 1) => (bytes & 0x80 == 0).then_some(1 + (bytes & 0x7f)),
-        Layout::String => up_to(bytes.wrapping_sub(TOPS >> 7) & !bytes & TOPS),
-        Layout::Uleb128 | Layout::Sleb128 => up_to(!bytes & TOPS),
-        _ => None,
     }
 }
 

@@ -11,7 +11,7 @@ use super::abbrev::{Abbrev, ShortWay};
 use super::attrs::{Slot, Slots, Value};
 use super::cursor::Cursor;
 use super::entry::Flags;
-use super::field::{Field, Window, fields, window};
+use super::field::{Field, Window, fields, short_length, window, word};
 use super::form::{Class, Layout};
 use super::role::{Role, is_function};
 use super::step::Step;
@@ -199,7 +199,7 @@ impl Mold {
     #[inline(always)]
     fn size_of(&self, window: &Window) -> Option<usize> {
         let Some(block) = self.block else { return Some(self.size.into()) };
-        let length = window[usize::from(block)];
-        (length < 0x80).then(|| usize::from(self.size) + 1 + usize::from(length))
+        let length = short_length(Layout::Block(0), word(window, block))?;
+        Some(usize::from(self.size) + length as usize)
     }
 }
