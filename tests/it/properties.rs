@@ -14,6 +14,10 @@ use crate::support::Scratch;
 use crate::support::dwarf::{Die, Sections, Value, die, elf, named, unit};
 use crate::support::index::{self, Index, Listing};
 
+fn byte(value: u8) -> Value {
+    Value::Raw(DW_FORM_data1, vec![value])
+}
+
 /// Attributes that an index does not depend on, in forms of every layout.
 fn noise() -> impl Strategy<Value = Value> {
     select(vec![
@@ -67,7 +71,6 @@ fn units() -> impl Strategy<Value = Vec<Die>> {
 
 /// Units of few abbreviations and no attribute of varying size, as the scanner's short ways need.
 fn regular_units() -> impl Strategy<Value = Vec<Die>> {
-    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
     let node = move |tags: &[DwTag]| {
         (select(tags.to_vec()), "[ab]?", 0..2u8, 0..2u8).prop_map(move |(tag, name, line, size)| {
             let die = named(tag, &name).with(DW_AT_description, byte(1));
@@ -124,7 +127,6 @@ fn regular_units() -> impl Strategy<Value = Vec<Die>> {
 
 /// Units whose enumerations are mostly alike, and otherwise differ in one thing.
 fn enumerations() -> impl Strategy<Value = Vec<Die>> {
-    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
     let one = (0..16u8, 0..6u8).prop_map(move |(change, place)| {
         let enumerator = |at: u8| {
             let name = if (change, at) == (1, 5) { "other".into() } else { format!("e{at}") };
@@ -168,7 +170,6 @@ fn enumerations() -> impl Strategy<Value = Vec<Die>> {
 /// A unit of functions that take their names and scopes from one another, in any order.
 fn function_chains() -> impl Strategy<Value = Die> {
     const LABELS: [&str; 8] = ["0", "1", "2", "3", "4", "5", "6", "7"];
-    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
     let text = |pattern| prop::option::of(Strategy::prop_map(pattern, Value::Pooled));
     let link = prop::option::weighted(0.8, (0..3usize, 0..8u8));
     let one = (text("[a-f]?"), text("_Z1[a-f]v"), link, 0..4u8, 0..4u8, 0..12u8);
@@ -211,7 +212,6 @@ fn function_chains() -> impl Strategy<Value = Die> {
 
 /// Units of variables whose locations are of any length, among other attributes that may vary.
 fn located_variables() -> impl Strategy<Value = Vec<Die>> {
-    let byte = |value: u8| Value::Raw(DW_FORM_data1, vec![value]);
     let forms = select(vec![DW_FORM_exprloc, DW_FORM_exprloc, DW_FORM_block1, DW_FORM_block2]);
     let block = (forms, select(vec![0u8, 9, 9, 0x7f, 0x80, 0xff])).prop_map(|(form, length)| {
         let start = match form {
