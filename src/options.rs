@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::dwarf::Search;
 use crate::embed::Manner;
-use crate::format::gdb_index::IndexVersion;
+use crate::format::gdb_index::{GdbRelease, IndexVersion};
 
 /// Which sections make up the index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub enum Format {
 pub struct Options {
     pub(crate) format: Format,
     pub(crate) index_version: Option<IndexVersion>,
+    /// Only the command line sets this: the library runs no other program.
+    pub(crate) gdb_release: Option<GdbRelease>,
     pub(crate) exact_gdb: bool,
     pub(crate) relocatable: bool,
     pub(crate) keep_existing: bool,
@@ -48,8 +50,8 @@ impl Options {
         self
     }
 
-    /// Writes this version of `.gdb_index`. The default is 8, or 9 where 8 would change one of
-    /// gdb's answers.
+    /// Writes this version of `.gdb_index`. The default is 9 for a file with a `main`, and
+    /// wherever else 8 would change one of gdb's answers. gdb 14 and older ignore version 9.
     pub fn index_version(&mut self, version: IndexVersion) -> &mut Options {
         self.index_version = Some(version);
         self

@@ -26,6 +26,8 @@ pub struct Index<'a> {
     pub aranges: Option<Vec<u8>>,
     /// The dwz common file, which needs an index of its own.
     pub supplement: Option<Arc<Supplement>>,
+    /// What the user should know about it.
+    pub warnings: Vec<String>,
 }
 
 /// Why the file gets no index, if that is no error.
@@ -92,21 +94,19 @@ pub fn index<T>(
     index.supplement = program.supplement.clone();
     if options.format != Format::GdbIndex {
         let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
-        let (written, aranges) = build_debug_names(program, wanted, flavor, measures)?;
-        if aranges.is_some() && file.is_relocatable() {
+        add_debug_names(program, wanted, flavor, measures, &mut index)?;
+        if index.aranges.is_some() && file.is_relocatable() {
             refuse!(
                 "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
             );
         }
-        index.sections.push(NewSection::plain(debug_names::SECTION, written.section));
-        index.strings = Some((program.strings(), written.strings));
-        index.aranges = aranges;
         if options.format == Format::DebugNames {
             return work(index);
         }
         wanted = Wanted::for_format(Format::GdbIndex, options);
     }
-    with_gdb_index(program, wanted, options, measures, |layout| {
+    with_gdb_index(program, wanted, options, measures, |mut layout| {
+        index.warnings.extend(layout.warning.take());
         let mut sections = vec![NewSection::plain(gdb_index::SECTION, layout)];
         sections.extend(index.sections);
         work(Index { sections, ..index })
@@ -120,7 +120,11 @@ pub fn with_gdb_index<T>(
     measures: &mut Measures,
     work: impl FnOnce(gdb_index::Layout<'_>) -> Result<T>,
 ) -> Result<T> {
-    let request = gdb_index::Request { version: options.index_version, exact: options.exact_gdb };
+    let request = gdb_index::Request {
+        version: options.index_version,
+        gdb_release: options.gdb_release,
+        exact: options.exact_gdb,
+    };
     with_merge(program, wanted, measures, |units, merge, measures| {
         let arena = gdb_index::Arena::new();
         let (table, words) = merge.finish(|words| gdb_index::spell(words, &arena));
@@ -132,22 +136,32 @@ pub fn with_gdb_index<T>(
     })
 }
 
-fn build_debug_names(
-    program: &Program<'_>,
+fn add_debug_names<'a>(
+    program: &Program<'a>,
     wanted: Wanted,
     flavor: Flavor,
     measures: &mut Measures,
-) -> Result<(debug_names::Written, Option<Vec<u8>>)> {
-    let (written, aranges) = with_table(program, wanted, measures, |units, table, _| {
+    index: &mut Index<'a>,
+) -> Result<()> {
+    with_table(program, wanted, measures, |units, table, measures| {
+        // A table of no compile units is not valid.
+        if flavor == Flavor::Standard && !units.lldb_must_scan.contains(&false) {
+            let warning = "no table for lldb: with one it would miss inlined methods or constants in every unit, so it will scan them";
+            index.warnings.push(warning.into());
+            return Ok(());
+        }
         let (written, aranges) = rayon::join(
             || debug_names::write(program, units, table, flavor),
             || (flavor == Flavor::Hybrid).then(|| aranges::complete(program, units)),
         );
-        Ok((written?, aranges.flatten()))
+        let debug_names::Written { section, strings } = written?;
+        measures.count("bytes", section.size() as usize);
+        index.sections.push(NewSection::plain(debug_names::SECTION, section));
+        (index.strings, index.aranges) = (Some((program.strings(), strings)), aranges.flatten());
+        Ok(())
     })?;
-    measures.count("bytes", written.section.size() as usize);
     measures.end_stage("write");
-    Ok((written, aranges))
+    Ok(())
 }
 
 /// What is to be in a name table.
@@ -176,8 +190,9 @@ impl Wanted {
             Format::Lldb => (Audience::Lldb, Policy::Complete),
         };
         let foreign_units = format != Format::GdbIndex;
-        let labels = format == Format::GdbIndex && !options.exact_gdb;
-        Wanted::new(Facts { foreign_units, labels, ..Facts::for_audience(audience) }, policy)
+        let is_ours = policy == Policy::Precise;
+        let facts = Facts::for_audience(audience);
+        Wanted::new(Facts { foreign_units, labels: is_ours, lto_copies: is_ours, ..facts }, policy)
     }
 
     /// Scans a packed program, or else unpacks it. Either way it then knows its units.

@@ -35,6 +35,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
     let program = load(&target, path, options)?;
     pipeline::index(program, original, options, &mut report.measures, |index| {
         let supplement = index.supplement.clone();
+        report.warnings.extend(index.warnings.clone());
         let edit = edit_for(original, index, options.format)?;
         // This comes first, so that a file that is refused does not cause another to change.
         let plan = target.plan(&edit)?;
@@ -88,9 +89,10 @@ fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {
 
 /// Replaces whatever index the file has, except for a table that serves lldb where we bring none.
 fn edit_for<'a>(file: &Elf<'_>, index: Index<'a>, format: Format) -> Result<Edit<'a>> {
+    let has_table = index.strings.is_some();
     let mut edit = Edit { remove: index_sections(file).collect(), add: index.sections };
     let marker = NewSection::plain(debug_names::MARKER, Bytes::default());
-    if format == Format::Lldb {
+    if format == Format::Lldb && has_table {
         edit.add.push(marker);
     } else if format == Format::GdbIndex
         && let Some(table) = file.find(debug_names::SECTION)

@@ -212,7 +212,7 @@ enum FormatName {
 // What goes into an index.
 #[derive(Args)]
 pub struct Content {
-    /// The version of .gdb_index [default: 8, or 9 where 8 would change an answer]
+    /// The version of .gdb_index [default: 9 for a program, unless the machine's gdb is 14 or older; else 8]
     #[arg(long, value_name = "VERSION", env = "DWINDEX_INDEX_VERSION")]
     index_version: Option<Version>,
     /// Write the very .gdb_index that gdb 18.1 would, faults included (for tests)
@@ -311,6 +311,7 @@ impl Content {
 impl Places {
     pub fn options(self) -> Options {
         let mut options = Options::new();
+        options.gdb_release = Some(super::gdb::release);
         options.search.root = self.root;
         options.search.dwo_dirs = self.dwo_dir;
         options.search.prefix_map = self.prefix_map;

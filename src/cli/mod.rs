@@ -6,6 +6,7 @@ mod args;
 mod batch;
 mod compat;
 mod console;
+mod gdb;
 mod inspect;
 mod jobs;
 mod link;

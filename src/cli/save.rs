@@ -1,7 +1,7 @@
 //! `save` and `cache`: an index in files of its own.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use crate::contents::Contents;
 use crate::dwarf::Supplement;
@@ -67,6 +67,7 @@ fn with_index(
     let mut report = Report::new(Outcome::Written);
     let Target { input, original, .. } = target;
     pipeline::build(original, Some(&input.path), options, &mut report.measures, |index| {
+        report.warnings.extend(index.warnings.clone());
         write(&index)
     })?;
     report.measures.end_stage("save");
@@ -79,8 +80,7 @@ fn write_stub(index: &Index<'_>, place: impl FnOnce(&Supplement) -> Result<PathB
 }
 
 fn default_cache() -> Result<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    match variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache"))) {
+    match super::gdb::user_caches() {
         Some(caches) => Ok(caches.join("gdb")),
         None => refuse!("neither XDG_CACHE_HOME nor HOME is set; name the cache with --dir"),
     }

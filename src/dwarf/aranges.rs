@@ -40,12 +40,12 @@ impl Aranges {
         let covers = for_each_set(program, |unit, header| {
             sound_length +=
                 header.length() + usize::from(header.encoding().format.initial_length_size());
-            let size = 2 * usize::from(header.encoding().address_size);
-            let mut ranges = Vec::with_capacity(header.length() / size);
+            let size = header.encoding().address_size;
+            let mut ranges = Vec::with_capacity(header.length() / (2 * usize::from(size)));
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next_raw() {
                 let start = entry.address();
-                ranges.push(start..start.saturating_add(entry.length()));
+                ranges.push(program.space.widen(start..start.saturating_add(entry.length()), size));
             }
             sets.push(Claims { unit, ranges });
         });

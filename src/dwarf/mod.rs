@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a DIE. gimli reads the headers, and all but the usual file tables.
 
+mod address_space;
 mod aranges;
 mod dwo;
 mod files;
@@ -20,6 +21,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use gimli::DebugTypeSignature;
 use hashbrown::{HashMap, HashSet};
 
+pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, Claims};
 pub use self::files::{file_digests, text_digest};
 pub use self::packed::{Packed, could_be_packed};
@@ -52,8 +54,7 @@ pub struct Program<'a> {
     own_end: usize,
     supplement_end: usize,
     signatures: HashMap<DebugTypeSignature, UnitId>,
-    /// The addresses of the program's sections.
-    pub allocated: Vec<Range<u64>>,
+    pub space: AddressSpace,
     pub budget: Budget,
 }
 
@@ -85,7 +86,7 @@ impl<'a> Program<'a> {
         // The supplement comes first, so that a missing one is reported before any inflating.
         let supplement = supplement::find(file, path, search)?;
         let (main, packed) = Loaded::program(file, may_pack && supplement.is_none())?;
-        let program = Program::new(main, supplement, path, search, file.allocated_ranges())?;
+        let program = Program::new(main, supplement, path, search, AddressSpace::new(file))?;
         program.budget.earn(packed.as_ref().map_or(0, Packed::size));
         Ok(Program { packed, ..program })
     }
@@ -94,8 +95,7 @@ impl<'a> Program<'a> {
     pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
         let Some(packed) = &self.packed else { return Ok(None) };
         let main = self.main.with_info(packed.inflate()?);
-        Program::new(main, None, self.path.as_deref(), &self.search, self.allocated.clone())
-            .map(Some)
+        Program::new(main, None, self.path.as_deref(), &self.search, self.space.clone()).map(Some)
     }
 
     fn new(
@@ -103,7 +103,7 @@ impl<'a> Program<'a> {
         supplement: Option<Arc<Supplement>>,
         path: Option<&Path>,
         search: &Search,
-        allocated: Vec<Range<u64>>,
+        space: AddressSpace,
     ) -> Result<Program<'a>> {
         let budget = Budget::new();
         budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
@@ -136,7 +136,7 @@ impl<'a> Program<'a> {
             own_end,
             supplement_end,
             signatures,
-            allocated,
+            space,
             budget,
         })
     }

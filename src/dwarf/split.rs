@@ -94,11 +94,6 @@ impl Program<'_> {
         }
     }
 
-    /// Whether a skeleton has led to a package.
-    pub fn has_package(&self) -> bool {
-        matches!(self.package.get(), Some(Ok(Some(_))))
-    }
-
     fn dwo_places(&self, skeleton: &Skeleton<'_>) -> Vec<PathBuf> {
         let beside = directories_of(self.path.as_deref());
         // A relative directory is the build's: most likely the program's, or else ours.

@@ -6,6 +6,7 @@ mod bytes;
 mod compression;
 mod input;
 mod relocate;
+mod symbols;
 mod zlib;
 
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
@@ -305,6 +306,15 @@ impl<'a> Elf<'a> {
             .filter(|(s, _)| s.has(elf::SHF_ALLOC) && is_wanted(s) && s.sh_size != 0)
             .map(|(s, address)| address..address.saturating_add(s.sh_size))
             .collect()
+    }
+
+    pub fn has_signed_addresses(&self) -> bool {
+        matches!(self.machine, elf::EM_MIPS | elf::EM_MIPS_RS3_LE)
+    }
+
+    /// See [`symbols::sizes_at_zero`].
+    pub fn sizes_at_zero(&self) -> Option<Vec<u64>> {
+        symbols::sizes_at_zero(self)
     }
 
     pub fn byte_order(&self) -> gimli::RunTimeEndian {

@@ -8,25 +8,31 @@ use crate::table::addresses;
 
 pub const SECTION: &str = ".debug_aranges";
 
-/// The section with a set for every whole unit, or `None` if it has that already.
+/// The section with a right set for every whole unit, or `None` if it has that already.
 pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
-    let sections = program.sections(Origin::Main);
+    let (sections, space) = (program.sections(Origin::Main), &program.space);
     let sound = &sections.aranges[..facts.aranges.sound_length];
     let lacks_set = |at: usize| !facts.aranges.covers[at] && !facts.is_partial[at];
-    if !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len() {
+    let is_complete =
+        !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len();
+    if is_complete && !space.starts_at_zero() {
         return None;
     }
-    let mut claims = Vec::from_iter(addresses::settled(facts, &program.allocated).iter());
-    let other_way = addresses::with_aranges_first(facts, &program.allocated);
-    let stated_may_lead = other_way.iter().eq(claims.iter().cloned());
+    // Where two sets claim an address, gdb takes the first. If that is wrong, all are made anew.
+    let settled = addresses::settled(facts, space, &space.allocated);
+    let keeps_sets = settled.agrees_with(&addresses::with_aranges_first(facts, space));
+    if is_complete && keeps_sets {
+        return None;
+    }
+    let mut claims = Vec::from_iter(settled.iter());
     claims.sort_by_key(|&(unit, _)| unit);
 
-    let mut sets = Vec::new();
+    let mut sets = if keeps_sets { sound.to_vec() } else { Vec::new() };
     let mut claims = &claims[..];
     for (id, unit) in program.unit_ids().zip(program.own_units()) {
         let own;
         (own, claims) = claims.split_at(claims.partition_point(|&(owner, _)| owner == id));
-        if !lacks_set(id.index()) {
+        if facts.is_partial[id.index()] || keeps_sets && facts.aranges.covers[id.index()] {
             continue;
         }
         let width = usize::from(unit.encoding.address_size);
@@ -44,6 +50,5 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
             put(range.end - range.start, width);
         }
     }
-    // Where two sets claim an address, gdb takes the first.
-    Some(if stated_may_lead { [sound, &sets] } else { [&sets, sound] }.concat())
+    Some(sets)
 }

@@ -70,7 +70,7 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
         refuse!("there is no DWARF debug information to search");
     }
     let program = &Program::load(file, Some(path), &options.search)?;
-    let address = address(query);
+    let address = address(query).map(|at| program.space.widen_own(at..at).start);
     let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
     let demangled = demangled(query);
     let sought = (address.is_some() || demangled.is_some()).then_some(sought);
@@ -134,14 +134,15 @@ impl Search<'_> {
     /// The function or variable at `address`, or else the unit.
     fn at(&self, address: u64) -> Vec<Match> {
         // Discarded code keeps addresses of its own, outside the program.
-        if !self.program.allocated.iter().any(|section| section.contains(&address)) {
+        let space = &self.program.space;
+        if !space.allocated.iter().any(|section| section.contains(&address)) {
             return Vec::new();
         }
         let marked = self.marked();
         if !marked.is_empty() {
             return marked;
         }
-        let claims = addresses::settled(self.facts, &self.program.allocated);
+        let claims = addresses::settled(self.facts, space, &space.allocated);
         let claim = claims.iter().find(|(_, range)| range.contains(&address));
         let whole_unit = |(unit, _)| {
             let root = DieRef { unit, offset: self.facts.holder(self.program, unit).header_size };

@@ -11,6 +11,7 @@ pub const CODES: &[DwLang] = &[
     gimli::DW_LANG_Fortran03,
     gimli::DW_LANG_Fortran08,
     gimli::DW_LANG_Fortran18,
+    DwLang(0x3f), // Fortran 2023
 ];
 
 pub const RULES: Rules =

@@ -100,18 +100,24 @@ impl Style {
         if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }
 
-    /// Whether [`Style::prefix_lengths`] can find any.
-    pub fn has_prefixes(self) -> bool {
-        matches!(self, Style::Dots | Style::AdaEncoded)
+    /// Whether [`Style::prefix_lengths`] may find any.
+    pub fn has_prefixes(self, name: &[u8]) -> bool {
+        match self {
+            Style::Dots | Style::AdaEncoded => true,
+            Style::Colons | Style::Verbatim | Style::C => memchr::memchr(b':', name).is_some(),
+            Style::Cpp | Style::Ada => false,
+        }
     }
 
-    /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`.
+    /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`, or
+    /// `<T as U>` in Rust's `<T as U>::{vtable}`.
     #[inline]
     pub fn prefix_lengths(self, name: &[u8]) -> Vec<usize> {
         let mut lengths: Vec<usize> = match self {
             Style::Dots => memchr::memchr_iter(b'.', name).collect(),
             Style::AdaEncoded => memchr::memmem::find_iter(name, b"__").collect(),
-            _ => return Vec::new(),
+            Style::Colons | Style::Verbatim | Style::C => cpp::scope_ends(name).collect(),
+            Style::Cpp | Style::Ada => return Vec::new(),
         };
         lengths.retain(|&length| length != 0);
         lengths

@@ -129,6 +129,11 @@ pub fn attribute_names(cursor: &mut Cursor<'_>) -> Result<impl Iterator<Item = R
 }
 
 impl Abbrev<'_> {
+    /// Whether its DIEs are inlined copies whose function may lie in another unit.
+    pub fn may_inline_other_unit(&self) -> bool {
+        self.has_cross_reference && self.tag == gimli::DW_TAG_inlined_subroutine
+    }
+
     /// The way through a DIE to each of its wanted attributes.
     pub fn steps_to_read(&self) -> &[Step] {
         self.read.steps

@@ -16,6 +16,7 @@ pub struct Abbrevs<'a> {
     /// Whether a DIE can refer to one in another unit by its offset.
     pub has_cross_references: bool,
     pub has_imports: bool,
+    pub may_inline_other_unit: bool,
 }
 
 impl<'a> Abbrevs<'a> {
@@ -29,9 +30,12 @@ impl<'a> Abbrevs<'a> {
         // Many tables may be kept.
         rows.shrink_to_fit();
         let counted = rows.iter().zip(1..).take_while(|(row, code)| row.code == *code);
+        let has_cross_references = rows.iter().any(|row| row.abbrev.has_cross_reference);
         Ok(Abbrevs {
             hops: Hops::new(rows[..counted.count()].iter().map(|row| row.abbrev)),
-            has_cross_references: rows.iter().any(|row| row.abbrev.has_cross_reference),
+            has_cross_references,
+            may_inline_other_unit: has_cross_references
+                && rows.iter().any(|row| row.abbrev.may_inline_other_unit()),
             has_imports: rows.iter().any(|row| row.abbrev.role == Role::Import),
             rows,
         })

@@ -29,12 +29,16 @@ impl<'d> Reader<'d> {
 
     /// Adds the DIE's code, or the first byte of its data.
     pub fn add_addresses(&self, attrs: &Attrs, out: &mut Vec<Range<u64>>) -> Result<()> {
+        let known = out.len();
         if let Some(range) = self.pc_range(attrs)? {
             out.push(range);
         } else if let Some(list) = attrs.get(Slot::Ranges) {
             self.add_range_list(list, out)?;
         } else if let Some(address) = self.static_address(attrs)? {
             out.push(address..address.saturating_add(1));
+        }
+        for range in &mut out[known..] {
+            *range = self.program.space.widen(range.clone(), self.unit.encoding.address_size);
         }
         Ok(())
     }

@@ -124,8 +124,8 @@ pub struct Findings {
     pub turn: Turn,
     pub entries: Vec<Entry>,
     pub copied: Vec<u8>,
-    /// This many entries come from gdb's walk itself, in the order of their DIEs. Only labels, which
-    /// no standard walk meets, follow out of order.
+    /// This many entries come from gdb's walk itself, in the order of their DIEs. Those that follow
+    /// are of no concern to the standard walk.
     pub(super) walked: usize,
     pub(super) functions: Functions,
     /// In the order in which they start.
@@ -141,6 +141,8 @@ pub struct Findings {
     pub(super) addresses: Vec<Range<u64>>,
     /// See [`UnitFacts::has_unnamed_values`](super::UnitFacts::has_unnamed_values).
     pub(super) has_unnamed_values: bool,
+    /// See [`UnitFacts::lldb_must_scan`](super::UnitFacts::lldb_must_scan).
+    pub(super) lldb_must_scan: bool,
 }
 
 impl Findings {
@@ -157,6 +159,7 @@ impl Findings {
         self.imports.clear();
         self.addresses.clear();
         self.has_unnamed_values = false;
+        self.lldb_must_scan = false;
     }
 
     #[inline(always)]

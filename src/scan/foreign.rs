@@ -24,6 +24,8 @@ pub type TypeNames = HashMap<DebugTypeSignature, Option<Box<[u8]>>>;
 pub struct ForeignUnit {
     pub signature: DebugTypeSignature,
     pub unit: Unit,
+    /// The unit that leads a debugger to it.
+    pub skeleton: UnitId,
 }
 
 /// The foreign units met so far. Which comes first is left to chance.

@@ -65,8 +65,10 @@ pub struct Facts {
     pub repeats: bool,
     /// The entries of split type units. Without this they are an error.
     pub foreign_units: bool,
-    /// The `asm` labels of C++. Their entries come last, so this is for [`Audience::Gdb`] alone.
+    /// The names by which gdb knows some things of C++ outside their scopes, such as `asm` labels.
     pub labels: bool,
+    /// An entry for each function that a unit has inlined from another.
+    pub lto_copies: bool,
     /// What to mark with [`Flags::SOUGHT`].
     pub sought: Option<Sought>,
     /// Whether to look at each name, and take an empty one for none as gdb does. That is a cache
@@ -93,6 +95,7 @@ impl Facts {
             repeats: true,
             foreign_units: false,
             labels: false,
+            lto_copies: false,
             sought: None,
             checks_names: false,
             census: false,
@@ -135,6 +138,9 @@ pub struct UnitFacts {
     /// Whether a class's name leaves out a value among its template arguments. gdb 18 can crash on
     /// that, unless the index tells it the language of `main`.
     pub has_unnamed_values: bool,
+    /// For each compile unit, whether lldb would miss something in it with any table that lists it. Only a
+    /// scan for lldb's entries tells.
+    pub lldb_must_scan: Vec<bool>,
     /// For each skeleton, its other half.
     split: HashMap<UnitId, Unit>,
     pub imports: Imports,
@@ -200,7 +206,12 @@ fn conclude<'p, 'a: 'p, S: Sink>(
     let from_dies = (reports.iter_mut().filter(|report| !report.addresses.is_empty()))
         .map(|report| Claims { unit: report.unit, ranges: std::mem::take(&mut report.addresses) })
         .collect();
+    let mut lldb_must_scan = vec![false; program.own_units().len()];
+    for unit in workers.iter().flat_map(|worker| &worker.lldb_must_scan) {
+        lldb_must_scan.get_mut(unit.index()).into_iter().for_each(|must| *must = true);
+    }
     let facts = UnitFacts {
+        lldb_must_scan,
         languages,
         is_partial,
         from_dies,

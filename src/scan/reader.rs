@@ -17,6 +17,7 @@ use super::entry::DieRef;
 use super::foreign::TypeNames;
 use super::form::{Class, unspan};
 use super::role::is_root;
+use super::strings::StrOffsets;
 use crate::dwarf::{Origin, Program, Sections, Skeleton, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result, refuse};
 
@@ -33,6 +34,7 @@ pub struct Reader<'d> {
     pub(super) checks_names: bool,
     /// A string offset below this is a name of the main pool, and need not be looked at.
     pub(super) unread_names_end: u64,
+    pub(super) str_offsets: StrOffsets,
     pub abbrevs: Arc<Abbrevs<'d>>,
     /// A unit with no DIE at all has the tag zero.
     pub tag: DwTag,
@@ -69,6 +71,7 @@ impl<'d> Reader<'d> {
             data,
             checks_names,
             unread_names_end: if is_plain { sections.str.len() as u64 } else { 0 },
+            str_offsets: StrOffsets::default(),
             abbrevs,
             tag: DwTag(0),
             root: Attrs::new(),
@@ -78,6 +81,7 @@ impl<'d> Reader<'d> {
             files: OnceLock::new(),
         };
         reader.read_root().map_err(|error| reader.locate(error, unit.header_size as usize))?;
+        reader.str_offsets = reader.find_str_offsets();
         Ok(reader)
     }
 

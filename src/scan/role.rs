@@ -70,8 +70,9 @@ pub fn may_be_standard(
         DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_label => {
             has_addresses || present.has(Slot::Origin)
         }
-        DW_TAG_member
-        | DW_TAG_enumerator
+        // It gets no entry, but the walk must see it.
+        DW_TAG_member => present.has(Slot::External) && present.has(Slot::ConstValue),
+        DW_TAG_enumerator
         | DW_TAG_module
         | DW_TAG_lexical_block
         | DW_TAG_formal_parameter

@@ -116,6 +116,11 @@ impl Walker<'_, '_> {
     /// Whether the DIE must be read. If it need only be marked, that is done.
     #[inline(always)]
     fn must_visit(&mut self, die: u32, abbrev: &Abbrev, level: &Level) -> bool {
+        // lldb's own scan takes a constant in a class for a variable. A table must call it a member.
+        if abbrev.tag == DW_TAG_member {
+            self.out.lldb_must_scan = true;
+            return false;
+        }
         // Only LLVM's verifier wants labels, code without addresses, and static locals. Older
         // lldbs trip over the last.
         self.for_lldb_alone
@@ -187,6 +192,7 @@ impl Walker<'_, '_> {
         (raw, is_local): Origin,
         attrs: &Attrs,
     ) -> Result<[Option<Series>; 2]> {
+        self.note_inlined_copy(attrs)?;
         let (tag, functions) = (DW_TAG_inlined_subroutine, &self.out.functions);
         let [name, linkage_name] =
             match functions.offsets.binary_search_by_key(&raw, |&at| at.into()) {
@@ -201,6 +207,18 @@ impl Walker<'_, '_> {
             })
         });
         Ok([named, linkage_name.map(|name| self.start_series(name, die, Flags::LINKAGE))])
+    }
+
+    /// lldb checks each hit in a table against the DIE's name, for which it follows one reference.
+    /// A method's inlined copy leads to an abstract instance, and only that to the declaration.
+    fn note_inlined_copy(&mut self, attrs: &Attrs) -> Result<()> {
+        if let Some(origin) = attrs.get(Slot::Origin).filter(|_| !self.out.lldb_must_scan) {
+            let target = self.reader.target(origin)?;
+            let holder = self.units.follow(self.reader, target.unit)?;
+            let abbrev = holder.read_at(target.offset, &mut Attrs::new())?;
+            self.out.lldb_must_scan = abbrev.present.has(Slot::Origin);
+        }
+        Ok(())
     }
 
     fn start_series(&mut self, name: Text, die: u32, flags: Flags) -> Series {
@@ -221,6 +239,9 @@ impl Walker<'_, '_> {
         };
         if !is_wanted {
             return Ok(());
+        }
+        if tag == DW_TAG_inlined_subroutine {
+            self.note_inlined_copy(attrs)?;
         }
         let [name, linkage_name] = self.names(die, tag, attrs)?;
         let is_displaced = attrs.has(Slot::Origin) || attrs.has(Slot::Signature);

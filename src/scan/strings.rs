@@ -14,7 +14,32 @@ pub enum Str<'d> {
     Bytes(&'d [u8]),
 }
 
+/// A unit's part of `.debug_str_offsets`.
+#[derive(Clone, Copy, Default)]
+pub struct StrOffsets {
+    base: u64,
+    /// It need not be that of the unit's own offsets: LLVM widens the tables of a large package.
+    width: u8,
+}
+
 impl<'d> Reader<'d> {
+    /// Finds the unit's table, given its root DIE.
+    pub(super) fn find_str_offsets(&self) -> StrOffsets {
+        /// The length of a header in the 64-bit format, which starts with four bytes of 0xff.
+        const WIDE_HEADER: u64 = 16;
+        let stated = self.root.number(Slot::StrOffsetsBase);
+        if self.unit.encoding.version < 5 {
+            let width = self.unit.encoding.format.word_size();
+            return StrOffsets { base: stated.unwrap_or(0), width };
+        }
+        // The base lies just after the header. Without a stated one, the header comes first.
+        let header = stated.map_or(Some(0), |base| base.checked_sub(WIDE_HEADER));
+        let header =
+            header.and_then(|at| self.sections.str_offsets.get(usize::try_from(at).ok()?..));
+        let width = if header.is_some_and(|header| header.starts_with(&[0xff; 4])) { 8 } else { 4 };
+        StrOffsets { base: stated.unwrap_or(2 * u64::from(width)), width }
+    }
+
     /// A string attribute. An empty string is no name, but one in a pool is seen to be empty only
     /// with [`Facts::checks_names`](super::Facts::checks_names).
     #[inline(always)]
@@ -56,10 +81,7 @@ impl<'d> Reader<'d> {
     }
 
     fn str_offset(&self, index: u64) -> Result<u64> {
-        let width = self.unit.encoding.format.word_size();
-        // Without a stated base, DWARF 5's table starts after its header.
-        let header = if self.unit.encoding.version >= 5 { 2 * width } else { 0 };
-        let base = self.root.number(Slot::StrOffsetsBase).unwrap_or(header.into());
+        let StrOffsets { base, width } = self.str_offsets;
         let at = index.saturating_mul(width.into()).saturating_add(base);
         if at >= self.sections.str_offsets.len() as u64 {
             refuse!("string index {index} lies outside .debug_str_offsets");

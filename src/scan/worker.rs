@@ -57,6 +57,7 @@ pub struct Worker<'a, S> {
     pub findings: Findings,
     pub inlined: Vec<(UnitId, Offsets)>,
     pub has_unnamed_values: bool,
+    pub lldb_must_scan: Vec<UnitId>,
     pub catalog: Catalog<'a>,
     copies: Collector,
     repeats: Repeats,
@@ -73,6 +74,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             findings: Findings::default(),
             inlined: Vec::new(),
             has_unnamed_values: false,
+            lldb_must_scan: Vec::new(),
             catalog: Catalog::new(arena),
             copies: Collector::default(),
             repeats: Repeats::default(),
@@ -164,8 +166,9 @@ impl<'a, S: Sink> Worker<'a, S> {
         report: &mut Report,
     ) -> Result<()> {
         self.find(units, reader, lang::rules(reader.language()), extent)?;
-        if reader.type_names.is_some_and(|names| !names.is_empty()) && units.program.has_package() {
-            // gdb meets a package's types only through the units that use them, so each one counts.
+        if reader.type_names.is_some_and(|names| !names.is_empty()) {
+            // gdb meets a package's types only through the units that use them, and finds a class's
+            // constants in only some of its stubs. So each unit counts.
             self.findings.entries.iter_mut().for_each(|entry| entry.flags |= Flags::PER_UNIT);
         }
         report.language = reader.language();
@@ -188,7 +191,9 @@ impl<'a, S: Sink> Worker<'a, S> {
         'a: 'd,
     {
         let UnitKind::Type { signature, .. } = unit.kind else { return Ok(()) };
-        let id = units.foreign.add(ForeignUnit { signature, unit }, units.program.units.len())?;
+        let id = units
+            .foreign
+            .add(ForeignUnit { signature, unit, skeleton }, units.program.units.len())?;
         let mut reader = units.open_split(id, (unit, sections), last, &mut self.catalog)?;
         reader.type_names = Some(type_names);
         self.findings.clear();
@@ -250,8 +255,8 @@ impl<'a, S: Sink> Worker<'a, S> {
         }
         if audience == Audience::Lldb {
             findings.entries.clear();
+            findings.walked = 0;
         } else {
-            findings.walked = findings.entries.len();
             if units.facts.census {
                 self.census.add_unit(reader, &findings.entries)?;
             }
@@ -260,6 +265,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         if audience != Audience::Gdb {
             let offsets = standard::walk(units, reader, findings, &mut self.copies)?;
             self.inlined.extend(offsets.map(|offsets| (reader.id, offsets)));
+            self.lldb_must_scan.extend(findings.lldb_must_scan.then_some(reader.id));
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 
 pub mod addresses;
 mod entries;
+mod members;
 mod merge;
 #[cfg(feature = "field-profile")]
 pub mod profile;
@@ -17,6 +18,7 @@ use std::sync::OnceLock;
 use gimli::DwTag;
 use rayon::prelude::*;
 
+pub use self::members::MemberUnits;
 pub use self::merge::Merge;
 pub use self::records::{Entry, Name, Word};
 pub use self::shard::Shard;

@@ -91,6 +91,12 @@ impl Entry {
         entries.iter().filter(move |entry| !lacks_type && !entry.is(unfit))
     }
 
+    /// One that has no DIE, and only says that the `holder` has something within a scope.
+    pub fn of_scope(unit: UnitId, holder: UnitId) -> Entry {
+        let (tag, flags) = (gimli::DW_TAG_module, Flags::DECLARATION);
+        Entry { unit, die: DieRef { unit: holder, offset: 0 }, tag, flags }
+    }
+
     pub fn to_stray(self) -> Entry {
         Entry { flags: self.flags | Flags::STRAY, ..self }
     }

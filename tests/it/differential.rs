@@ -1,16 +1,21 @@
 //! The rule that decides: gdb gives the same answers with our index as without any.
 
-use std::collections::HashMap;
+use std::env;
 
-use crate::support::Scratch;
+use crate::exceptions;
 use crate::support::gdb::{self, Gdb};
 use crate::support::index::Index;
+use crate::support::queries::{Symbols, shuffled};
+use crate::support::verdict::Baseline;
+use crate::support::{Scratch, testdata};
 
 /// A test program, built as `prog` by the time that it is checked.
 pub struct Case<'a> {
     pub scratch: &'a Scratch,
-    /// The directories of `testdata` whose queries to ask.
+    /// The directories of `testdata` whose written queries to ask.
     pub sources: &'a [&'a str],
+    /// How many queries each gdb gets, unless `DWINDEX_TEST_QUERIES` says so.
+    pub queries: usize,
     pub options: &'a str,
     /// Older ones cannot read this DWARF, with an index or without.
     pub oldest_gdb: u32,
@@ -18,11 +23,29 @@ pub struct Case<'a> {
     pub oracle: bool,
     /// The formats that must be refused, with a pointer to another.
     pub refused: &'a [&'a str],
-    /// Whether units describe one function differently, of which the linker has kept one copy.
-    pub has_rival_copies: bool,
-    /// Queries that gdb 17 answers in full only if it happens to load the right unit for a
-    /// namespace. `.debug_names` may give the answer that it gives with no index on two threads.
-    pub lucky: &'a [&'a str],
+}
+
+/// The number of queries to ask, given the usual one.
+pub fn query_count(usual: usize) -> usize {
+    match env::var("DWINDEX_TEST_QUERIES").as_deref() {
+        Ok("all") => usize::MAX,
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => usual,
+    }
+}
+
+/// What gdb knows of `prog`, without most of its language's library.
+pub fn test_symbols(gdb: &Gdb, scratch: &Scratch) -> Symbols {
+    let mut symbols = gdb.symbols(scratch, "prog");
+    symbols.favour(&[&testdata(), &scratch.path("")]);
+    symbols
+}
+
+/// The answers that the index of `prog` has changed, as text.
+pub fn changed_answers(baseline: &Baseline, gdb: &Gdb, scratch: &Scratch, case: &str) -> String {
+    let mut changes = baseline.changes(gdb, scratch);
+    exceptions::remove_known(&mut changes, gdb, scratch);
+    changes.iter().map(|change| format!("== {case}, gdb {}: {change}", gdb.major)).collect()
 }
 
 impl<'a> Case<'a> {
@@ -30,12 +53,11 @@ impl<'a> Case<'a> {
         Case {
             scratch,
             sources,
+            queries: 48,
             options: "",
             oldest_gdb: 0,
             oracle: true,
             refused: &[],
-            has_rival_copies: false,
-            lucky: &[],
         }
     }
 
@@ -45,25 +67,12 @@ impl<'a> Case<'a> {
 
     pub fn check_with(&self, gdbs: &[Gdb]) {
         let Case { scratch, options, .. } = self;
-        let mut queries: Vec<String> =
-            self.sources.iter().flat_map(|s| gdb::written_queries(s)).collect();
         let complete = (!self.refused.contains(&"gdb-index")).then(|| self.exact_index());
-        queries.extend(complete.iter().flat_map(|index| gdb::sampled_queries(index, 12)));
-        let gdbs = gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb);
-        let before: Vec<_> =
-            gdbs.map(|gdb| (gdb, gdb.answers(scratch, "prog", &queries))).collect();
-        for (gdb, answers) in &before {
-            assert_eq!(answers.len(), queries.len(), "gdb {} died without an index", gdb.major);
-            let unanswered = answers.iter().filter(|answer| gdb::is_miss(answer)).count();
-            assert!(
-                unanswered * 2 < queries.len(),
-                "gdb {} knows little here: {answers:?}",
-                gdb.major
-            );
-        }
-        let unlucky = self.unlucky_answers(before.iter().map(|&(gdb, _)| gdb));
+        // These two groups spell names differently, and get different versions.
+        let (older, newer): (Vec<_>, Vec<_>) =
+            gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb).partition(|gdb| gdb.major < 15);
+        let groups = [older, newer].map(|group| self.baselines(&group));
         let original = scratch.read("prog");
-        let has_type_units = complete.as_ref().is_none_or(|index| index.type_units != 0);
 
         let mut report = String::new();
         // Each format replaces the one before.
@@ -73,34 +82,20 @@ impl<'a> Case<'a> {
                 scratch.refused(&command, "prog", &["use --format"]);
                 continue;
             }
-            scratch.silently(&command);
-            scratch.silently("dwindex verify -q prog");
-            for (gdb, before) in &before {
-                let is_used = self.check_use(gdb, format, complete.as_ref());
-                // For lldb, gdb gets the same `.gdb_index` as by default.
-                if format == "lldb" {
-                    continue;
-                }
-                // A gdb that ignores the index scans as before, so a part of the queries will do.
-                let asked = queries.iter().cloned().zip(before.iter().cloned());
-                let (queries, before): (Vec<_>, Vec<_>) =
-                    asked.step_by(if is_used { 1 } else { 5 }).unzip();
-                for (query, answers) in gdb.changes(scratch, "prog", &queries, &before) {
-                    // Without an index, gdb misses the types in a package's type units.
-                    let was_missed = has_type_units
-                        && scratch.path("prog.dwp").exists()
-                        && (answers.starts_with("-- without\nNo ")
-                            || query.starts_with("info types")
-                            || query.starts_with("complete ptype"));
-                    let is_unlucky = (format, gdb.major) == ("debug-names", 17)
-                        && unlucky
-                            .get(&query)
-                            .is_some_and(|answer| answers.ends_with(&format!("-- with\n{answer}")));
-                    let is_chance =
-                        is_unlucky || self.has_rival_copies && moves_breakpoint_in_line(&answers);
-                    if !was_missed && !is_chance && !is_known_exception(gdb, &query, has_type_units)
-                    {
-                        report += &format!("== {format}, gdb {}: {query}\n{answers}", gdb.major);
+            for group in &groups {
+                let Some((first, _)) = group.first() else { continue };
+                let is_warned = first.index(scratch, &command);
+                // For lldb, gdb gets the same `.gdb_index` as by default. One that ignores an index
+                // scans as before.
+                let is_unasked =
+                    |gdb: &Gdb| format == "lldb" || format == "debug-names" && gdb.major < 17;
+                for (gdb, baseline) in
+                    group.iter().filter(|(gdb, _)| self.queries >= 100 || !is_unasked(gdb))
+                {
+                    let is_used = self.check_use(gdb, format, complete.as_ref());
+                    assert_eq!(is_warned, !is_used && format != "debug-names", "gdb {}", gdb.major);
+                    if is_used && format != "lldb" {
+                        report += &changed_answers(baseline, gdb, scratch, format);
                     }
                 }
             }
@@ -110,16 +105,20 @@ impl<'a> Case<'a> {
         assert!(scratch.read("prog") == original);
     }
 
-    /// What gdb 17 says to the [`Case::lucky`] queries on two threads, while there is no index.
-    fn unlucky_answers<'g>(
-        &self,
-        mut gdbs: impl Iterator<Item = &'g Gdb>,
-    ) -> HashMap<String, String> {
-        let Some(gdb) = gdbs.find(|gdb| gdb.major == 17) else { return HashMap::new() };
-        let queries: Vec<String> = self.lucky.iter().map(|&query| query.into()).collect();
-        let threaded = Gdb { worker_threads: 2, ..gdb.clone() };
-        let answers = threaded.answers(self.scratch, "prog", &queries);
-        queries.into_iter().zip(answers).collect()
+    /// What each gdb answers while there is no index. Each test and each gdb gets another sample, of
+    /// which a quarter are written queries: they spell names as only a user would.
+    pub fn baselines<'g>(&self, gdbs: &[&'g Gdb]) -> Vec<(&'g Gdb, Baseline)> {
+        let Some(last) = gdbs.last() else { return Vec::new() };
+        let (symbols, count) = (test_symbols(last, self.scratch), query_count(self.queries));
+        let baseline = |&gdb: &&'g Gdb| {
+            let seed = format!("{} {}", std::thread::current().name().unwrap(), gdb.major);
+            let written = self.sources.iter().flat_map(|source| gdb::written_queries(source));
+            let mut queries = shuffled(written, &seed);
+            queries.truncate(count / 4);
+            queries.extend(symbols.for_gdb(count - queries.len(), &seed));
+            (gdb, Baseline::new(gdb, self.scratch, queries))
+        };
+        gdbs.iter().map(baseline).collect()
     }
 
     /// Checks that gdb uses the index that it should, and that this has all of gdb's names.
@@ -165,64 +164,45 @@ impl<'a> Case<'a> {
     }
 }
 
-/// The exceptions that `docs/support.md` lists, each for the query that shows it.
-fn is_known_exception(gdb: &Gdb, query: &str, has_type_units: bool) -> bool {
-    match query {
-        // Several static things have this name, and nothing says which is meant.
-        "ptype struct state" => true,
-        // A method of a class within a function, and no symbol leads to it.
-        "break first" => gdb.major <= 12,
-
-        "complete ptype Hold" => gdb.major <= 17 && has_type_units,
-        "info types geo::Point" => gdb.major <= 15 && has_type_units,
-        // Only some stubs for a split type unit give the value, and gdb takes the first that it loads.
-        "print geo::Point::dimensions" => gdb.major == 18 && has_type_units,
-        _ => false,
-    }
-}
-
-/// Whether both answers set one breakpoint on one line, and differ only in its address.
-fn moves_breakpoint_in_line(answers: &str) -> bool {
-    let place =
-        |line: &'_ str| Some(line.strip_prefix("Breakpoint  at 0x")?.split_once(':')?.1.to_owned());
-    match answers.lines().collect::<Vec<_>>()[..] {
-        [_, before, _, after] => place(before).is_some() && place(before) == place(after),
-        _ => false,
-    }
-}
-
 /// The comparison must be able to fail.
 mod sensitivity {
     use super::*;
 
-    fn changed_queries(spoil: impl Fn(&Index, &mut [u8])) -> Vec<Vec<String>> {
+    /// For each gdb, those of the generated queries with this `word` whose answers change.
+    fn changed_queries(word: &str, spoil: impl Fn(&Index, &mut [u8])) -> Vec<Vec<String>> {
         let scratch = Scratch::with_program();
-        let queries = gdb::written_queries("c");
-        let queries = [queries, vec![format!("info line *{}", leaf_address(&scratch))]].concat();
-        let before: Vec<_> =
-            gdb::all().iter().map(|gdb| gdb.answers(&scratch, "prog", &queries)).collect();
+        let mut queries = test_symbols(gdb::newest(), &scratch).for_gdb(usize::MAX, "");
+        queries.retain(|query| query.contains(word));
+        let baseline = |gdb| (gdb, Baseline::new(gdb, &scratch, queries.clone()));
+        let baselines = Vec::from_iter(gdb::all().iter().map(baseline));
         scratch.silently("dwindex add-index prog");
         let index = scratch.index("prog");
         scratch.patch("prog", ".gdb_index", |section| spoil(&index, section));
-        let changed = |(gdb, before): (&Gdb, &Vec<String>)| {
-            gdb.changes(&scratch, "prog", &queries, before)
-                .into_iter()
-                .map(|(query, _)| query)
-                .collect()
+        let changed = |(gdb, baseline): (_, Baseline)| {
+            let mut changes = baseline.changes(gdb, &scratch);
+            exceptions::remove_known(&mut changes, gdb, &scratch);
+            changes.into_iter().map(|change| change.query).collect()
         };
-        gdb::all().iter().zip(&before).map(changed).collect()
-    }
-
-    fn leaf_address(scratch: &Scratch) -> String {
-        format!("0x{}", &scratch.sh("nm prog | grep ' leaf_function$' | cut -d' ' -f1").trim())
+        baselines.into_iter().map(changed).collect()
     }
 
     #[test]
     fn a_dropped_name_is_noticed() {
-        for changed in
-            changed_queries(|index, section| section[index.name_offsets["callback_t"]] = b'x')
-        {
+        for changed in changed_queries("callback", |index, section| {
+            section[index.name_offsets["callback_t"]] = b'x'
+        }) {
             assert!(changed.contains(&"ptype callback_t".to_owned()), "{changed:?}");
+        }
+    }
+
+    #[test]
+    fn a_dropped_copy_of_an_inlined_function_is_noticed() {
+        let spoil = |index: &Index, section: &mut [u8]| {
+            assert_eq!(index.units_of("twice").len(), 2);
+            section[index.vector_offsets["twice"]] = 1;
+        };
+        for changed in changed_queries("twice", spoil) {
+            assert!(changed.iter().any(|query| query.starts_with("break twice")), "{changed:?}");
         }
     }
 
@@ -235,7 +215,7 @@ mod sensitivity {
             let last_byte = index.addresses[at].0.end - 1;
             section[index.address_area + 20 * at..][..8].copy_from_slice(&last_byte.to_le_bytes());
         };
-        for changed in changed_queries(spoil) {
+        for changed in changed_queries("*0x", spoil) {
             assert!(changed.iter().any(|query| query.starts_with("info line *0x")), "{changed:?}");
         }
     }

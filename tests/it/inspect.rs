@@ -6,10 +6,6 @@ use crate::programs::{cpp, rust};
 use crate::support::dwarf::{elf, named, unit};
 use crate::support::{Scratch, require};
 
-fn parse(scratch: &Scratch, command: &str) -> Value {
-    serde_json::from_str(&scratch.sh(command)).unwrap()
-}
-
 /// The distinct names that the library finds.
 fn names(scratch: &Scratch, query: &str) -> Vec<String> {
     let matches = dwindex::lookup(scratch.path("prog"), query, &dwindex::Options::new()).unwrap();
@@ -91,7 +87,7 @@ fn lookup_calls_no_definition_a_declaration_because_another_unit_refers_to_it() 
 fn lookup_gives_the_offset_that_readelf_does() {
     for (flags, file, holder) in [("", "prog", "main"), ("-gsplit-dwarf", "canvas.dwo", "split")] {
         let scratch = Scratch::with(&cpp(&format!("g++ -g {flags}")));
-        let found = &parse(&scratch, "dwindex lookup --json prog versioned")["matches"][0];
+        let found = &scratch.json("dwindex lookup --json prog versioned")["matches"][0];
         let offset = found["die_offset"].as_u64().unwrap();
         let expected = json!({
             "name": "geo::v2::versioned", "kind": "function", "tag": "DW_TAG_subprogram", "declaration": false,
@@ -109,7 +105,7 @@ fn dump_agrees_with_the_tests_own_reader() {
     let scratch = Scratch::with(&cpp("g++ -gdwarf-4 -fdebug-types-section"));
     scratch.refused("dwindex dump prog", "prog", &["no index"]);
     scratch.silently("dwindex save prog .; dwindex add-index prog");
-    let (index, dump) = (scratch.index("prog"), parse(&scratch, "dwindex dump --json prog"));
+    let (index, dump) = (scratch.index("prog"), scratch.json("dwindex dump --json prog"));
     let dump = &dump["gdb_index"];
     let count = |field: &str| dump[field].as_array().unwrap().len();
     let counts = ["compile_units", "type_units", "addresses", "names"].map(count);
@@ -141,7 +137,7 @@ fn dump_reads_a_saved_table() {
 #[test]
 fn stats_count_what_readelf_does() {
     let scratch = Scratch::with(&cpp("g++ -g -O2 -gz"));
-    let stats = parse(&scratch, "dwindex stats --json prog");
+    let stats = scratch.json("dwindex stats --json prog");
     let dies = scratch.sh("readelf -wi prog");
     let list = |field: &str| stats[field].as_array().unwrap().iter();
     let mut tags = 0;
@@ -176,7 +172,7 @@ fn stats_count_what_readelf_does() {
     assert_eq!((&point["copies"], &point["definitions"]), (&json!(2), &json!(1)));
 
     scratch.silently("dwindex add-index prog");
-    let after = parse(&scratch, "dwindex stats --json prog");
+    let after = scratch.json("dwindex stats --json prog");
     for (stats, in_file) in [(&stats, false), (&after, true)] {
         let index = &stats["indexes"][0];
         assert_eq!(
@@ -201,7 +197,7 @@ fn names_stay_text() {
             "{text}"
         );
     }
-    assert_eq!(parse(&scratch, "dwindex dump --json prog")["gdb_index"]["names"][0]["name"], name);
+    assert_eq!(scratch.json("dwindex dump --json prog")["gdb_index"]["names"][0]["name"], name);
     scratch.refused("dwindex stats prog --html ./prog", "prog", &["overwrite"]);
 }
 

@@ -1,7 +1,13 @@
 //! lldb gives the same answers with either `.debug_names` as without any.
 
+use std::collections::BTreeSet;
+
+use gimli::constants::*;
+
+use crate::differential::{query_count, test_symbols};
 use crate::programs::{c, cpp, rust};
-use crate::support::{Scratch, lldb, require};
+use crate::support::dwarf::{Value, die, elf, unit};
+use crate::support::{Scratch, gdb, lldb, require};
 
 /// What becomes of each format.
 #[derive(Clone, Copy, PartialEq)]
@@ -9,10 +15,8 @@ enum Expect {
     BothUsed,
     /// lldb cannot use gdb's table, and scans.
     OnlyItsOwnUsed,
-    /// There is no `--format lldb` for this DWARF.
-    OnlyHybrid {
-        is_used: bool,
-    },
+    /// Nor is there a `--format lldb` for this DWARF.
+    NeitherUsed,
 }
 
 fn check(script: &str, source: &str, expect: Expect) {
@@ -20,8 +24,11 @@ fn check(script: &str, source: &str, expect: Expect) {
     for llvm in &llvms {
         require!(&format!("lldb{}", llvm.suffix), &format!("llvm-dwarfdump{}", llvm.suffix));
     }
-    let scratch = Scratch::with(script);
-    let queries = lldb::written_queries(source);
+    let scratch = Scratch::with(&format!("{script}; cp prog plain"));
+    let seed = std::thread::current().name().unwrap().to_owned();
+    let reader = if source == "bare" { &gdb::Gdb::at("gdb-multiarch") } else { gdb::newest() };
+    let mut queries = test_symbols(reader, &scratch).for_lldb(query_count(48), &seed);
+    queries.extend(lldb::written_queries(source));
     let before: Vec<_> =
         llvms.iter().map(|llvm| llvm.answers(&scratch, "prog", &queries)).collect();
     assert!(!llvms[0].uses_table(&scratch, "prog"));
@@ -29,20 +36,25 @@ fn check(script: &str, source: &str, expect: Expect) {
     let formats = match expect {
         Expect::BothUsed => vec![("debug-names", true), ("lldb", true)],
         Expect::OnlyItsOwnUsed => vec![("debug-names", false), ("lldb", true)],
-        Expect::OnlyHybrid { is_used } => vec![("debug-names", is_used)],
+        Expect::NeitherUsed => vec![("debug-names", false)],
     };
     let mut report = String::new();
     for (format, is_used) in formats {
-        scratch.silently(&format!("dwindex add-index --format {format} prog"));
+        gdb::newest().index(&scratch, &format!("dwindex add-index --format {format} prog"));
         for (llvm, before) in llvms.iter().zip(&before) {
             let lldb = format!("{format}, lldb{}", llvm.suffix);
             if format == "lldb" {
                 llvm.verify(&scratch, "prog");
             }
             assert_eq!(llvm.uses_table(&scratch, "prog"), is_used, "{lldb}");
+            if !is_used {
+                continue;
+            }
             let after = llvm.answers(&scratch, "prog", &queries);
             for (query, (before, after)) in queries.iter().zip(before.iter().zip(&after)) {
-                if before != after && !is_known_exception(script, format, query, before, after) {
+                if !is_same(query, before, after)
+                    && !is_only_sorted_otherwise(llvm, &scratch, query)
+                {
                     report += &format!("== {lldb}: {query}\n-- without\n{before}-- with\n{after}");
                 }
             }
@@ -51,18 +63,128 @@ fn check(script: &str, source: &str, expect: Expect) {
     assert!(report.is_empty(), "the table changed answers:\n{report}");
 }
 
-/// The exceptions that `docs/support.md` lists.
-fn is_known_exception(script: &str, format: &str, query: &str, before: &str, after: &str) -> bool {
-    // With any table, lldb misses an inlined copy of a method.
-    let is_inlined = script.contains("-O2") && query.starts_with("b ") && query.ends_with("paint");
-    // gdb's table has one of several equal types, where lldb would show each.
-    let is_copy = |line: &str| {
-        after.contains(line) || line.starts_with("id = ") || line.contains("matches found")
+/// Whether the answers differ at most in how many equal copies they show, or by a thing of the very
+/// name that lldb's own scan has missed.
+fn is_same(query: &str, before: &str, after: &str) -> bool {
+    let lines = |answer: &str| {
+        // lldb gives a warning only once, whichever query meets its cause.
+        let is_incidental = |line: &&str| {
+            line.is_empty() || line.contains(" found in ") || line.starts_with("warning: (")
+        };
+        let without_id = |line: &str| match line.split_once("id = {") {
+            Some((start, rest)) => format!("{start}{}", rest.split_once('}').unwrap().1),
+            None => line.to_owned(),
+        };
+        BTreeSet::from_iter(answer.lines().filter(|line| !is_incidental(line)).map(without_id))
     };
-    let is_thinned = format == "debug-names"
-        && (query.starts_with("type ") || query.contains(" -t "))
-        && before.lines().all(is_copy);
-    is_inlined && after.starts_with("Breakpoint") && !after.contains("pending") || is_thinned
+    let is_miss = |answer: &str| {
+        lines(answer).is_empty()
+            || ["error: ", "no locations", "no type was"].iter().any(|own| answer.contains(own))
+    };
+    let name = query.rsplit([' ', ':']).next().unwrap().trim_matches('"');
+    // C++'s `auto` is a type without a size.
+    let is_found = after.contains(name) || name == "auto";
+    lines(before) == lines(after) || is_miss(before) && (is_miss(after) || is_found)
+}
+
+/// With any table, lldb tells methods from plain functions in another way. The function must still
+/// be found by the same name where the kind is left open.
+fn is_only_sorted_otherwise(llvm: &lldb::Llvm, scratch: &Scratch, query: &str) -> bool {
+    let kinds = ["breakpoint set --basename ", "breakpoint set --method "];
+    kinds.iter().find_map(|kind| query.strip_prefix(kind)).is_some_and(|name| {
+        let open = [format!("breakpoint set --name {name}")];
+        let [before, after] =
+            ["plain", "prog"].map(|file| llvm.answers(scratch, file, &open).concat());
+        is_same(&open[0], &before.replace("plain`", "prog`"), &after)
+    })
+}
+
+/// It must find the inlined copies of a method, and a constant of DWARF 4 in its class.
+#[test]
+fn units_that_no_table_can_serve_are_left_to_lldb() {
+    require!("clang++");
+    let scratch = Scratch::new();
+    scratch.write(
+        "s.h",
+        "extern volatile int sink; struct S { int grow(int n) { return sink = n; } };",
+    );
+    scratch.write(
+        "inlines.cc",
+        "#include \"s.h\"\nvolatile int sink; int f(int n) { return S().grow(n); }",
+    );
+    scratch.write(
+        "constant.cc",
+        "struct K { static const int limit = 4; } k; int g() { return k.limit; }",
+    );
+    scratch.write("main.cc", "int main() {}");
+    let queries = ["b grow", "b S::grow", "target variable K::limit"].map(String::from);
+    for compiler in ["g++", "clang++"] {
+        scratch.sh(&format!("{compiler} -gdwarf-4 -O2 inlines.cc constant.cc main.cc -o prog"));
+        let before =
+            Vec::from_iter(lldb::all().iter().map(|own| own.answers(&scratch, "prog", &queries)));
+        assert!(before[0][1].contains("S::grow") && before[0][2].contains("= 4"), "{before:?}");
+        scratch.silently("dwindex add-index --format lldb prog; dwindex verify -q prog");
+        assert_eq!(
+            scratch.json("dwindex dump --json prog")["debug_names"][0]["compile_units"]
+                .as_array()
+                .unwrap()
+                .len(),
+            1
+        );
+        for (llvm, before) in lldb::all().iter().zip(before) {
+            assert_eq!(llvm.answers(&scratch, "prog", &queries), before, "{compiler}");
+        }
+    }
+
+    // A table must have a unit, and `verify` knows what it costs to list this one.
+    let said = scratch
+        .sh("clang++ -gdwarf-5 -gpubnames -O2 -shared -fPIC inlines.cc -o prog; cp prog linked
+         dwindex add-index --format lldb prog 2>&1; dwindex verify prog");
+    assert!(said.contains("no table for lldb") && said.lines().count() == 1, "{said}");
+    assert_eq!(scratch.section("prog", ".debug_names"), None);
+    let ran = scratch.run("dwindex verify -q linked");
+    assert!(ran.status == 1 && ran.stdout.starts_with("linked: inlined: "), "{ran:?}");
+    assert!(lldb::all()[0].answers(&scratch, "linked", &queries)[1].contains("pending"));
+}
+
+/// LLVM's verifier computes each hash again.
+#[test]
+fn names_that_are_not_utf_8_have_llvms_hash() {
+    let pieces: [&[u8]; 10] = [
+        b"a",
+        b"Z",
+        "É".as_bytes(),
+        b"\xe9",
+        b"\x80",
+        b"\xc3",
+        b"\xe2\x82",
+        b"\xf0\x9f",
+        b"\xf8",
+        b"\xff",
+    ];
+    let spell = |number: usize| {
+        number
+            .to_string()
+            .bytes()
+            .flat_map(|digit| pieces[usize::from(digit - b'0')])
+            .copied()
+            .collect::<Vec<u8>>()
+    };
+    // LLVM overruns a buffer if more than one character is cut short by the name's end.
+    let is_safe = |name: &Vec<u8>| {
+        let promised = name.iter().rev().map(|byte| byte.leading_ones().min(6) as usize);
+        promised.zip(1..).filter(|(promised, left)| promised > left).count() <= 1
+    };
+    let typedef = |name: Vec<u8>| {
+        die(DW_TAG_typedef).with(DW_AT_name, Value::Raw(DW_FORM_string, [name, vec![0]].concat()))
+    };
+    let scratch = Scratch::new();
+    scratch.write(
+        "prog",
+        elf(&[unit(DW_LANG_C99, (0..3000).map(spell).filter(is_safe).map(typedef))]),
+    );
+    scratch.silently("dwindex add-index --format lldb prog");
+    lldb::all().iter().for_each(|llvm| llvm.verify(&scratch, "prog"));
 }
 
 #[test]
@@ -100,17 +222,19 @@ fn bare(machine: &str) -> String {
 programs! {
     c_gcc: "c", Expect::BothUsed => c("gcc -g -O2 -gz");
     c_clang: "c", Expect::BothUsed => c("clang -g");
-    cpp_gcc: "cpp", Expect::BothUsed => cpp("g++ -g");
-    cpp_gcc_optimized: "cpp", Expect::BothUsed => cpp("g++ -gdwarf-4 -O2");
-    cpp_clang_optimized: "cpp", Expect::BothUsed => cpp("clang++ -g -O2");
-    rust_plain: "rust", Expect::BothUsed => rust("");
+    cpp_gcc: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -g");
+    cpp_gcc_optimized: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -gdwarf-4 -O2");
+    cpp_clang_optimized: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -g -O2");
+    rust_plain: "rust", Expect::OnlyItsOwnUsed => rust("");
     objective_c: "objc", Expect::BothUsed =>
         "clang -w -g -fPIC -shared $SRC/objc/counter.m -o prog";
-    lto: "cpp", Expect::BothUsed => cpp("clang++ -g -O2 -flto -fuse-ld=lld -w");
-    type_units_5: "cpp", Expect::BothUsed => cpp("clang++ -gdwarf-5 -fdebug-types-section");
-    type_units_4: "cpp", Expect::OnlyHybrid { is_used: false } => cpp("g++ -gdwarf-4 -fdebug-types-section");
-    split: "cpp", Expect::BothUsed => cpp("clang++ -gdwarf-5 -gsplit-dwarf");
-    split_type_units: "cpp", Expect::OnlyHybrid { is_used: true } =>
+    lto: "cpp", Expect::OnlyItsOwnUsed =>
+        "clang -g -c $SRC/c/leaf.c; ".to_owned() + &cpp("clang++ -g -O2 -flto -fuse-ld=lld -w");
+    cpp_without_inlining: "cpp", Expect::BothUsed => cpp("g++ -g -Dalways_inline=noinline");
+    type_units_5: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -gdwarf-5 -fdebug-types-section");
+    type_units_4: "cpp", Expect::NeitherUsed => cpp("g++ -gdwarf-4 -fdebug-types-section");
+    split: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -gdwarf-5 -gsplit-dwarf");
+    split_type_units: "cpp", Expect::NeitherUsed =>
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
     partial_units: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -g") + "; dwz prog";
     little_endian_32: "bare", Expect::BothUsed => bare("i386");

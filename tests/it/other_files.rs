@@ -1,5 +1,6 @@
 //! The files that a program names (`.dwo`, dwz), and the indexes that it comes with.
 
+use crate::differential::{Case, changed_answers};
 use crate::support::{Scratch, gdb, require};
 
 const SPLIT: &str = "mkdir build; cd build; cc -g -gsplit-dwarf -c $SRC/c/*.c; cc *.o -o ../prog";
@@ -195,7 +196,7 @@ fn a_common_file_that_is_written_over_is_read_again() {
     );
     let options = dwindex::Options::new();
     dwindex::add_index(scratch.path("prog"), &options).unwrap();
-    scratch.silently("cp c/prog c/common .; dwindex add-index c/prog");
+    scratch.silently("cp c/prog c/common .; dwindex add-index --index-version 9 c/prog");
     dwindex::add_index(scratch.path("prog"), &options).unwrap();
     scratch.silently("cmp prog c/prog; cmp common c/common");
 }
@@ -276,18 +277,15 @@ fn a_linkers_empty_index_is_replaced() {
 fn llvms_table_stays_for_lldb_and_is_hidden_from_gdb() {
     require!("clang++");
     let scratch = Scratch::with(
-        "clang++ -gdwarf-5 -gpubnames $SRC/cpp/*.cc -o prog; objcopy -R .debug_names prog plain",
+        "clang++ -gdwarf-5 -gpubnames $SRC/cpp/*.cc -o linked; objcopy -R .debug_names linked prog",
     );
-    let table = scratch.section("prog", ".debug_names");
-    scratch.silently("dwindex add-index prog; cp prog once; dwindex add-index prog; cmp prog once");
+    let baselines = Case::new(&scratch, &["cpp"]).baselines(&Vec::from_iter(gdb::all()));
+    let table = scratch.section("linked", ".debug_names");
+    scratch.silently("cp linked prog; dwindex add-index prog; cp prog once; dwindex add-index prog; cmp prog once");
     assert!(table.is_some() && scratch.section("prog", ".debug_names") == table);
-    let queries = gdb::written_queries("cpp");
-    for gdb in gdb::all() {
+    for (gdb, baseline) in baselines {
         assert!(gdb.uses_gdb_index(&scratch, "prog"), "gdb {}", gdb.major);
-        assert_eq!(
-            gdb.changes(&scratch, "prog", &queries, &gdb.answers(&scratch, "plain", &queries)),
-            []
-        );
+        assert_eq!(changed_answers(&baseline, gdb, &scratch, "hidden table"), "");
     }
 }
 

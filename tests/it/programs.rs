@@ -36,29 +36,56 @@ fn dwz_pair(flags: &str, dwz: &str) -> String {
     format!("{}; cp prog twin; dwz {dwz} prog twin", cpp(&format!("g++ -O2 {flags}")))
 }
 
+/// Compiles each line of code in the file as a unit of its own, so that no query finds a name in a
+/// unit that was loaded for another.
+pub fn line_by_line(compiler: &str, file: &str) -> String {
+    let extension = file.rsplit('.').next().unwrap();
+    format!(
+        "grep '^[a-z]' $SRC/{file} | split -l1 -d --additional-suffix=.{extension} - {extension}_line
+         {compiler} -S {extension}_line*.{extension}; sed -i s/_DOT_/./g {extension}_line*.s\n"
+    )
+}
+
+pub fn separators() -> String {
+    line_by_line("gcc -g", "separators/plain.c")
+        + &line_by_line("g++ -g", "separators/scoped.cc")
+        + "echo 'int main() {}' >main.cc; g++ -g main.cc *.s -o prog"
+}
+
+/// Its `main` is in `source`, which is compiled with these flags.
+pub fn namesakes(flags: &str, source: &str) -> String {
+    line_by_line("g++ -g", "namesakes/namesakes.cc")
+        + &format!("echo '{source}' >start.cc; g++ {flags} -c start.cc; g++ *.s start.o -o prog")
+}
+
+pub fn firmware(compiler: &str, linker: &str, script: &str) -> String {
+    format!(
+        "{compiler} -ffunction-sections -fno-pic -fno-asynchronous-unwind-tables -c $SRC/firmware/*.c
+         {linker} --gc-sections -T $SRC/firmware/{script}.ld unused.o work.o boot.o -o prog 2>/dev/null"
+    )
+}
+
+/// gdb's own scan misses some of these types. The `witness` has them where it can show that they are real.
+fn split_type_units() -> String {
+    cpp("g++ -gdwarf-4")
+        + "; mv prog witness; "
+        + &cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section")
+}
+
 const TABLES: &[&str] = &["debug-names", "lldb"];
 const WITH_GDB_INDEX: &[&str] = &["gdb-index", "lldb"];
-/// Breakpoints on functions that LTO inlines into a unit other than their own.
-const INLINED_ELSEWHERE: &[&str] = &[
-    "break geo::Canvas::paint",
-    "break geo::Canvas::paint(const char *)",
-    "break geo::Canvas::~Canvas",
-    "break geo::scaled",
-];
-/// Queries about a type that no compile unit declares, and only one refers to.
-const ONLY_IN_PACKAGE: &[&str] = &["ptype geo::Unit", "print geo::Unit::foot"];
 
 programs! {
-    c_gcc: ["gcc"] ["c"] => c("gcc -g");
+    c_gcc: ["gcc"] ["c"] { queries: 200 } => c("gcc -g");
     c_gcc_optimized: ["gcc"] ["c"] => c("gcc -g -O2");
     c_clang: ["clang"] ["c"] => c("clang -g");
     c_clang_optimized: ["clang"] ["c"] => c("clang -g -O2");
-    cpp_gcc: ["g++"] ["cpp"] => cpp("g++ -g");
+    cpp_gcc: ["g++"] ["cpp"] { queries: 320 } => cpp("g++ -g");
     cpp_gcc_optimized: ["g++"] ["cpp"] => cpp("g++ -g -O2");
     cpp_clang: ["clang++"] ["cpp"] => cpp("clang++ -gdwarf-4");
     cpp_clang_optimized: ["clang++"] ["cpp"] => cpp("clang++ -g -O2");
-    // gdb reads the standard library's DWARF again for each query, so only one case links it in.
-    rust_with_standard_library: ["rustc"] ["rust"] => rust("");
+    // The standard library's units are slow to load, so only one case links it in.
+    rust_with_standard_library: ["rustc"] ["rust"] { queries: 24 } => rust("");
     rust_optimized: ["rustc"] ["rust"] => rust("-O -C prefer-dynamic");
 
     dwarf_2: ["g++"] ["cpp"] => cpp("g++ -gdwarf-2");
@@ -72,7 +99,7 @@ programs! {
     no_aranges: ["g++"] ["cpp"] => cpp("g++ -g -O2") + "; objcopy -R .debug_aranges prog";
 
     // Both claim the one copy of an inline function, one in .debug_aranges and one in its DIEs.
-    gcc_and_clang_mixed: ["g++", "clang++"] ["cpp"] { has_rival_copies: true } =>
+    gcc_and_clang_mixed: ["g++", "clang++"] ["cpp"] =>
         "g++ -g -c $SRC/cpp/{main,run}.cc; clang++ -g -c $SRC/cpp/{canvas,templates}.cc; g++ *.o -o prog";
     folded_and_discarded_by_lld: ["clang", "ld.lld"] ["c"] =>
         c("clang -g -O1 -ffunction-sections -fuse-ld=lld -Wl,--icf=all,--gc-sections");
@@ -80,7 +107,7 @@ programs! {
         c("gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--gc-sections");
     discarded_by_mold: ["gcc", "mold"] ["c"] => c("gcc -g -ffunction-sections -fuse-ld=mold -Wl,--gc-sections");
     lto_gcc: ["g++"] ["cpp"] => cpp("g++ -g -O2 -flto");
-    lto_clang: ["clang++", "ld.lld"] ["cpp"] { lucky: INLINED_ELSEWHERE } =>
+    lto_clang: ["clang++", "ld.lld"] ["cpp"] =>
         cpp("clang++ -gdwarf-4 -O2 -flto -fuse-ld=lld -w");
 
     ada: ["gnatmake"] ["ada"] => "gnatmake -g -I$SRC/ada $SRC/ada/start.adb -o prog";
@@ -88,12 +115,24 @@ programs! {
         "gnatmake -g -O2 -fgnat-encodings=all -I$SRC/ada $SRC/ada/start.adb -o prog";
     fortran: ["gfortran"] ["fortran"] => "gfortran -g $SRC/fortran/{shapes,legacy,start}.f90 -o prog";
     fortran_optimized: ["gfortran"] ["fortran"] => "gfortran -g -O2 $SRC/fortran/{shapes,legacy,start}.f90 -o prog";
-    go: ["go"] ["go"] => "GOCACHE=$PWD/cache; export GOCACHE; cd $SRC/go; go build -buildvcs=false -o $OLDPWD/prog";
+    go: ["go"] ["go"] { queries: 24 } => "GOCACHE=$PWD/cache; export GOCACHE; cd $SRC/go; go build -buildvcs=false -o $OLDPWD/prog";
     d: ["gdc"] ["d"] { oldest_gdb: 12 } => "gdc -g -I$SRC/d -c $SRC/d/start.d; gdc -g -c $SRC/d/pk/shapes.d; gdc *.o -o prog";
     objective_c: ["gcc", "clang"] ["objc"] => "gcc -g $SRC/objc/counter.m $SRC/c/main.c -lobjc -o prog";
     languages_mixed: ["g++", "gfortran"] ["cpp", "fortran"] =>
         "gfortran -g -c $SRC/fortran/{shapes,legacy}.f90; gcc -g -c $SRC/c/leaf.c $SRC/c/start.s
          g++ -g $SRC/cpp/*.cc *.o -o prog";
+
+    names_with_separators: ["g++"] [] { queries: 200 } => separators();
+    fortran_submodule: ["gfortran"] [] =>
+        "echo end >start.f90; gfortran -g $SRC/separators/{garden,hose}.f90 start.f90 -o prog";
+    namesakes_of_main: ["g++"] [] { queries: 100 } => namesakes("-g", "int main() {}");
+    namesakes_of_a_main_without_dwarf: ["g++"] [] { queries: 100 } => namesakes("", "int main() {}");
+    // As ldc writes D.
+    main_within_a_scope: ["g++"] [] { queries: 100, oracle: false } =>
+        namesakes("-g", r#"namespace app { int main() asm("main"); int main() { return 0; } }"#);
+    firmware_after_its_vectors: ["gcc"] [] => firmware("gcc -gdwarf-4", "ld.bfd", "vectors");
+    firmware_at_zero: ["gcc"] [] => firmware("gcc -gdwarf-4", "ld.bfd", "code-first");
+    firmware_without_aranges: ["clang", "ld.lld"] [] => firmware("clang -gdwarf-4", "ld.lld", "code-first");
 
     type_units_4_gcc: ["g++"] ["cpp"] { refused: &["lldb"] } => cpp("g++ -gdwarf-4 -fdebug-types-section");
     type_units_5_gcc: ["g++"] ["cpp"] => cpp("g++ -gdwarf-5 -fdebug-types-section");
@@ -110,12 +149,11 @@ programs! {
     dwp_4: ["g++", "dwp"] ["cpp"] => cpp("g++ -gdwarf-4 -gsplit-dwarf") + "; dwp -e prog; rm *.dwo";
     dwp_5: ["clang++", "llvm-dwp"] ["cpp"] { oldest_gdb: 16 } =>
         cpp("clang++ -gdwarf-5 -O2 -gsplit-dwarf") + "; llvm-dwp *.dwo -o prog.dwp; rm *.dwo";
-    split_type_units_4: ["g++"] ["cpp"] { refused: WITH_GDB_INDEX } =>
-        cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section");
+    split_type_units_4: ["g++"] ["cpp"] { refused: WITH_GDB_INDEX } => split_type_units();
     split_type_units_5: ["clang++"] ["cpp"] { oldest_gdb: 12, refused: WITH_GDB_INDEX } =>
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
-    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX, lucky: ONLY_IN_PACKAGE } =>
-        cpp("g++ -gdwarf-4 -gsplit-dwarf -fdebug-types-section") + "; dwp -e prog; rm *.dwo";
+    packaged_type_units: ["g++", "dwp"] ["cpp"] { refused: WITH_GDB_INDEX } =>
+        split_type_units() + "; dwp -e prog; rm *.dwo";
     rust_split_packed: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=packed");
     rust_split_unpacked: ["rustc"] ["rust"] => rust("-C prefer-dynamic -C split-debuginfo=unpacked");
 
@@ -151,6 +189,20 @@ fn other_machines() {
     }
 }
 
+/// gdb takes such an address for a negative number.
+#[test]
+fn mips_in_the_upper_half() {
+    require!("clang", "ld.lld", "gdb-multiarch");
+    for flags in ["-gdwarf-4", "-gdwarf-5 -ffunction-sections", "-gdwarf-4 -gdwarf-aranges"] {
+        let scratch = Scratch::with(&format!(
+            "clang --target=mipsel-unknown-elf -fno-pic -mno-abicalls {flags} -c $SRC/firmware/*.c
+             ld.lld -e reset --image-base=0x80000000 -Ttext=0x80010000 *.o -o prog"
+        ));
+        Case { oracle: false, ..Case::new(&scratch, &[]) }.check_with(&multiarch());
+        assert!(scratch.sh("dwindex lookup prog 0x80010004").starts_with("long_and_unused\t"));
+    }
+}
+
 #[test]
 fn relocatable_files() {
     require!("clang", "gdb-multiarch");
@@ -159,9 +211,9 @@ fn relocatable_files() {
             let scratch = Scratch::with(&format!(
                 "clang --target={machine}-linux-gnu -w -gdwarf-{version} -gdwarf-aranges -O1 -c $SRC/bare/bare.c -o prog"
             ));
-            let case =
-                Case { options: "--relocatable", oracle: false, ..Case::new(&scratch, &["bare"]) };
-            case.check_with(&multiarch());
+            let case = Case::new(&scratch, &["bare"]);
+            Case { options: "--relocatable", queries: 24, oracle: false, ..case }
+                .check_with(&multiarch());
         }
     }
 }

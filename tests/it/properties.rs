@@ -393,7 +393,7 @@ proptest! {
     fn what_is_written_is_read_back(names in prop::collection::btree_set("[a-zA-Zé_]{1,70}", 0..900)) {
         let file = elf(&[unit(DW_LANG_C99, names.iter().map(|name| named(DW_TAG_typedef, name)))]);
         let index = Index::parse(&index_with(2, &file).unwrap().unwrap());
-        prop_assert!(index.names.keys().eq(&names));
+        prop_assert!(index.names.keys().filter(|name| !name.starts_with("::")).eq(&names));
     }
 
     #[test]

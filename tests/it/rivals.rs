@@ -16,7 +16,7 @@ fn assert_harmless(scratch: &Scratch, oldest_gdb: u32, queries: &[&str], case: &
 }
 
 #[test]
-fn debug_names_lets_no_namesake_pass_for_main() {
+fn no_namesake_passes_for_main() {
     let scratch = Scratch::new();
     for (source, query) in [
         ("int main(int n) { return n; }", "break app::main"),
@@ -31,12 +31,8 @@ fn debug_names_lets_no_namesake_pass_for_main() {
     ] {
         scratch.write("other.cc", format!("namespace app {{ {source} }}"));
         scratch.sh("echo 'int main() {}' >main.cc; g++ -g other.cc main.cc -o prog");
-        scratch.silently("dwindex add-index --format debug-names prog; dwindex verify -q prog");
-        for gdb in gdb::all().iter().filter(|gdb| gdb.major >= 17) {
-            assert!(!harms(gdb, &scratch, &[query]), "gdb {}: {source}", gdb.major);
-            let is_type = source.contains("struct main");
-            assert!(is_type || !harms(gdb, &scratch, &["list"]), "gdb {}: {source}", gdb.major);
-        }
+        assert_harmless(&scratch, 0, &[query, "list", "show language"], source);
+        assert_eq!(scratch.sh("dwindex add-index prog; dwindex verify prog"), "");
     }
 }
 
@@ -52,7 +48,7 @@ fn a_library_in_go_does_not_take_the_start_from_c() {
     scratch
         .sh("GOCACHE=$PWD/cache go build -buildmode=c-archive lib.go; gcc -g main.c lib.a -o prog");
     let queries = ["list", "show language"];
-    scratch.silently("dwindex add-index prog");
+    assert!(scratch.sh("dwindex add-index prog 2>&1").contains("Go or D in it needs version 9"));
     for gdb in gdb::all() {
         assert!(!harms(gdb, &scratch, &queries), "gdb {}", gdb.major);
     }

@@ -7,7 +7,11 @@ use crate::support::dwarf::{Die, Value, die, elf, named, unit};
 use crate::support::index::{self, Index, Listing};
 
 fn index_of(units: &[Die]) -> Index {
-    Index::parse(&dwindex::gdb_index(&elf(units), &dwindex::Options::new()).unwrap().unwrap())
+    index_with(units, &dwindex::Options::new())
+}
+
+fn index_with(units: &[Die], options: &dwindex::Options) -> Index {
+    Index::parse(&dwindex::gdb_index(&elf(units), options).unwrap().unwrap())
 }
 
 #[test]
@@ -40,7 +44,9 @@ fn cpp_scopes_references_and_spellings() {
     ];
     let second = [named(DW_TAG_namespace, "n")
         .holding([named(DW_TAG_class_type, "K").holding([declared("g").labelled("elsewhere")])])];
-    let index = index_of(&[unit(DW_LANG_C_plus_plus, first), unit(DW_LANG_C_plus_plus, second)]);
+    let units = [unit(DW_LANG_C_plus_plus, first), unit(DW_LANG_C_plus_plus, second)];
+    let index =
+        index_with(&units, dwindex::Options::new().index_version(dwindex::IndexVersion::V8));
     insta::assert_snapshot!(index);
 }
 
@@ -131,7 +137,9 @@ fn one_unit_is_listed_for_each_definition() {
     assert_eq!(index.units_of("GREEN"), [0]);
     assert_eq!(index.units_of("state"), [0, 3], "two structures have this name");
     assert_eq!(index.units_of("helper"), [0, 3], "a function keeps every unit");
-    assert_eq!(index.units_of("the_opaque"), [1], "the declarations are dropped");
+    let is_static = Vec::from_iter(index.names["the_opaque"].iter().map(|own| own.is_static));
+    assert_eq!(index.units_of("the_opaque"), [1, 3]);
+    assert_eq!(is_static, [false, true], "only `list` needs the declaration");
 }
 
 #[test]
@@ -142,7 +150,11 @@ fn a_declaration_is_listed_only_if_nothing_defines_the_name() {
         unit(DW_LANG_C_plus_plus, [class().flag(DW_AT_declaration), declared("elsewhere")]),
         unit(DW_LANG_C_plus_plus, [class(), declared("elsewhere")]),
     ]);
-    assert_eq!(index.names["K"], [Listing { unit: 1, kind: index::TYPE, is_static: false }]);
+    let for_members = Listing { unit: 0, kind: index::OTHER, is_static: true };
+    assert_eq!(
+        index.names["K"],
+        [Listing { unit: 1, kind: index::TYPE, is_static: false }, for_members]
+    );
     assert_eq!(
         index.names["elsewhere"],
         [Listing { unit: 0, kind: index::VARIABLE, is_static: false }]

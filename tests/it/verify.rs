@@ -9,7 +9,7 @@ use crate::support::{Scratch, lldb, require};
 
 /// The labels of the faults in `prog`, which must agree with the exit status.
 #[track_caller]
-fn faults(scratch: &Scratch) -> Vec<String> {
+pub fn faults(scratch: &Scratch) -> Vec<String> {
     let ran = scratch.run("dwindex verify --json -q prog");
     let document: Value = serde_json::from_str(&ran.stdout).unwrap();
     let findings = document["files"][0]["findings"].as_array().unwrap();
@@ -110,8 +110,8 @@ fn gdbs_own_index_is_judged_by_its_answers() {
     for gdb in gdb::all() {
         let scratch = Scratch::with(&cpp("g++ -g"));
         add_section(&scratch, &gdb.own_index(&scratch, "prog"));
-        // Before 18, it lists one of the two types that have this name.
-        let expected: &[&str] = if gdb.major < 18 { &["missing"] } else { &[] };
+        // Before 18, it lists one of the two types that have this name, and one unit for a scope.
+        let expected: &[&str] = if gdb.major < 18 { &["missing", "completion"] } else { &[] };
         assert_eq!(faults(&scratch), expected, "gdb {}", gdb.major);
         if let Some(oracle) = gdb::oracle() {
             assert_eq!(harms(oracle, &scratch, &["info types Hidden"]), gdb.major < 18);
@@ -123,9 +123,7 @@ fn gdbs_own_index_is_judged_by_its_answers() {
 fn gdbs_own_tables_pass_in_every_dialect() {
     for gdb in gdb::all().iter().filter(|gdb| gdb.major >= 13) {
         let scratch = Scratch::with(&cpp("g++ -g"));
-        gdb.session(&scratch, &["file prog".into(), "save gdb-index -dwarf-5 .".into()]);
-        scratch.sh("objcopy --dump-section .debug_str=old prog unused; cat old prog.debug_str >new
-             objcopy --add-section .debug_names=prog.debug_names --update-section .debug_str=new prog");
+        gdb.add_own_table(&scratch);
         let said = scratch.run("dwindex verify prog").stdout;
         assert!(said.contains("lldb will miss names"), "{said}");
         // gdb 15 puts enumerators in the wrong scope.
@@ -362,7 +360,7 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
         );
         scratch.write("run.cc", source);
         scratch.sh(&format!("clang++ -g {flags} run.cc $SRC/cpp/main.cc -o prog"));
-        scratch.silently("dwindex add-index prog; dwindex verify -q prog");
+        scratch.sh("dwindex add-index prog; dwindex verify -q prog");
         scratch.index("prog").version
     };
     let (gdb, queries) = (gdb::oracle().unwrap(), ["info functions run"]);
@@ -383,36 +381,13 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
 
 #[test]
 fn gdb_10_must_ignore_an_index_with_dwarf_5_type_units() {
-    let queries = ["ptype geo::Point"];
     for (dwarf, expected) in [(4, &[][..]), (5, &["crash"])] {
         let scratch = Scratch::with(&cpp(&format!("g++ -gdwarf-{dwarf} -fdebug-types-section")));
         scratch.silently("dwindex add-index --index-version 8 prog");
         assert_eq!(faults(&scratch), expected);
         for gdb in gdb::all().iter().filter(|gdb| gdb.major == 10) {
-            assert_eq!(harms(gdb, &scratch, &queries), dwarf == 5);
+            let said = gdb.session(&scratch, &["file prog".into(), "ptype geo::Point".into()]);
+            assert_eq!(said.contains("internal-error"), dwarf == 5, "{said}");
         }
     }
-}
-
-#[test]
-fn gdb_18_needs_version_9_to_tell_main_from_a_namesake() {
-    let scratch = Scratch::new();
-    let queries = ["list", "show language"];
-    for (source, version) in [
-        ("namespace app { int other; }", 8),
-        ("struct App { static int main; }; int App::main;", 9),
-        ("namespace app { int main(int n) { return n; } }", 9),
-    ] {
-        scratch.write("other.cc", source);
-        scratch.sh("gcc -g $SRC/c/*.c $SRC/c/*.s other.cc -o prog");
-        scratch.silently("dwindex add-index prog; dwindex verify -q prog");
-        assert_eq!(scratch.index("prog").version, version, "{source}");
-        for gdb in gdb::all() {
-            assert!(!harms(gdb, &scratch, &queries), "gdb {}: {source}", gdb.major);
-        }
-    }
-    scratch.silently("dwindex add-index --index-version 8 prog");
-    assert!(scratch.sh("dwindex verify prog").contains("may start in another function"));
-    let gdb = gdb::oracle().unwrap();
-    assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
 }

@@ -49,7 +49,24 @@ pub fn is_for_gdb(section: &[u8]) -> bool {
     section.get(augmentation..).is_some_and(|rest| rest.starts_with(b"GDB"))
 }
 
-/// The hash of a name.
+/// The hash of a name, as LLVM computes it.
+///
+/// Both it and Rust take what is not UTF-8 for U+FFFD. But after the first character, LLVM drops
+/// a last one whose lead byte promises more bytes than the name has left.
 pub fn hash(name: &[u8]) -> u32 {
-    gimli::case_folding_djb_hash(&String::from_utf8_lossy(name))
+    if let Ok(text) = str::from_utf8(name) {
+        return gimli::case_folding_djb_hash(text);
+    }
+    let (mut text, mut left) = (String::new(), name.len());
+    for chunk in name.utf8_chunks() {
+        text += chunk.valid();
+        left -= chunk.valid().len();
+        let Some(lead) = chunk.invalid().first() else { break };
+        let promised = if lead.leading_ones() < 2 { 1 } else { lead.leading_ones().min(6) };
+        if text.is_empty() || promised as usize <= left {
+            text.push(char::REPLACEMENT_CHARACTER);
+        }
+        left -= chunk.invalid().len();
+    }
+    gimli::case_folding_djb_hash(&text)
 }

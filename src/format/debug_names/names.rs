@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 
 use super::Flavor;
+use super::records::Selector;
 use crate::group::{Members, group};
 use crate::table::{NameId, Table};
 
@@ -30,18 +31,24 @@ pub struct NameList {
 const NOWHERE: u64 = u64::MAX;
 
 impl NameList {
-    /// Lists `ids`. The program's `.debug_str` holds `strings`.
-    pub fn new(table: &Table<'_>, ids: &[NameId], strings: &[u8], flavor: Flavor) -> NameList {
+    /// The program's `.debug_str` holds `strings`.
+    pub fn new(
+        table: &Table<'_>,
+        selector: &Selector<'_>,
+        strings: &[u8],
+        flavor: Flavor,
+    ) -> NameList {
+        let ids = &selector.listed_names();
         let hasher = foldhash::fast::RandomState::default();
         let hash = |at: usize| hasher.hash_one(table.word(ids[at]).hash());
         let texts = group(ids.len(), hash, |a, b| {
-            let (a, b) = (table.word(ids[a]).written(), table.word(ids[b]).written());
+            let (a, b) = (selector.text(ids[a]), selector.text(ids[b]));
             std::ptr::eq(a, b) || a == b
         });
         let ids = texts.members(ids);
 
         let row = |group| {
-            let offset = |&id| strings.element_offset(table.word(id).written().first()?);
+            let offset = |&id| strings.element_offset(selector.text(id).first()?);
             let same = ids.of(group);
             Row {
                 hash: 0,
@@ -51,7 +58,7 @@ impl NameList {
             }
         };
         let mut rows: Vec<Row> = (0..texts.firsts.len() as u32).into_par_iter().map(row).collect();
-        let text = |row: &Row| table.word(ids.of(row.group)[0]).written();
+        let text = |row: &Row| selector.text(ids.of(row.group)[0]);
         let absent = rows.par_iter_mut().filter(|row| row.str_offset == NOWHERE);
         let addition = append(absent.map(|row| (text(row), row)).collect(), strings);
 

@@ -1,6 +1,6 @@
 //! Encodes the pool: for each name its entries, and a zero.
 
-use gimli::{DwLang, RunTimeEndian};
+use gimli::RunTimeEndian;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
@@ -8,10 +8,9 @@ use super::names::{NameList, Row};
 use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
-use crate::lang::cpp;
 use crate::pieces::runs;
 use crate::scan::UnitFacts;
-use crate::table::{EntryNumber, Kind};
+use crate::table::EntryNumber;
 
 /// The number of entries that a thread takes at a time.
 const RUN: usize = 4096;
@@ -21,9 +20,8 @@ pub struct Encoder<'t> {
     pub selector: &'t Selector<'t>,
     pub endian: RunTimeEndian,
     pub codes: HashMap<Shape, u32>,
-    pub compile_units: usize,
-    /// For each unit after the compile units, its number among the type units.
-    pub type_numbers: Vec<u32>,
+    /// For each unit, its number in the list of compile units or of type units.
+    pub numbers: Vec<u32>,
 }
 
 /// The pool, but for the offsets of parents, which depend on where it starts.
@@ -77,32 +75,22 @@ impl Encoder<'_> {
         let (has, out) = (shape.has, &mut run.bytes);
         let mut unit = self.selector.unit(entry);
         if has.contains(Has::TYPE_UNIT) {
-            out.uleb128(self.type_numbers[unit.index() - self.compile_units]);
+            out.uleb128(self.numbers[unit.index()]);
             unit = entry.unit();
         }
         if has.contains(Has::COMPILE_UNIT) {
-            out.uleb128(unit.0);
+            out.uleb128(self.numbers[unit.index()]);
         }
         if has.contains(Has::DIE_OFFSET) {
             out.fixed(offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
-            out.uleb128(self.language(record).0.into());
+            out.uleb128(self.facts.languages[entry.unit().index()].0.into());
         }
         if has.contains(Has::PARENT) {
             run.blanks.push((*parent, out.len() as u32));
             out.extend([0; 4]);
         }
-    }
-
-    /// gdb overlooks an entry's parent when it seeks `main`, and may then start in `app::main`. It
-    /// does not seek among Fortran's entries, whose scopes it joins as those of C++. A type cannot
-    /// hide there: gdb 18 would not find it.
-    #[inline(always)]
-    fn language(&self, record: &Record) -> DwLang {
-        let own = self.facts.languages[record.entry.unit().index()];
-        let hides = record.is_namesake && record.entry.kind() != Kind::Type;
-        if hides && cpp::CODES.contains(&own) { gimli::DW_LANG_Fortran95 } else { own }
     }
 }
 

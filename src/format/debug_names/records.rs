@@ -10,8 +10,10 @@ use super::Flavor;
 use super::shape::{Has, Shape};
 use crate::cache::prefetch;
 use crate::dwarf::{Program, UnitId};
-use crate::scan::{Flags, InlinedCopies, UnitFacts};
-use crate::table::{Entry, EntryNumber, Kind, Name, NameId, Table};
+use crate::error::Result;
+use crate::lang::Style;
+use crate::scan::{Flags, UnitFacts};
+use crate::table::{Entry, EntryNumber, Kind, MemberUnits, Name, NameId, Table};
 
 /// An entry of the pool.
 #[derive(Clone, Copy)]
@@ -22,8 +24,6 @@ pub struct Record {
     /// Meaningless without [`Has::PARENT`].
     pub parent: EntryNumber,
     pub may_be_parent: bool,
-    /// It is called `main`, but lies in some scope.
-    pub is_namesake: bool,
 }
 
 /// Memory that [`Selector::select`] uses again.
@@ -53,11 +53,13 @@ impl Place {
 
 pub struct Selector<'t> {
     table: &'t Table<'t>,
-    inlined: &'t InlinedCopies,
+    facts: &'t UnitFacts,
     flavor: Flavor,
-    /// False where lldb would answer wrongly from gdb's table. It overlooks type units that are in
-    /// `.debug_types`, wants a partial unit named where gdb wants the importer, and needs a
-    /// package's type units listed, which gdb 18 then fails to find.
+    /// False where lldb would answer wrongly from gdb's table. lldb overlooks type units that are in
+    /// `.debug_types`, misplaces the DIEs beside gcc's split ones, and needs a package's listed, which
+    /// gdb 18 then fails to find. It wants a partial unit named where gdb wants the importer. And gdb
+    /// needs the units that lldb [must scan](UnitFacts::lldb_must_scan), and a
+    /// [spelling](Selector::text) that lldb misses.
     pub serves_lldb: bool,
     first_type_unit: UnitId,
     first_foreign_unit: UnitId,
@@ -65,8 +67,9 @@ pub struct Selector<'t> {
     as_parent: Vec<Option<EntryNumber>>,
     /// For each name, whether another lies within it.
     is_scope: Vec<bool>,
-    /// The names that end in `main`, in order.
-    mains: Vec<NameId>,
+    /// In a hybrid table, C++'s names that end in `main` and are not just that, in order.
+    namesakes: Vec<NameId>,
+    members: MemberUnits,
 }
 
 impl<'t> Selector<'t> {
@@ -75,24 +78,32 @@ impl<'t> Selector<'t> {
         facts: &'t UnitFacts,
         table: &'t Table<'t>,
         flavor: Flavor,
-    ) -> Selector<'t> {
+    ) -> Result<Selector<'t>> {
+        let mut namesakes =
+            if flavor == Flavor::Hybrid { table.with_word(b"main") } else { Vec::new() };
+        namesakes.retain(|&id| {
+            table.name(id).parent().is_some() && table.word(id).style() == Style::Cpp
+        });
+        namesakes.sort_unstable();
         let misleads_lldb = facts.has_packaged_types
+            || !facts.foreign.is_empty()
+            || !namesakes.is_empty()
             || program.has_debug_types()
-            || facts.is_partial.contains(&true);
+            || facts.is_partial.contains(&true)
+            || facts.lldb_must_scan.contains(&true);
         let mut is_scope = vec![false; table.names.len()];
         table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
         let as_parent = |id: NameId| {
             is_scope[id.0 as usize].then_some(())?;
-            let entries =
-                table.numbered_entries(id).filter(|(_, e)| !e.is(Flags::STRAY | Flags::INLINED));
+            // These are no scopes, and may not be written at all.
+            let unfit = Flags::STRAY | Flags::INLINED | Flags::ORPHAN;
+            let entries = table.numbered_entries(id).filter(|(_, entry)| !entry.is(unfit));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
-        let mut mains = table.with_word(b"main");
-        mains.sort_unstable();
-        Selector {
+        let mut selector = Selector {
             table,
-            inlined: &facts.inlined,
+            facts,
             flavor,
             serves_lldb: flavor == Flavor::Standard || !misleads_lldb,
             first_type_unit: UnitId(program.own_units().len() as u32),
@@ -102,8 +113,15 @@ impl<'t> Selector<'t> {
                 Flavor::Standard => Vec::new(),
             },
             is_scope,
-            mains,
+            namesakes,
+            members: MemberUnits::default(),
+        };
+        if flavor == Flavor::Hybrid {
+            let (count, unit_of) =
+                (program.units.len() + facts.foreign.len(), |own: &_| selector.unit(own));
+            selector.members = MemberUnits::new(table, count, unit_of, &program.budget)?;
         }
+        Ok(selector)
     }
 
     /// The names that have something to write.
@@ -112,8 +130,27 @@ impl<'t> Selector<'t> {
         self.table.name_ids().filter(is_listed).collect()
     }
 
+    /// The name as the table spells it.
+    ///
+    /// gdb overlooks an entry's parent when it seeks `main`, and would start in `app::main`. It does
+    /// that before it trims the space off this spelling.
+    pub fn text(&self, name: NameId) -> &'t [u8] {
+        if self.namesakes.binary_search(&name).is_ok() {
+            b"main "
+        } else {
+            self.table.word(name).written()
+        }
+    }
+
     fn is_wanted(&self, entry: &Entry) -> bool {
-        !entry.is(Flags::STRAY) && (self.serves_lldb || !entry.is(Flags::ORPHAN))
+        !entry.is(Flags::STRAY)
+            && (self.serves_lldb || !entry.is(Flags::ORPHAN))
+            && self.lists(entry.die().unit)
+    }
+
+    /// Whether the unit is in the table's list. lldb scans one that is not.
+    pub fn lists(&self, unit: UnitId) -> bool {
+        self.flavor == Flavor::Hybrid || self.facts.lldb_must_scan.get(unit.index()) != Some(&true)
     }
 
     /// Every shape that a record has, in order.
@@ -146,7 +183,7 @@ impl<'t> Selector<'t> {
         for &name in names {
             self.for_each_record(name, |record| {
                 if record.entry.is(Flags::INLINED) {
-                    self.inlined.prefetch(record.entry.die());
+                    self.facts.inlined.prefetch(record.entry.die());
                 }
                 records.push(record);
             });
@@ -155,7 +192,7 @@ impl<'t> Selector<'t> {
             let (unit, die) = entry.position();
             let place = |&offset| Place::new([unit.0, die.unit.0, offset, number]);
             match entry.is(Flags::INLINED) {
-                true => places.extend(self.inlined.offsets(die).iter().map(place)),
+                true => places.extend(self.facts.inlined.offsets(die).iter().map(place)),
                 false => places.push(place(&die.offset)),
             }
         }
@@ -176,7 +213,6 @@ impl<'t> Selector<'t> {
     fn hybrid(&self, name: NameId, mut take: impl FnMut(Record)) {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let as_parent = self.as_parent[name.0 as usize];
-        let is_namesake = parent.is_some() && self.mains.binary_search(&name).is_ok();
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
@@ -193,13 +229,43 @@ impl<'t> Selector<'t> {
             if before.is_none_or(|before| (before.1, before.2) != (tag, flags)) {
                 has = self.hybrid_attributes(entry, parent.is_some());
                 is_needless = !entry.is_definition() && *defined & class(entry) != 0;
+                // `list` shows a variable's declarations too. A lookup finds the global one first.
+                if is_needless && entry.kind() == Kind::Variable {
+                    (has, is_needless) = (has | Has::INTERNAL, false);
+                }
             }
             // Without a DIE, one entry says all that its like in the same unit would.
             if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
                 let shape = Shape { tag, has: has | self.unit_attributes(entry) };
                 let (parent, may_be_parent) = (parent.unwrap_or(number), as_parent == Some(number));
-                take(Record { number, entry: *entry, shape, parent, may_be_parent, is_namesake });
+                take(Record { number, entry: *entry, shape, parent, may_be_parent });
             }
+        }
+
+        // A completion after the scope loads these units, but no search for a type or a value does.
+        let Some(number) = as_parent else { return };
+        for &holder in self.members.of(name) {
+            let foreign = holder.index().checked_sub(self.first_foreign_unit.index());
+            let entry = Entry::of_scope(
+                foreign.map_or(holder, |at| self.facts.foreign[at].skeleton),
+                holder,
+            );
+            let all = self.table.entries(name);
+            let from_unit =
+                all[all.partition_point(|own| own.position() < entry.position())..].iter();
+            // gdb 17 loads only one of the units that are listed for a namespace.
+            let serves = |own: &Entry| {
+                own.is_definition()
+                    && own.tag() != gimli::DW_TAG_namespace
+                    && !own.is(Flags::STRAY | Flags::ORPHAN)
+            };
+            if from_unit.take_while(|own| self.unit(own) == holder).any(serves) {
+                continue;
+            }
+            let has =
+                self.hybrid_attributes(&entry, parent.is_some()) | self.unit_attributes(&entry);
+            let (shape, parent) = (Shape { tag: entry.tag(), has }, parent.unwrap_or(number));
+            take(Record { number, entry, shape, parent, may_be_parent: false });
         }
     }
 
@@ -219,24 +285,22 @@ impl<'t> Selector<'t> {
     #[inline(always)]
     fn standard(&self, name: NameId, mut take: impl FnMut(Record)) {
         let (scope, is_scope) = (self.table.name(name).parent(), self.is_scope[name.0 as usize]);
-        for (number, entry) in self.table.numbered_entries(name) {
-            let parent = scope
-                .and_then(|scope| self.table.last_entry_before(scope, entry))
-                .filter(|&parent| !self.table.entry(parent).is(Flags::ORPHAN));
+        for (number, entry) in
+            self.table.numbered_entries(name).filter(|(_, own)| self.is_wanted(own))
+        {
+            let parent = scope.and_then(|scope| self.table.last_entry_before(scope, entry)).filter(
+                |&parent| {
+                    let parent = self.table.entry(parent);
+                    !parent.is(Flags::ORPHAN) && self.is_wanted(parent)
+                },
+            );
             let mut has = self.unit_attributes(entry) | Has::DIE_OFFSET;
             has.set(Has::PARENT, parent.is_some());
             has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::ORPHAN));
             let shape = Shape { tag: entry.tag(), has };
             let (parent, may_be_parent) =
                 (parent.unwrap_or(number), is_scope && !entry.is(Flags::ORPHAN));
-            take(Record {
-                number,
-                entry: *entry,
-                shape,
-                parent,
-                may_be_parent,
-                is_namesake: false,
-            });
+            take(Record { number, entry: *entry, shape, parent, may_be_parent });
         }
     }
 

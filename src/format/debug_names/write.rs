@@ -7,7 +7,7 @@ use super::pool::Encoder;
 use super::records::Selector;
 use super::{Flavor, shape};
 use crate::contents::Chain;
-use crate::dwarf::{Origin, Program};
+use crate::dwarf::{Origin, Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::format::output::{Output, set_word};
 use crate::scan::UnitFacts;
@@ -26,22 +26,24 @@ pub fn write(
     flavor: Flavor,
 ) -> Result<Written> {
     let sections = program.sections(Origin::Main);
-    let selector = Selector::new(program, facts, table, flavor);
-    let (list, shapes) = rayon::join(
-        || NameList::new(table, &selector.listed_names(), sections.str, flavor),
-        || selector.shapes(),
-    );
+    let selector = Selector::new(program, facts, table, flavor)?;
+    let (list, shapes) =
+        rayon::join(|| NameList::new(table, &selector, sections.str, flavor), || selector.shapes());
     let abbreviations = shape::abbreviations(&shapes, !selector.serves_lldb);
 
-    let signatures: Vec<_> = facts.foreign.iter().map(|unit| unit.signature).collect();
+    let own_units = program.unit_ids().take(program.own_units().len());
+    let listed = Vec::from_iter(own_units.filter(|&unit| selector.lists(unit)));
+    let mut signatures: Vec<_> = facts.foreign.iter().map(|unit| unit.signature).collect();
+    // With a table, gdb 17 misses types and lines of a package that has type units. It rejects a table
+    // that lists a foreign one, while gdb 18 never looks for one that no entry names.
+    signatures.extend(facts.has_packaged_types.then_some(DebugTypeSignature(1)));
     let (foreign, type_numbers) = number_type_units(program, &signatures);
     let encoder = Encoder {
         facts,
         selector: &selector,
         endian: sections.endian,
         codes: shapes.into_iter().zip(1..).collect(),
-        compile_units: program.own_units().len(),
-        type_numbers,
+        numbers: [compile_numbers(&listed, program.own_units().len()), type_numbers].concat(),
     };
     let pool = encoder.encode(&list);
     let mut starts = pool.starts();
@@ -52,7 +54,7 @@ pub fn write(
     starts.iter_mut().for_each(|start| *start += padding);
 
     let (mut head, pool) = rayon::join(
-        || head(program, &foreign, &list, &starts, &abbreviations, flavor),
+        || head(program, (&listed, &foreign), &list, &starts, &abbreviations, flavor),
         || pool.finish(padding, table.entry_count()),
     );
     let size = head.len() as u64 + starts[list.rows.len()];
@@ -65,6 +67,11 @@ pub fn write(
     head.resize(head.len() + padding as usize, 0);
     let pieces = [head].into_iter().chain(pool);
     Ok(Written { section: Chain::of(pieces), strings: list.addition })
+}
+
+/// For each of `count` compile units, its place among those that are `listed`.
+fn compile_numbers(listed: &[UnitId], count: usize) -> Vec<u32> {
+    (0..count).map(|unit| listed.partition_point(|own| own.index() < unit) as u32).collect()
 }
 
 /// The list of foreign type units, and the number of each type unit, local or foreign.
@@ -93,7 +100,7 @@ fn padding_for_old_gdbs(starts: &[u64], abbreviations_size: usize) -> u64 {
 /// Everything before the pool, with a length of zero.
 fn head(
     program: &Program<'_>,
-    foreign: &[DebugTypeSignature],
+    (listed, foreign): (&[UnitId], &[DebugTypeSignature]),
     list: &NameList,
     starts: &[u64],
     abbreviations: &[u8],
@@ -106,7 +113,7 @@ fn head(
     out.fixed(5, 2, endian);
     out.extend_from_slice(&[0, 0]);
     for count in [
-        program.own_units().len(),
+        listed.len(),
         program.type_units().len(),
         foreign.len(),
         list.buckets as usize,
@@ -117,7 +124,8 @@ fn head(
         out.fixed(count as u64, 4, endian);
     }
     out.extend_from_slice(augmentation);
-    program.units.iter().for_each(|unit| out.fixed(unit.offset, 4, endian));
+    let units = listed.iter().map(|&id| program.unit(id)).chain(program.type_units());
+    units.for_each(|unit| out.fixed(unit.offset, 4, endian));
     foreign.iter().for_each(|signature| out.fixed(signature.0, 8, endian));
 
     let mut word = |value: u64| out.fixed(value, 4, endian);

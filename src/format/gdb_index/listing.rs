@@ -30,6 +30,11 @@ impl Listing {
         Listing(unit.0 | self.class() << 28)
     }
 
+    /// gdb 18 drops such a listing, and older releases heed it in any search.
+    pub fn without_kind(self) -> Listing {
+        Listing(self.0 & !(7 << 28))
+    }
+
     fn of(entry: &Entry) -> Listing {
         Listing::new(entry.unit(), entry.kind(), !entry.is(Flags::GLOBAL))
     }
@@ -40,14 +45,42 @@ impl Listing {
     }
 }
 
-/// Lists a name that has these `entries`, and starts the names that have those `within`.
-pub fn as_gdb_does(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>) {
-    out.extend(entries.iter().filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
+/// All that one text of the index stands for.
+#[derive(Clone, Copy)]
+pub struct Behind<'a> {
+    /// The entries of the names that it spells.
+    pub own: &'a [Entry],
+    /// Those of the names that only start with it, as `a.b` does with `a`.
+    pub within: &'a [Entry],
+    /// The units that hold a member, if it is a scope.
+    pub members: &'a [UnitId],
+}
+
+pub fn as_gdb_does(Behind { own, within, .. }: Behind<'_>, out: &mut Vec<Listing>) {
+    out.extend(own.iter().filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
     out.extend(within.iter().map(as_scope));
 }
 
 /// As [`as_gdb_does`], but so that every release finds all that it finds without an index.
-pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>) {
+#[inline]
+pub fn for_every_gdb(Behind { own, within, members }: Behind<'_>, out: &mut Vec<Listing>) {
+    let start = out.len();
+    for_lookups(own, out);
+    // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
+    if out.len() == start {
+        out.extend(within.iter().map(as_scope).min());
+    }
+    if !(members.is_empty() && within.is_empty()) {
+        // A completion after the scope loads these units, but no search for the scope itself does.
+        let mut listed = Vec::from_iter(out[start..].iter().map(|listing| listing.unit()));
+        listed.sort_unstable();
+        let units = members.iter().copied().chain(within.iter().map(|entry| entry.unit()));
+        let unlisted = units.filter(|unit| listed.binary_search(&unit.0).is_err());
+        out.extend(unlisted.map(|unit| Listing::new(unit, Kind::Other, true)));
+    }
+}
+
+fn for_lookups(entries: &[Entry], out: &mut Vec<Listing>) {
     // Most names have nothing to choose from.
     if let [only] = entries
         && only.tag() != gimli::DW_TAG_imported_declaration
@@ -69,12 +102,14 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
     // hide the definition.
     let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
     let defined = Entry::full_definitions(entries).fold(0, |classes, entry| classes | class(entry));
-    let needed =
-        entries.iter().filter(|entry| entry.is_definition() || defined & class(entry) == 0);
+    let is_needed = |entry: &&Entry| entry.is_definition() || defined & class(entry) == 0;
+    let needed = entries.iter().filter(is_needed);
+    // `list` shows a variable's declarations too. A lookup finds the global one before these.
+    let declarations = entries.iter().filter(|own| !is_needed(own) && own.kind() == Kind::Variable);
+    out.extend(declarations.map(|entry| Listing::new(entry.unit(), Kind::Variable, true)));
 
     let is_global_type = |entry: &&Entry| entry.is(Flags::GLOBAL) && entry.kind() == Kind::Type;
     let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit()).min();
-    let start = out.len();
     for entry in needed {
         let is_later_type = is_global_type(&entry) && Some(entry.unit()) != first_type;
         if is_later_type {
@@ -90,10 +125,6 @@ pub fn for_every_gdb(entries: &[Entry], within: &[Entry], out: &mut Vec<Listing>
         if entry.tag() == gimli::DW_TAG_imported_declaration {
             out.push(Listing::new(entry.unit(), Kind::Type, false));
         }
-    }
-    // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
-    if out.len() == start {
-        out.extend(within.iter().map(as_scope).min());
     }
 }
 

@@ -10,9 +10,15 @@ use crate::table::{Entry, Table};
 pub struct MainFunction {
     pub language: DwLang,
     pub name: Vec<u8>,
-    /// Whether gdb may take another function for the start, unless the index names this: gdb 18 any
-    /// `a::main`, and gdb 15 and later the `main.main` of a library in Go.
+    /// Whether gdb 15 and later prefer the `main.main` of a library in Go, or D's like of that,
+    /// unless the index names this.
     pub has_rival: bool,
+}
+
+/// Whether gdb 18 would be wrong to start in a function such as `app::main`, and an index of this
+/// version does not tell it so.
+pub fn must_hide_namesakes(version: u32, main: Option<&MainFunction>) -> bool {
+    main.is_none_or(|main| version < 9 && main.name == b"main")
 }
 
 /// The last function that is marked as the main one, or else the first thing called `main`.
@@ -21,8 +27,8 @@ pub fn find(
     qualifier: &Qualifier<'_>,
     languages: &[DwLang],
 ) -> Option<MainFunction> {
-    let (plain, namesakes): (Vec<_>, Vec<_>) =
-        table.with_word(b"main").into_iter().partition(|&id| table.name(id).parent().is_none());
+    let plain =
+        table.with_word(b"main").into_iter().filter(|&id| table.name(id).parent().is_none());
     let with_entries = |id| table.entries(id).iter().map(move |entry| (id, entry));
     let rules = |entry: &Entry| lang::rules(languages[entry.unit().index()]);
     let text = |id| qualifier.text(&qualifier.whole(id, Dialect::Gdb17));
@@ -33,13 +39,13 @@ pub fn find(
         .map(|(id, entry)| (entry.unit(), text(id)))
         .max();
     let named = || {
-        (plain.into_iter().flat_map(with_entries))
+        (plain.flat_map(with_entries))
             .filter(|(_, entry)| rules(entry).trusts_named_main)
             .map(|(id, entry)| (entry.unit(), text(id)))
             .min()
     };
     let (unit, name) = marked.or_else(named)?;
     let has_start_symbol = |&language: &DwLang| lang::rules(language).has_start_symbol;
-    let has_rival = !namesakes.is_empty() || languages.iter().any(has_start_symbol);
+    let has_rival = languages.iter().any(has_start_symbol);
     Some(MainFunction { language: languages[unit.index()], name, has_rival })
 }

@@ -13,6 +13,7 @@
 //! | Shortcut, in version 9 | the language of the main function, and its name in the pool |
 //! | Pool | vectors (a count, then a word for each unit), then names |
 
+mod alias;
 mod hash;
 mod listing;
 mod main_function;
@@ -24,13 +25,14 @@ mod symbols;
 mod version;
 mod write;
 
+pub use self::alias::is_namesake_of_main;
 pub use self::hash::{Digest, next_slot};
 pub use self::listing::Listing;
-pub use self::main_function::find as find_main;
+pub use self::main_function::{MainFunction, find as find_main, must_hide_namesakes};
 pub use self::qualified::{Qualified, Qualifier};
 pub use self::read::{GdbIndex, StoredSymbol};
 pub use self::spelled::{Arena, spell};
-pub use self::version::{Harm, harms_of_version_8};
+pub use self::version::{GdbRelease, Harm, harms_of_version_8, old_release};
 pub use self::write::{Layout, Request, lay_out, serves_as_stub, stub};
 
 pub const SECTION: &str = ".gdb_index";

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 
+use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada, is_namesake_of_main};
 use super::hash::Digest;
 use super::spelled::{Spelled, SpelledWords, Spelling, bit, dialects};
 use crate::cache::prefetch_all;
@@ -18,8 +19,17 @@ pub struct Qualified {
     pub length: u32,
     pub name: NameId,
     pub form: Form,
+    pub extent: Extent,
+}
+
+/// How much a spelling has of its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
     /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
-    pub is_prefix: bool,
+    Prefix,
+    /// The whole, with what [`alias`](super::alias) adds for gdb 18.
+    Alias,
 }
 
 /// How a name's last word is spelled, and how its scopes are.
@@ -53,12 +63,15 @@ pub struct Qualifier<'t> {
     hasher: RandomState,
     /// The [`bit`] of each dialect that has readers.
     served: u8,
+    /// Whether gdb 18 must be kept from taking a `main` within a scope for the start.
+    pub hides_namesakes: bool,
 }
 
 impl<'t> Qualifier<'t> {
     /// `words` must be the table's.
     pub fn new(table: &'t Table<'t>, words: SpelledWords<'t>) -> Qualifier<'t> {
-        Qualifier { table, words: words.all, hasher: words.hasher, served: u8::MAX }
+        let SpelledWords { all: words, hasher } = words;
+        Qualifier { table, words, hasher, served: u8::MAX, hides_namesakes: false }
     }
 
     /// Forgets the dialect of those releases that ignore this version of the index. With heavy C++
@@ -100,6 +113,9 @@ impl<'t> Qualifier<'t> {
     /// Appends the text to `out`.
     #[inline]
     pub fn render(&self, qualified: &Qualified, out: &mut Vec<u8>) {
+        if qualified.extent == Extent::Alias {
+            return self.render_alias(qualified.name, true, out);
+        }
         let (word, end) = (self.spelled(qualified.name), out.len() + qualified.length as usize);
         if let Some(scope) = self.table.name(qualified.name).parent()
             && let Some(separator) = word.style.separator()
@@ -119,6 +135,38 @@ impl<'t> Qualifier<'t> {
             [first, second] => out.extend([first, second]),
             _ => out.extend_from_slice(separator),
         }
+    }
+
+    #[cold]
+    fn render_alias(&self, name: NameId, is_last: bool, out: &mut Vec<u8>) {
+        let word = self.spelled(name);
+        let text = word.spelling(Dialect::Gdb17).text;
+        match self.table.name(name).parent().zip(word.style.separator()) {
+            Some((scope, separator)) => {
+                self.render_alias(scope, false, out);
+                out.extend_from_slice(separator);
+                out.extend_from_slice(if self.is_hidden(word) { HIDDEN_MAIN } else { text });
+            }
+            None if word.misreading == Misreading::Cut
+                || word.misreading == Misreading::Ada && is_last =>
+            {
+                out.extend([ROOT, text].concat())
+            }
+            None => out.extend_from_slice(text),
+        }
+    }
+
+    /// For a word within a scope. Only a name with `::` has its space trimmed.
+    fn is_hidden(&self, word: &Spelled<'_>) -> bool {
+        word.misreading == Misreading::Main
+            && self.hides_namesakes
+            && word.style.separator() == Some(b"::")
+    }
+
+    /// Whether the spelling has a scope, and ends in the word `main`.
+    pub fn ends_in_main(&self, qualified: &Qualified) -> bool {
+        let word = self.spelled(qualified.name).spelling(qualified.form.word).text;
+        word.ends_with(b"main") && is_namesake_of_main(&self.text(qualified))
     }
 
     pub fn text(&self, qualified: &Qualified) -> Vec<u8> {
@@ -143,6 +191,8 @@ struct Scopes {
     innermost: Option<(NameId, &'static [u8])>,
     /// As [`Spelled::differing`], for all of them.
     differing: u8,
+    /// Whether gdb 18 would misread one of them.
+    need_alias: bool,
     /// By dialect, once that has been asked for.
     starts: [Option<Start>; Dialect::ALL.len()],
 }
@@ -162,8 +212,15 @@ impl<'q> Cursor<'q> {
         let innermost = self.qualifier.table.name(name).parent().zip(self.word.style.separator());
         if innermost != self.scopes.innermost {
             let path = self.qualifier.path(innermost.map(|(scope, _)| scope));
-            let differing = path.fold(0, |bits, word| bits | word.differing);
-            self.scopes = Scopes { innermost, differing, ..Scopes::default() };
+            let (mut differing, mut hides_one, mut outermost) = (0, false, None);
+            for word in path {
+                differing |= word.differing;
+                hides_one |=
+                    outermost.replace(word).is_some_and(|inner| self.qualifier.is_hidden(inner));
+            }
+            let is_cut = outermost.is_some_and(|word| word.misreading == Misreading::Cut);
+            let need_alias = hides_one || is_cut && self.word.style.separator() == Some(b"::");
+            self.scopes = Scopes { innermost, differing, need_alias, ..Scopes::default() };
         }
     }
 
@@ -172,9 +229,34 @@ impl<'q> Cursor<'q> {
         self.differing_bits() == 0 && !self.has_prefixes()
     }
 
+    /// The second spelling, if gdb 18 would misread the first.
+    #[inline]
+    pub fn alias(&self) -> Option<Identified> {
+        let is_misread = match (self.scopes.innermost, self.word.misreading) {
+            (Some(_), _) => self.scopes.need_alias || self.qualifier.is_hidden(self.word),
+            (None, Misreading::Ada) => {
+                let text = self.word.spelling(Dialect::Gdb17).text;
+                is_missed_as_ada(text, self.word.style, self.qualifier.table.entries(self.name))
+            }
+            (None, misreading) => misreading == Misreading::Cut,
+        };
+        is_misread.then(|| {
+            let mut text = Vec::new();
+            self.qualifier.render_alias(self.name, true, &mut text);
+            let name = Qualified {
+                hash: Digest::of(&text).hash,
+                length: text.len().try_into().unwrap_or(u32::MAX),
+                name: self.name,
+                form: Form::of(Dialect::Gdb17),
+                extent: Extent::Alias,
+            };
+            Identified { name, identity: self.qualifier.hasher.hash_one(text) }
+        })
+    }
+
     /// Whether [`Cursor::prefixes`] can find any.
     pub fn has_prefixes(&self) -> bool {
-        self.word.style.has_prefixes()
+        self.word.has_prefixes
     }
 
     /// The dialects that spell the name unlike the newest.
@@ -219,7 +301,7 @@ impl<'q> Cursor<'q> {
                 identity: self.qualifier.hasher.hash_one((start.identity, more)),
             };
             let Identified { name, identity } = self.qualify(Form::of(dialect), start);
-            Identified { name: Qualified { is_prefix: true, ..name }, identity }
+            Identified { name: Qualified { extent: Extent::Prefix, ..name }, identity }
         })
     }
 
@@ -236,7 +318,8 @@ impl<'q> Cursor<'q> {
             length = start.length.saturating_add(length);
             identity = self.qualifier.hasher.hash_one((start.identity, identity));
         }
-        let name = Qualified { hash: digest.hash, length, name: self.name, form, is_prefix: false };
+        let name =
+            Qualified { hash: digest.hash, length, name: self.name, form, extent: Extent::Whole };
         Identified { name, identity }
     }
 }

@@ -7,6 +7,7 @@ use bumpalo_herd::{Herd, Member};
 use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
+use super::alias::Misreading;
 use super::hash::Digest;
 use crate::cache::prefetch_all;
 use crate::lang::cpp::Memo;
@@ -33,6 +34,8 @@ pub struct Spelled<'t> {
     stem_digest: Digest,
     stem_identity: u64,
     pub style: Style,
+    pub misreading: Misreading,
+    pub has_prefixes: bool,
     /// The [`bit`] of each dialect that spells the word unlike the newest.
     pub differing: u8,
     /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
@@ -102,6 +105,12 @@ impl<'t> Spelled<'t> {
             // Only in C++ do many words share one.
             stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
             style,
+            has_prefixes: style.has_prefixes(text),
+            misreading: if rest.is_empty() {
+                Misreading::of(text, style)
+            } else {
+                Misreading::None
+            },
             differing: mark(gdb15, Dialect::Gdb15)
                 | mark(gdb10, Dialect::Gdb10)
                 | mark(!rest.is_empty(), Dialect::Untemplated),

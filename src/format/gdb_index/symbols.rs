@@ -7,14 +7,15 @@ use std::hash::BuildHasher;
 
 use rayon::prelude::*;
 
-use super::listing::{self, Listing};
-use super::qualified::{Cursor, Form, Identified, Qualified, Qualifier};
+use super::listing::{self, Behind, Listing};
+use super::qualified::{Cursor, Extent, Form, Identified, Qualified, Qualifier};
+use crate::dwarf::{Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::group::group;
 use crate::lang::{Dialect, Style};
 use crate::limits::{Budget, MAX_ENTRIES};
 use crate::pieces::concat;
-use crate::table::{Entry, Kind, NameId, Table};
+use crate::table::{Entry, Kind, MemberUnits, NameId, Table};
 
 /// The number of names that a thread takes at a time.
 const RUN: usize = 2048;
@@ -42,12 +43,20 @@ struct Run {
 /// The symbols in the order of the table, whose memory is thus read from start to end. With
 /// `exact`, just those that gdb 18.1 would list.
 pub fn collect(
+    program: &Program<'_>,
     table: &Table<'_>,
     qualifier: &Qualifier<'_>,
     exact: bool,
-    budget: &Budget,
 ) -> Result<Symbols> {
-    let names = spellings(table, qualifier, exact, budget)?;
+    let budget = &program.budget;
+    let (members, names) = rayon::join(
+        || match exact {
+            true => Ok(MemberUnits::default()),
+            false => MemberUnits::new(table, program.units.len(), |entry| entry.unit(), budget),
+        },
+        || spellings(table, qualifier, exact, budget),
+    );
+    let (members, names) = (members?, names?);
     let size: u64 = names.par_iter().map(|own| u64::from(own.name.length)).sum();
     budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
     if names.len() > MAX_ENTRIES || names.par_iter().any(|own| own.name.length == u32::MAX) {
@@ -73,13 +82,13 @@ pub fn collect(
             let is_one_text = announced.all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
             if is_one_text {
-                run.add(first.name, found.gather(table, alike), exact);
+                run.add(qualifier, first.name, found.gather(table, &members, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
                 for same in texts.chunk_by(|a, b| a.0 == b.0) {
-                    let found = found.gather(table, same.iter().map(|&(_, name)| name));
-                    run.add(*same[0].1, found, exact);
+                    let found = found.gather(table, &members, same.iter().map(|&(_, name)| name));
+                    run.add(qualifier, *same[0].1, found, exact);
                 }
             }
         }
@@ -87,7 +96,7 @@ pub fn collect(
     });
     let (symbols, listings) = runs.unzip();
     // Their memory serves the symbols, since fresh memory is slow to get.
-    drop((names, alike, chains));
+    drop((members, names, alike, chains));
     Ok(Symbols { all: concat(symbols), listings })
 }
 
@@ -106,15 +115,21 @@ impl Symbols {
 
 impl Run {
     /// Adds the symbol, if anything is listed for it.
-    fn add(&mut self, name: Qualified, (own, within): (&[Entry], &[Entry]), exact: bool) {
+    fn add(&mut self, qualifier: &Qualifier<'_>, name: Qualified, behind: Behind<'_>, exact: bool) {
         let start = self.listings.len();
         if exact {
-            listing::as_gdb_does(own, within, &mut self.listings);
+            listing::as_gdb_does(behind, &mut self.listings);
         } else {
-            listing::for_every_gdb(own, within, &mut self.listings);
+            listing::for_every_gdb(behind, &mut self.listings);
         }
 
         let added = &mut self.listings[start..];
+        if qualifier.hides_namesakes
+            && name.extent != Extent::Alias
+            && qualifier.ends_in_main(&name)
+        {
+            added.iter_mut().for_each(|listing| *listing = listing.without_kind());
+        }
         added.sort_unstable();
         let mut count = 0;
         for at in 0..added.len() {
@@ -137,26 +152,33 @@ struct Found {
     own: Vec<Entry>,
     /// Of the names that start with it.
     within: Vec<Entry>,
+    members: Vec<UnitId>,
 }
 
 impl Found {
     fn gather<'f, 'n>(
         &'f mut self,
         table: &'f Table<'_>,
+        members: &'f MemberUnits,
         names: impl Iterator<Item = &'n Qualified> + Clone,
-    ) -> (&'f [Entry], &'f [Entry]) {
+    ) -> Behind<'f> {
         // Most texts have all the entries of one name, which need no copy.
         let mut ahead = names.clone();
         if let (Some(only), None) = (ahead.next(), ahead.next())
-            && !only.is_prefix
+            && only.extent != Extent::Prefix
             && !only.form.omits_arguments()
         {
-            return (table.entries(only.name), &[]);
+            return Behind {
+                own: table.entries(only.name),
+                within: &[],
+                members: members.of(only.name),
+            };
         }
         self.own.clear();
         self.within.clear();
+        self.members.clear();
         for name in names {
-            let list = if name.is_prefix { &mut self.within } else { &mut self.own };
+            let list = if name.extent == Extent::Prefix { &mut self.within } else { &mut self.own };
             let entries = table.entries(name.name);
             if name.form.omits_arguments() {
                 list.extend(entries.iter().filter(|entry| is_function(entry)));
@@ -164,9 +186,10 @@ impl Found {
                 list.extend(entries.iter().map(|entry| entry.to_stray()));
             } else {
                 list.extend_from_slice(entries);
+                self.members.extend_from_slice(members.of(name.name));
             }
         }
-        (&self.own, &self.within)
+        Behind { own: &self.own, within: &self.within, members: &self.members }
     }
 }
 
@@ -189,6 +212,10 @@ fn spellings(
         for id in (first..count).take(RUN).map(NameId) {
             cursor.move_to(id);
             names.push(cursor.identified(Form::of(Dialect::Gdb17)));
+            if !exact && let Some(alias) = cursor.alias() {
+                budget.spend(alias.name.length as usize)?;
+                names.push(alias);
+            }
             if cursor.has_one_text() {
                 continue;
             }

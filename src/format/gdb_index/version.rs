@@ -1,10 +1,23 @@
-//! Which programs need version 9.
+//! Which version of `.gdb_index` a program gets.
+//!
+//! Version 9 names the program's start. Without that, gdb 15 and later load the unit of `main` in
+//! the middle of their first lookup, and may then miss its names. gdb 14 and older ignore version 9.
 
+use std::fmt;
+
+use super::IndexVersion;
 use super::main_function::MainFunction;
 use crate::dwarf::Program;
+use crate::error::Shown;
 use crate::scan::UnitFacts;
 
-/// A way in which an index of version 8 or older changes an answer.
+/// The first release of gdb that reads version 9.
+const FIRST_TO_READ_9: u32 = 15;
+
+/// Tells the major release of the user's gdb. It is called only where that matters.
+pub type GdbRelease = fn() -> Option<u32>;
+
+/// A reason to write version 9 even for a gdb that will ignore it.
 pub enum Harm<'m> {
     /// gdb has to guess the start, which is not what it would find without an index.
     WrongStart(&'m MainFunction),
@@ -26,4 +39,41 @@ pub fn harms_of_version_8<'m>(
         has_type_units.then_some(Harm::TypeUnits),
     ];
     harms.into_iter().flatten()
+}
+
+/// The release of the user's gdb, if that ignores version 9.
+pub fn old_release(gdb_release: Option<GdbRelease>) -> Option<u32> {
+    gdb_release?().filter(|&release| release < FIRST_TO_READ_9)
+}
+
+/// The version that changes no answer, and a warning if the user's gdb will ignore it.
+pub fn choose(
+    program: &Program<'_>,
+    facts: &UnitFacts,
+    main: Option<&MainFunction>,
+    gdb_release: Option<GdbRelease>,
+) -> (IndexVersion, Option<String>) {
+    if let Some(harm) = harms_of_version_8(program, facts, main).next() {
+        let warning = old_release(gdb_release).map(|release| {
+            format!(
+                "gdb {release} will ignore this index: {harm} needs version 9, which gdb {FIRST_TO_READ_9} and later use"
+            )
+        });
+        (IndexVersion::V9, warning)
+    } else if main.is_some() && old_release(gdb_release).is_none() {
+        (IndexVersion::V9, None)
+    } else {
+        (IndexVersion::V8, None)
+    }
+}
+
+impl fmt::Display for Harm<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Harm::WrongStart(main) if main.has_rival => f.write_str("a program with Go or D in it"),
+            Harm::WrongStart(main) => write!(f, "a program that starts in {}", Shown(&main.name)),
+            Harm::UnnamedValues => f.write_str("a program built with -gsimple-template-names"),
+            Harm::TypeUnits => f.write_str("a file with DWARF 5 type units"),
+        }
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::io;
 
-use super::main_function::{self, MainFunction};
+use super::main_function::{self, MainFunction, must_hide_namesakes};
 use super::pool::Pool;
 use super::qualified::Qualifier;
 use super::spelled::SpelledWords;
-use super::version::harms_of_version_8;
+use super::version::{self, GdbRelease};
 use super::{IndexVersion, symbols};
 use crate::contents::{Contents, Drain, pour_items};
 use crate::dwarf::{Program, Unit, UnitKind};
@@ -19,8 +19,9 @@ const CLAIM_SIZE: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Request {
-    /// `None` for the oldest that changes no answer.
+    /// `None` to have one chosen.
     pub version: Option<IndexVersion>,
+    pub gdb_release: Option<GdbRelease>,
     /// Write what gdb 18.1 would, faults included.
     pub exact: bool,
 }
@@ -34,6 +35,8 @@ pub struct Layout<'t> {
     pool: Pool,
     /// What the shortcut points at.
     main_name: Vec<u8>,
+    /// Says that the user's gdb will ignore the section.
+    pub warning: Option<String>,
 }
 
 impl Contents for Layout<'_> {
@@ -44,7 +47,7 @@ impl Contents for Layout<'_> {
     }
 
     fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
-        let Layout { qualifier, head, claims, shortcut, pool, main_name } = self;
+        let Layout { qualifier, head, claims, shortcut, pool, main_name, .. } = self;
         let slots_start = head.size() + (CLAIM_SIZE * claims.count()) as u64;
         let slots_end = slots_start + pool.slots_size() as u64;
         let pool_start = slots_end + shortcut.size();
@@ -74,18 +77,22 @@ pub fn lay_out<'t>(
     }
     let mut qualifier = Qualifier::new(table, words);
     let main = main_function::find(table, &qualifier, &facts.languages);
-    let needs_version_9 = harms_of_version_8(program, facts, main.as_ref()).next().is_some();
-    let version = match request.version {
-        Some(version) => version,
-        None if request.exact || needs_version_9 => IndexVersion::V9,
-        None => IndexVersion::V8,
+    let (version, warning) = match request.version {
+        Some(version) => (version, None),
+        None if request.exact => (IndexVersion::V9, None),
+        None => version::choose(program, facts, main.as_ref(), request.gdb_release),
     };
     qualifier.serve_only(version as u32);
+    qualifier.hides_namesakes =
+        !request.exact && must_hide_namesakes(version as u32, main.as_ref());
 
-    let settle = if request.exact { addresses::as_gdb_writes } else { addresses::settled };
+    let space = &program.space;
     let (claims, symbols) = rayon::join(
-        || settle(facts, &program.allocated),
-        || symbols::collect(table, &qualifier, request.exact, &program.budget),
+        || match request.exact {
+            true => addresses::as_gdb_writes(facts, space),
+            false => addresses::settled(facts, space, &space.allocated),
+        },
+        || symbols::collect(program, table, &qualifier, request.exact),
     );
     let symbols = symbols?;
 
@@ -104,7 +111,7 @@ pub fn lay_out<'t>(
     };
     let later = [CLAIM_SIZE * claims.count(), pool.slots_size(), shortcut.len()];
     let head = head(version, program.own_units(), program.type_units(), later);
-    let layout = Layout { qualifier, head, claims, shortcut, pool, main_name };
+    let layout = Layout { qualifier, head, claims, shortcut, pool, main_name, warning };
     let size = layout.size();
     if size > u32::MAX.into() {
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::findings::{Finding, Log};
 use super::units::Numbering;
 use crate::dwarf::{Claims, UnitId};
-use crate::table::addresses::{Claim, first_claims, is_zero_real, settled, tidy};
+use crate::table::addresses::{Claim, all_claims, first_claims, settled, tidy};
 
 type Case = (Option<UnitId>, [u64; 2]);
 
@@ -21,16 +21,10 @@ fn report(log: &mut Log<'_>, label: &'static str, message: &str, cases: Vec<Case
     });
 }
 
-/// `code` has the addresses of the sections that hold instructions.
-pub fn check(
-    log: &mut Log<'_>,
-    listed: &[(u32, Range<u64>)],
-    numbering: &Numbering,
-    code: &[Range<u64>],
-) {
+pub fn check(log: &mut Log<'_>, listed: &[(u32, Range<u64>)], numbering: &Numbering) {
     let mut listed: Vec<&(u32, Range<u64>)> = listed.iter().collect();
     listed.sort_by_key(|(_, range)| range.start);
-    let sections = tidy(&log.program.allocated, true);
+    let sections = tidy(&log.program.space.allocated, true);
     let is_allocated = |address: u64| has(&sections, address);
 
     let (mut misnumbered, mut stray, mut overlapping) = (Vec::new(), Vec::new(), Vec::new());
@@ -61,37 +55,36 @@ pub fn check(
         ranges: own.iter().map(|(_, range)| range.clone()).collect(),
     };
     let claims = Vec::from_iter(claims.chunk_by(|a, b| a.0 == b.0).map(of_unit));
-    let lost = lost_code(log, &claims, code);
+    let lost = lost_code(log, &claims);
     let message = "gives code to no unit or to a wrong one, so gdb will find no source line there";
     report(log, "address", message, lost);
 }
 
 /// gdb finds the addresses of `.debug_names` in `.debug_aranges`.
-pub fn check_aranges(log: &mut Log<'_>, code: &[Range<u64>]) {
-    let lost = lost_code(log, &log.facts.aranges.sets, code);
+pub fn check_aranges(log: &mut Log<'_>) {
+    let lost = lost_code(log, &log.facts.aranges.sets);
     let message =
         "needs code in .debug_aranges that is not there, so gdb will find no source line for it";
     report(log, "address", message, lost);
 }
 
 /// The code that `listed` gives to no unit that claims it.
-fn lost_code(log: &Log<'_>, listed: &[Claims], code: &[Range<u64>]) -> Vec<Case> {
-    let zero_is_real = is_zero_real(code);
-    let listed = Vec::from_iter(first_claims(listed, zero_is_real).iter());
+fn lost_code(log: &Log<'_>, listed: &[Claims]) -> Vec<Case> {
+    let space = &log.program.space;
+    let listed = Vec::from_iter(first_claims(listed, space.starts_at_zero()).iter());
     // Where the linker has folded equal functions, each of their units is as right as the others.
-    // No unit has two lists: its DIEs are asked only if it has no set.
-    let claims: HashMap<_, _> = (log.facts.from_dies.iter().chain(&log.facts.aranges.sets))
-        .map(|own| (own.unit, tidy(&own.ranges, zero_is_real)))
-        .collect();
+    // A claim from zero is no such proof.
+    let claims: HashMap<_, _> =
+        all_claims(log.facts).map(|own| (own.unit, tidy(&own.ranges, false))).collect();
     let is_claimant =
         |unit: UnitId, address: u64| claims.get(&unit).is_some_and(|own| has(own, address));
 
     let mut lost = Vec::new();
-    for (unit, range) in settled(log.facts, code).iter() {
+    for (unit, range) in settled(log.facts, space, &space.code).iter() {
         let first = listed.partition_point(|(_, listed)| listed.end <= range.start);
         let mut at = range.start;
         for (owner, part) in listed[first..].iter().take_while(|(_, part)| part.start < range.end) {
-            if is_claimant(*owner, part.start.max(range.start)) {
+            if *owner == unit || is_claimant(*owner, part.start.max(range.start)) {
                 lost.extend((at < part.start).then(|| case(Some(unit), &(at..part.start))));
                 at = part.end;
             }

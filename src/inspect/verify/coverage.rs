@@ -24,6 +24,8 @@ pub struct Listed {
     pub lacks_a_spelling: bool,
     /// Its scope is no name of the index.
     pub lacks_its_scope: bool,
+    /// gdb 18 takes it for a name of another language.
+    pub is_misread: bool,
     /// gdb before 18 reads only the first unit that is listed for a global type.
     pub order_matters: bool,
 }
@@ -35,17 +37,21 @@ enum Flaw {
     Kind,
     Hidden,
     Scope,
+    Misread,
+    Completion,
     Spelling,
     Declaration,
 }
 
 impl Flaw {
-    const ALL: [Flaw; 7] = [
+    const ALL: [Flaw; 9] = [
         Flaw::Missing,
         Flaw::Misnumbered,
         Flaw::Kind,
         Flaw::Hidden,
         Flaw::Scope,
+        Flaw::Misread,
+        Flaw::Completion,
         Flaw::Spelling,
         Flaw::Declaration,
     ];
@@ -69,6 +75,14 @@ impl Flaw {
             Flaw::Scope => Finding::fault(
                 "scope",
                 "has names without their scopes, so gdb 18 will not find them by their full names",
+            ),
+            Flaw::Misread => Finding::fault(
+                "separator",
+                "has names with . or __ that gdb 18 takes for another language's, and then misses",
+            ),
+            Flaw::Completion => Finding::fault(
+                "completion",
+                "lists scopes for no unit that holds these members, so gdb will not complete them",
             ),
             Flaw::Spelling => Finding::note(
                 "spelling",
@@ -117,10 +131,24 @@ pub fn check(
 ) -> Result<()> {
     let importers: Vec<_> = log.program.units.iter().map(|_| OnceLock::new()).collect();
     let judge = Judge { program: log.program, facts: log.facts, table, importers: &importers };
+    let scopes: Vec<_> = table.names.iter().map(|_| OnceLock::new()).collect();
+    let listings_of_scope = |scope: NameId| -> &[Listing] {
+        scopes[scope.0 as usize].get_or_init(|| {
+            let mut listed = Listed::default();
+            look_up(scope, &mut listed);
+            listed.listings.sort_unstable_by_key(|listing| listing.unit());
+            listed.listings
+        })
+    };
     let pieces = table.name_ids().try_fold(Vec::new, |mut flaws, name| {
         let mut listed = Listed::default();
         look_up(name, &mut listed);
         let mut report = |flaw, entry: &Entry| flaws.push((flaw, Case::new(name, entry)));
+        if !listed.listings.is_empty()
+            && let Some(entry) = judge.uncompleted(name, listings_of_scope)?
+        {
+            report(Flaw::Completion, entry);
+        }
         judge.name(name, listed, &mut report).map(|()| flaws)
     });
     let mut flaws: Vec<_> = pieces.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
@@ -153,6 +181,11 @@ impl Judge<'_> {
         listed: Listed,
         report: &mut impl FnMut(Flaw, &Entry),
     ) -> Result<()> {
+        if listed.is_misread
+            && let Some(entry) = self.table.entries(name).iter().find(|own| !own.is(Flags::STRAY))
+        {
+            report(Flaw::Misread, entry);
+        }
         let entries =
             self.table.numbered_entries(name).filter(|(_, entry)| self.is_sought(name, entry));
         let definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
@@ -203,6 +236,43 @@ impl Judge<'_> {
             report(Flaw::Spelling, first);
         }
         Ok(())
+    }
+
+    /// An entry of the name, if a scope around it is listed for none of the units that hold it.
+    fn uncompleted<'l>(
+        &self,
+        name: NameId,
+        listings_of_scope: impl Fn(NameId) -> &'l [Listing],
+    ) -> Result<Option<&Entry>> {
+        if self.table.word(name).style().separator().is_none() {
+            return Ok(None);
+        }
+        let entries = self.table.entries(name).iter().filter(|own| !own.is(Flags::STRAY));
+        for scope in self.table.path(name).skip(1) {
+            // Without an index, too, only the units that have the scope are loaded.
+            let of_scope = self.table.entries(scope);
+            let has_scope = |own: &&Entry| {
+                of_scope.binary_search_by_key(&own.unit(), |scope| scope.unit()).is_ok()
+            };
+            let mut expected = entries.clone().filter(|own| own.is_definition()).filter(has_scope);
+            let (Some(first), listings) = (expected.next(), listings_of_scope(scope)) else {
+                continue;
+            };
+            let is_listed = |&unit: &UnitId| !listings_of(listings, unit).is_empty();
+            if listings.is_empty() || entries.clone().any(|own| is_listed(&own.unit())) {
+                continue;
+            }
+            let mut is_reached = false;
+            for entry in entries.clone() {
+                let importers = self.importers_of(entry)?;
+                self.program.budget.spend(importers.len())?;
+                is_reached |= importers.iter().any(is_listed);
+            }
+            if !is_reached {
+                return Ok(Some(first));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether gdb turns to an index to find the entry, and finds it without one.

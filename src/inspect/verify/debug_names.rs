@@ -1,7 +1,6 @@
 //! Checks a `.debug_names` in one of gdb's dialects. To gdb an entry only names a unit.
 
 use std::hash::BuildHasher;
-use std::ops::Range;
 
 use foldhash::quality::RandomState;
 use rayon::prelude::*;
@@ -10,7 +9,7 @@ use super::coverage::{self, Listed};
 use super::findings::{Finding, Log};
 use super::spelled::Dictionary;
 use super::units::{self, Lists, Starts};
-use super::{addresses, structure};
+use super::{addresses, start, structure};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
 use crate::format::gdb_index::{Arena, Listing, Qualifier, spell};
@@ -18,12 +17,7 @@ use crate::lang::Dialect;
 use crate::limits::MAX_NESTING;
 use crate::table::{Kind, NameId, Table};
 
-pub fn check(
-    log: &mut Log<'_>,
-    table: &Table<'_>,
-    index: &NameIndex<'_>,
-    code: &[Range<u64>],
-) -> Result<()> {
+pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Result<()> {
     let mut wrong = Vec::new();
     let lists = Lists::new(&Starts::new(log), index, &mut wrong);
     units::report_wrong(log, wrong);
@@ -53,7 +47,8 @@ pub fn check(
         let paths = Paths::new(table, index, listing);
         coverage::check(log, table, |name, listed| paths.look_up(name, listed))?;
     }
-    addresses::check_aranges(log, code);
+    addresses::check_aranges(log);
+    start::check_debug_names(log, index);
 
     let readers = match index.producer {
         Producer::Gdb => "gdb 14 and older",
@@ -107,7 +102,7 @@ impl<'a> Paths<'a> {
         let texts: Vec<u64> = index
             .names
             .par_iter()
-            .map(|name| paths.hasher.hash_one(name.text.unwrap_or_default()))
+            .map(|name| paths.hasher.hash_one(name.text.unwrap_or_default().trim_ascii_end()))
             .collect();
         let mut by_offset: Vec<(&StoredEntry, u64)> = (index.names.iter().zip(&texts))
             .flat_map(|(name, &text)| index.entries_of(name).iter().map(move |entry| (entry, text)))
@@ -141,7 +136,7 @@ impl<'a> Paths<'a> {
 
     /// gdb respells what it reads, so the index may have a name as written or as respelled.
     fn look_up(&self, name: NameId, out: &mut Listed) {
-        let (table, hash) = (self.table, |text: &[u8]| self.hasher.hash_one(text));
+        let (table, hash) = (self.table, |text: &[u8]| self.hasher.hash_one(text.trim_ascii_end()));
         let mut digests = vec![
             self.digest(table.path(name).map(|id| hash(table.word(id).written()))),
             self.digest(table.path(name).map(|id| hash(table.spelled(id, Dialect::Gdb17)))),

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::dwarf::{Program, UnitId};
 use crate::error::Shown;
+use crate::format::gdb_index::GdbRelease;
 use crate::inspect::{source, text};
 use crate::scan::UnitFacts;
 
@@ -85,6 +86,7 @@ pub struct Log<'a> {
     pub facts: &'a UnitFacts,
     pub section: &'static str,
     pub max_examples: usize,
+    pub gdb_release: Option<GdbRelease>,
     pub findings: &'a mut Vec<Finding>,
 }
 

@@ -1,28 +1,23 @@
 //! Checks `.gdb_index`.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::findings::{Finding, Log};
 use super::spelled::Dictionary;
-use super::{GDB_INDEX, addresses, coverage, units};
+use super::{GDB_INDEX, addresses, coverage, start, units};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::error::{Result, Shown};
-use crate::format::gdb_index::{self, Arena, GdbIndex, Harm, Listing, Qualifier, next_slot, spell};
+use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot, spell};
 use crate::inspect::text;
 use crate::table::Table;
 
-pub fn check(
-    log: &mut Log<'_>,
-    table: &Table<'_>,
-    index: &GdbIndex<'_>,
-    code: &[Range<u64>],
-) -> Result<()> {
+pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &GdbIndex<'_>) -> Result<()> {
     let arena = Arena::new();
     let mut qualifier = Qualifier::new(table, spell(&table.words, &arena));
     qualifier.serve_only(index.version);
+    let main = gdb_index::find_main(table, &qualifier, &log.facts.languages);
+    qualifier.hides_namesakes = gdb_index::must_hide_namesakes(index.version, main.as_ref());
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
@@ -41,6 +36,7 @@ pub fn check(
     coverage::check(log, table, |name, listed| {
         names.look_up(name, listings, listed);
         listed.lacks_its_scope = !listed.listings.is_empty() && names.lacks_scope_of(name);
+        listed.is_misread = !listed.listings.is_empty() && names.lacks_alias_of(name);
         // A stub for a type unit is as good as a definition.
         listed.order_matters = !has_type_units;
     })?;
@@ -48,7 +44,7 @@ pub fn check(
         index.symbols[number].listings().any(|own| own.unit() as usize >= numbering.0.len())
     });
     hash_table(log, index, &names)?;
-    addresses::check(log, &index.addresses, &numbering, code);
+    addresses::check(log, &index.addresses, &numbering);
 
     let version = match index.version {
         6 => Some("has the old version 6, which gdb 18 ignores"),
@@ -57,32 +53,8 @@ pub fn check(
         _ => None,
     };
     version.into_iter().for_each(|message| log.add(Finding::note("version", message)));
-    if index.version < 9 {
-        let main = gdb_index::find_main(table, &qualifier, &log.facts.languages);
-        let harms = gdb_index::harms_of_version_8(log.program, log.facts, main.as_ref());
-        harms.for_each(|harm| log.add(too_old(harm)));
-    }
+    start::check_gdb_index(log, index, main.as_ref());
     Ok(())
-}
-
-fn too_old(harm: Harm<'_>) -> Finding {
-    let crash = |releases, cause| {
-        let message = format_args!(
-            "can make gdb {releases} crash, as any before version 9 does with {cause}; index the file again"
-        );
-        Finding::fault("crash", message)
-    };
-    match harm {
-        Harm::WrongStart(main) => {
-            let message = format_args!(
-                "is too old to say that the program starts in {}, so gdb may start in another function or language",
-                Shown(&main.name)
-            );
-            Finding::note("version", message)
-        }
-        Harm::UnnamedValues => crash("18", "-gsimple-template-names"),
-        Harm::TypeUnits => crash("10 and 12", "DWARF 5 type units"),
-    }
 }
 
 fn common_file(log: &mut Log<'_>, supplement: &Supplement) -> Result<()> {

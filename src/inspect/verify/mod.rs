@@ -10,6 +10,7 @@ mod findings;
 mod gdb_index;
 mod spelled;
 mod standard;
+mod start;
 mod structure;
 mod units;
 
@@ -24,7 +25,7 @@ use crate::dwarf::{self, Origin, Program};
 use crate::elf::{Elf, Input};
 use crate::error::Result;
 use crate::format::debug_names::{NameIndex, Producer};
-use crate::format::gdb_index::GdbIndex;
+use crate::format::gdb_index::{GdbIndex, GdbRelease};
 use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::scan::{Audience, Facts};
@@ -33,6 +34,7 @@ use crate::{Options, Outcome, Report, format};
 
 const GDB_INDEX: &str = format::gdb_index::SECTION;
 const DEBUG_NAMES: &str = format::debug_names::SECTION;
+const FOR_GDB: Facts = Facts { definitions: true, labels: true, ..EVERYWHERE };
 
 /// The findings on one file. Each has up to `max_examples`.
 pub fn verify(
@@ -60,6 +62,7 @@ pub fn verify(
         file,
         program: Program::load(file, Some(path), &options.search)?,
         max_examples,
+        gdb_release: options.gdb_release,
         measures: &mut report.measures,
         findings: Vec::new(),
     };
@@ -71,10 +74,17 @@ pub fn verify(
     Ok((report, findings))
 }
 
+/// It is no fault, since `--relocatable` asks for it and any other use of the file is sound.
+fn relocatable() -> Finding {
+    let message = "lies in a relocatable file, so gdb will find no source lines after add-symbol-file; remove it";
+    Finding::note("relocatable", message)
+}
+
 struct Verifier<'a> {
     file: &'a Elf<'a>,
     program: Program<'a>,
     max_examples: usize,
+    gdb_release: Option<GdbRelease>,
     measures: &'a mut Measures,
     findings: Vec<Finding>,
 }
@@ -87,12 +97,17 @@ impl Verifier<'_> {
             let finding = Finding::fault("ignored", "is compressed, and so no gdb can read it");
             self.findings.push(finding.in_section(GDB_INDEX));
         }
-        self.check(GDB_INDEX, Audience::Gdb, |log, table| {
+        if file.is_relocatable() {
+            self.findings.push(relocatable().in_section(GDB_INDEX));
+        }
+        // Only gdb 12 and older are sure to find what LTO has inlined, and they ignore version 9.
+        let facts = Facts { lto_copies: index.version < 9, ..FOR_GDB };
+        self.check(GDB_INDEX, facts, |log, table| {
             if dwarf::is_supplement(file) {
                 units::of_gdb_index(log, &index);
                 return Ok(());
             }
-            gdb_index::check(log, table, &index, &file.code_ranges())
+            gdb_index::check(log, table, &index)
         })
     }
 
@@ -105,13 +120,14 @@ impl Verifier<'_> {
         if let [index @ NameIndex { producer, .. }] = &tables[..]
             && *producer != Producer::Standard
         {
-            let code = self.file.code_ranges();
-            return self.check(DEBUG_NAMES, Audience::Gdb, |log, table| {
-                debug_names::check(log, table, index, &code)
-            });
+            if self.file.is_relocatable() {
+                self.findings.push(relocatable().in_section(DEBUG_NAMES));
+            }
+            return self
+                .check(DEBUG_NAMES, FOR_GDB, |log, table| debug_names::check(log, table, index));
         }
         self.program.load_locations(self.file)?;
-        self.check(DEBUG_NAMES, Audience::Lldb, |log, table| {
+        self.check(DEBUG_NAMES, Facts { audience: Audience::Lldb, ..EVERYWHERE }, |log, table| {
             if !is_hidden_from_gdb {
                 standard::note_gdbs_view(log, &tables);
             }
@@ -120,26 +136,25 @@ impl Verifier<'_> {
         })
     }
 
-    /// Scans the DWARF for the entries that `audience` looks for, and lets `work` judge by them.
+    /// Scans the DWARF for the entries that `facts` asks for, and lets `work` judge by them.
     fn check(
         &mut self,
         section: &'static str,
-        audience: Audience,
+        facts: Facts,
         work: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Verifier { program, max_examples, measures, findings, .. } = self;
-        let facts = Facts { audience, definitions: audience == Audience::Gdb, ..EVERYWHERE };
-        pipeline::with_table(
-            program,
-            Wanted::new(facts, Policy::Complete),
-            measures,
-            |facts, table, _| {
-                work(
-                    &mut Log { program, facts, section, max_examples: *max_examples, findings },
-                    table,
-                )
-            },
-        )?;
+        let Verifier {
+            ref program,
+            max_examples,
+            gdb_release,
+            ref mut measures,
+            ref mut findings,
+            ..
+        } = *self;
+        let wanted = Wanted::new(facts, Policy::Complete);
+        pipeline::with_table(program, wanted, measures, |facts, table, _| {
+            work(&mut Log { program, facts, section, max_examples, gdb_release, findings }, table)
+        })?;
         measures.end_stage("verify");
         Ok(())
     }

@@ -47,6 +47,9 @@ impl<'a> Dictionary<'a> {
             out.lacks_a_spelling |= found.peek().is_none();
             out.listings.extend(found.flat_map(&listings));
         }
+        if let Some(alias) = self.qualifier.at(name).alias() {
+            out.listings.extend(self.find(&alias.name).flat_map(&listings));
+        }
         // gdb knows `long unsigned int` whatever an index says.
         if self.table.entries(name).iter().all(|entry| entry.tag() == gimli::DW_TAG_base_type) {
             let written = word.written();
@@ -54,6 +57,15 @@ impl<'a> Dictionary<'a> {
                 .extend(self.find_text(Digest::of(written).hash, written).flat_map(&listings));
             out.lacks_a_spelling = false;
         }
+    }
+
+    /// Whether gdb 18 would misread the name, and finds no other spelling. A namesake of `main`
+    /// is found all the same.
+    pub fn lacks_alias_of(&self, name: NameId) -> bool {
+        self.qualifier.at(name).alias().is_some_and(|alias| {
+            self.find(&alias.name).next().is_none()
+                && self.qualifier.text(&alias.name).starts_with(b"::")
+        })
     }
 
     /// Whether the name has a scope, of which the index knows nothing.

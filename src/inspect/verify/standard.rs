@@ -52,6 +52,15 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     let missing = missing.collect();
     let finding = Finding::fault("missing", "leaves out definitions, which lldb will not find");
     log.add_cases(finding, missing, |case| case.describe(table));
+
+    // Compilers write a table for each unit, which `add-index` keeps by default.
+    let report = if indexes.len() > 1 { Finding::note } else { Finding::fault };
+    let message = "lists units in which lldb then misses inlined methods or constants; add-index --format lldb leaves them out";
+    let finding = report("inlined", message);
+    let harmed =
+        listed.into_iter().filter(|unit| log.facts.lldb_must_scan.get(unit.index()) == Some(&true));
+    let cases = harmed.map(|unit| (Some(unit), log.program.unit(unit).offset)).collect();
+    log.add_cases(finding, cases, |offset| format!("the unit at {offset:#x}"));
 }
 
 /// An entry for each DIE that `entry` stands for.

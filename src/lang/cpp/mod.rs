@@ -17,7 +17,7 @@ use gimli::DwLang;
 
 pub use self::memo::Memo;
 use self::parser::{Features, Literals};
-pub use self::query::readings;
+pub use self::query::{readings, scope_ends};
 use super::spelling::Older;
 use super::{PLAIN, Rules, Spellings, Style};
 

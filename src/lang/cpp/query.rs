@@ -23,23 +23,29 @@ fn canonical(name: &[u8]) -> Vec<u8> {
     respelled.collect::<Vec<Vec<u8>>>().join(&b"::"[..])
 }
 
-/// Splits at each `::` outside brackets. After an operator's name, brackets no longer pair up.
 fn components(name: &[u8]) -> Vec<&[u8]> {
-    let (mut components, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    for (at, byte) in name.iter().enumerate() {
-        match byte {
-            b'<' | b'(' => depth += 1,
-            b'>' | b')' => depth = depth.saturating_sub(1),
-            b':' if depth == 0 && at >= start && name[at..].starts_with(b"::") => {
-                components.push(&name[start..at]);
-                start = at + 2;
+    let mut start = 0;
+    let mut up_to = |end: usize| &name[std::mem::replace(&mut start, end + 2)..end];
+    scope_ends(name).chain([name.len()]).map(&mut up_to).collect()
+}
+
+/// The offset of each `::` outside brackets. After an operator's name, brackets no longer pair up.
+pub fn scope_ends(name: &[u8]) -> impl Iterator<Item = usize> {
+    let (mut bytes, mut start, mut depth) = (name.iter().enumerate(), 0, 0usize);
+    std::iter::from_fn(move || {
+        loop {
+            match bytes.next()? {
+                (_, b'<' | b'(') => depth += 1,
+                (_, b'>' | b')') => depth = depth.saturating_sub(1),
+                (at, b':') if depth == 0 && at >= start && name[at..].starts_with(b"::") => {
+                    start = at + 2;
+                    return Some(at);
+                }
+                (at, b' ') if name[start..at].trim_ascii_start() == b"operator" => return None,
+                _ => {}
             }
-            b' ' if name[start..at].trim_ascii_start() == b"operator" => break,
-            _ => {}
         }
-    }
-    components.push(&name[start..]);
-    components
+    })
 }
 
 /// `f` for `f(int (*)()) const`.

@@ -98,7 +98,7 @@ impl<'a> Walker<'a, '_> {
         let mut id = None;
         if let Some(name) = name {
             let own = *id.insert(self.add(entry(name), home));
-            self.note_linkage_name(own, tag, flags, about.linkage_name);
+            self.note_linkage_name(own, about.linkage_name);
         }
         if let Some((linkage_name, style)) = self.linkage_name(tag, about, flags)? {
             let flags = flags.difference(Flags::MAIN) | Flags::LINKAGE;

@@ -1,30 +1,21 @@
-//! Gives C++'s `asm` labels entries of their own, since gdb 13 to 15 find a name by its label.
+//! Lists the things of C++ that gdb knows by a name outside their scope.
 //!
-//! A label is a linkage name that is not mangled. To see that is a cache miss for each DIE, so a
-//! unit's are looked at together.
-
-use gimli::constants::*;
+//! One kind has an `asm` label, a linkage name that is not mangled. gdb finds it by that, and by its
+//! local name alone. To tell a label is a cache miss for each DIE, so a unit's are looked at together.
+//! The other is a structure that has only a linkage name, as in `typedef struct {...} T`.
 
 use super::Walker;
 use crate::cache::prefetch;
 use crate::error::Result;
 use crate::lang::Style;
 use crate::scan::entry::{Entry, EntryId, Flags};
+use crate::scan::role::is_structure;
 use crate::scan::strings::Str;
 
 impl<'a> Walker<'a, '_> {
-    /// The symbol table leads gdb to a function that has not been inlined.
     #[inline(always)]
-    pub(super) fn note_linkage_name(
-        &mut self,
-        id: EntryId,
-        tag: DwTag,
-        flags: Flags,
-        name: Option<Str<'a>>,
-    ) {
-        if let (Some(linked), Some(name)) = (&mut self.linked, name)
-            && (flags.contains(Flags::INLINE) || matches!(tag, DW_TAG_variable | DW_TAG_member))
-        {
+    pub(super) fn note_linkage_name(&mut self, id: EntryId, name: Option<Str<'a>>) {
+        if let (Some(linked), Some(name)) = (&mut self.linked, name) {
             linked.push((id, name));
         }
     }
@@ -35,11 +26,24 @@ impl<'a> Walker<'a, '_> {
             if let Some(&(_, later)) = linked.get(at + 24) {
                 prefetch(self.reader.onwards(later), 0);
             }
-            if !self.reader.onwards(name).starts_with(b"_Z") {
-                let entry = self.out.entries[id.index()];
-                let (name, flags) =
-                    (self.keep(name)?, entry.flags.difference(Flags::MAIN) | Flags::LINKAGE);
+            let text = self.reader.onwards(name);
+            let is_label = !text.starts_with(b"_Z");
+            if !is_label && !text.starts_with(b"_ZZ") {
+                continue;
+            }
+            let entry = self.out.entries[id.index()];
+            let flags = entry.flags.difference(Flags::MAIN);
+            // The mangled name of a local class's method has a scope that its entry lacks. The
+            // symbol table leads gdb to the method unless it has been inlined.
+            if !is_label && !flags.contains(Flags::INLINE) {
+                continue;
+            }
+            if !is_structure(entry.tag) {
+                let (name, flags) = (self.keep(name)?, flags | Flags::LINKAGE);
                 self.out.push(Entry { name, style: Style::Verbatim, parent: None, flags, ..entry });
+            }
+            if is_label && (entry.parent.is_some() || !self.out.origins_of(id).is_empty()) {
+                self.out.push(Entry { parent: None, flags: flags | Flags::STRAY, ..entry });
             }
         }
         Ok(())

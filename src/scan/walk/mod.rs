@@ -7,6 +7,7 @@
 
 mod entries;
 mod functions;
+mod inlined;
 mod labels;
 mod naming;
 mod repeats;
@@ -84,6 +85,10 @@ pub fn walk(
     };
     walker.children(reader.children, &Context::default(), &mut Attrs::new())?;
     walker.out.has_unnamed_values = walker.has_unnamed_values();
+    walker.out.walked = walker.out.entries.len();
+    if units.facts.lto_copies && reader.abbrevs.may_inline_other_unit && extent != Extent::Scopes {
+        walker.add_copies_from_other_units()?;
+    }
     walker.add_labels()
 }
 
@@ -266,7 +271,7 @@ impl<'a> Walker<'a, '_> {
         let entry = Entry { name, style, parent, tag, flags, unit, die, definition };
         let id = self.add(entry, &context.home);
         if let Some(value) = cast.linkage_name() {
-            self.note_linkage_name(id, tag, flags, self.reader.name_in(value)?);
+            self.note_linkage_name(id, self.reader.name_in(value)?);
         }
         if !abbrev.has_children {
             return Ok(end);

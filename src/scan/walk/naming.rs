@@ -29,7 +29,8 @@ impl<'a> Walker<'a, '_> {
             (Sought::Address(address), _) => {
                 let mut ranges = Vec::new();
                 self.reader.add_addresses(attrs, &mut ranges)?;
-                ranges.iter().any(|range| range.contains(&address))
+                let space = &self.units.program.space;
+                ranges.iter().any(|range| range.contains(&address) && space.is_kept(range))
             }
         })
     }

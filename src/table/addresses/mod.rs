@@ -1,7 +1,8 @@
 //! Decides which unit each address belongs to.
 //!
-//! Units claim the same bytes when the linker folds equal functions, and bytes outside the
-//! program when it discards one. gdb 17 and 18 reject an index that keeps either.
+//! Units claim the same bytes when the linker folds equal functions, and bytes from address zero
+//! when it discards one. gdb 17 and 18 reject an index whose ranges overlap or lie in no section.
+//! In firmware the program itself starts at zero, and discarded functions then cover its code.
 
 mod sweep;
 
@@ -11,7 +12,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::sweep::{Run, sweep};
-use crate::dwarf::{Claims, UnitId};
+use crate::dwarf::{AddressSpace, Claims, UnitId};
 use crate::pieces::starts;
 use crate::scan::UnitFacts;
 
@@ -34,41 +35,72 @@ pub struct Settled<'c> {
     starts: Vec<usize>,
 }
 
-/// The claims within the program's sections. As in gdb without an index, what DIEs say comes
-/// before what `.debug_aranges` says.
-pub fn settled<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
-    clipped(facts.from_dies.iter().chain(&facts.aranges.sets), allocated)
+/// A unit, and some [`tidy`] ranges that it claims.
+type List<'c> = (UnitId, Cow<'c, [Range<u64>]>);
+
+/// The claims within these `sections` of the program, without those of discarded functions. As in
+/// gdb without an index, what DIEs say comes before what `.debug_aranges` says.
+pub fn settled<'f>(
+    facts: &'f UnitFacts,
+    space: &AddressSpace,
+    sections: &[Range<u64>],
+) -> Settled<'f> {
+    let mut lists = lists(all_claims(facts), false);
+    lists.extend(claim_on_zero(facts, space).map(|(unit, range)| (unit, vec![range].into())));
+    clipped(lists, sections)
 }
 
-/// As [`settled`], but the other way round.
-pub fn with_aranges_first<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
-    clipped(facts.aranges.sets.iter().chain(&facts.from_dies), allocated)
+/// What gdb makes of `.debug_aranges`, if the sets that it lacks are appended.
+pub fn with_aranges_first<'f>(facts: &'f UnitFacts, space: &AddressSpace) -> Settled<'f> {
+    let claims = facts.aranges.sets.iter().chain(&facts.from_dies);
+    clipped(lists(claims, space.starts_at_zero()), &space.allocated)
 }
 
 /// What gdb 18.1 writes: each source settled by itself, and nothing clipped.
-pub fn as_gdb_writes<'f>(facts: &'f UnitFacts, allocated: &[Range<u64>]) -> Settled<'f> {
-    let zero_is_real = is_zero_real(allocated);
-    first_claims(&facts.from_dies, zero_is_real).then(&facts.aranges.sets, &[], zero_is_real)
+pub fn as_gdb_writes<'f>(facts: &'f UnitFacts, space: &AddressSpace) -> Settled<'f> {
+    let zero_is_real = space.starts_at_zero();
+    first_claims(&facts.from_dies, zero_is_real).then(lists(&facts.aranges.sets, zero_is_real), &[])
 }
 
 /// Gives each byte to the first claim on it.
 pub fn first_claims(claims: &[Claims], zero_is_real: bool) -> Settled<'_> {
-    Settled::empty().then(claims, &[], zero_is_real)
+    Settled::empty().then(lists(claims, zero_is_real), &[])
 }
 
-/// The [`first_claims`], as far as they lie in a section.
-fn clipped<'c>(claims: impl Iterator<Item = &'c Claims>, allocated: &[Range<u64>]) -> Settled<'c> {
+/// No unit has two lists: its DIEs are asked only if it has no set.
+pub fn all_claims(facts: &UnitFacts) -> impl Iterator<Item = &Claims> + Clone {
+    facts.from_dies.iter().chain(&facts.aranges.sets)
+}
+
+/// Of the claims that start at zero, the one whose function is really there. That overlaps no other
+/// code, and as a rule has a symbol of its size.
+fn claim_on_zero(facts: &UnitFacts, space: &AddressSpace) -> Option<Claim> {
+    if space.is_vacant_at_zero() {
+        return None;
+    }
+    let ranges = all_claims(facts).flat_map(|own| own.ranges.iter().map(|range| (own.unit, range)));
+    let ranges = ranges.filter(|(_, range)| !range.is_empty());
+    let starts = ranges.clone().map(|(_, range)| range.start);
+    let next_start = starts.filter(|&start| start != 0).min().unwrap_or(u64::MAX);
+    let from_zero = ranges.filter(|(_, range)| range.start == 0);
+    let (unit, range) =
+        from_zero.min_by_key(|(_, range)| (range.end > next_start, !space.is_kept(range)))?;
+    Some((unit, range.clone()))
+}
+
+fn lists<'c>(claims: impl IntoIterator<Item = &'c Claims>, zero_is_real: bool) -> Vec<List<'c>> {
+    let claims = Vec::from_iter(claims).into_par_iter();
+    claims.map(|own| (own.unit, tidy(&own.ranges, zero_is_real))).collect()
+}
+
+/// Gives each byte of the `sections` to the first list that has it.
+fn clipped<'c>(lists: Vec<List<'c>>, sections: &[Range<u64>]) -> Settled<'c> {
     let (mut gaps, mut end) = (Vec::new(), 0);
-    for section in tidy(allocated, true).iter() {
+    for section in tidy(sections, true).iter() {
         gaps.push(std::mem::replace(&mut end, section.end)..section.start);
     }
     gaps.push(end..u64::MAX);
-    Settled::empty().then(claims, &tidy(&gaps, true), is_zero_real(allocated))
-}
-
-/// Linkers move discarded code to address zero, but a program may also lie there.
-pub fn is_zero_real(allocated: &[Range<u64>]) -> bool {
-    allocated.iter().any(|section| section.start == 0)
+    Settled::empty().then(lists, &tidy(&gaps, true))
 }
 
 /// The same bytes, as sorted ranges that are not empty and do not touch.
@@ -96,15 +128,10 @@ impl<'c> Settled<'c> {
     }
 
     /// Settles more claims among themselves, and appends those that lie in none of the `gaps`.
-    fn then(
-        mut self,
-        claims: impl IntoIterator<Item = &'c Claims>,
-        gaps: &[Range<u64>],
-        zero_is_real: bool,
-    ) -> Settled<'c> {
-        let (claims, known) = (Vec::from_iter(claims), self.lists.len());
-        self.units.extend(claims.iter().map(|own| own.unit));
-        self.lists.par_extend(claims.par_iter().map(|own| tidy(&own.ranges, zero_is_real)));
+    fn then(mut self, lists: Vec<List<'c>>, gaps: &[Range<u64>]) -> Settled<'c> {
+        let known = self.lists.len();
+        self.units.extend(lists.iter().map(|&(unit, _)| unit));
+        self.lists.extend(lists.into_iter().map(|(_, ranges)| ranges));
         // As list 0, the gaps win all their bytes. Their runs are then dropped.
         let lists = [gaps].into_iter().chain(self.lists[known..].iter().map(|list| &list[..]));
         let runs = sweep(&Vec::from_iter(lists)).into_iter().filter(|run| run.list != 0);
@@ -136,6 +163,20 @@ impl<'c> Settled<'c> {
         })
     }
 
+    /// Whether each byte has the same unit in both.
+    pub fn agrees_with(&self, other: &Settled<'_>) -> bool {
+        let joined = |settled: &Settled<'_>| {
+            let mut claims = Vec::from_iter(settled.iter());
+            claims.dedup_by(|(unit, next), (earlier_unit, range)| {
+                let touches = unit == earlier_unit && next.start == range.end;
+                range.end = if touches { next.end } else { range.end };
+                touches
+            });
+            claims
+        };
+        joined(self) == joined(other)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Claim> {
         self.of_runs(0..self.runs.len())
     }
@@ -162,7 +203,7 @@ mod tests {
             lowest in 0..2u64,
         ) {
             let (claims, sections) = (claims(lists), [11..30, 3..6, lowest..3, 8..9]);
-            let settled = [first_claims(&claims, lowest == 0), clipped(claims.iter(), &sections)];
+            let settled = [first_claims(&claims, lowest == 0), clipped(super::lists(&claims, lowest == 0), &sections)];
             let [whole, clipped] = settled.each_ref().map(|own| Vec::from_iter(own.iter()));
             prop_assert_eq!(settled.map(|own| own.count()), [whole.len(), clipped.len()]);
             for byte in 0..40 {
@@ -183,7 +224,7 @@ mod tests {
     fn claims_that_nobody_contests_are_not_copied() {
         let bytes = |numbers: Range<u64>| Vec::from_iter(numbers.map(|at| 4 * at..4 * at + 1));
         let claims = claims([bytes(1001..6001), bytes(1..1001)]);
-        let settled = clipped(claims.iter(), &[4..6000, 6000..u64::MAX]);
+        let settled = clipped(lists(&claims, false), &[4..6000, 6000..u64::MAX]);
         assert_eq!(settled.run_starts(), [0, 1000, 1000 + RUN]);
         assert_eq!(Vec::from_iter(settled.iter().map(|(_, range)| range)), bytes(1..6001));
         assert!(settled.lists.iter().all(|list| matches!(list, Cow::Borrowed(_))));

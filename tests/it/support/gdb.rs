@@ -2,22 +2,38 @@
 //!
 //! `DWINDEX_TEST_GDBS` lists the gdbs to ask, as `PATH` lists directories. The default is `gdb`.
 
-use std::collections::BTreeSet;
-use std::env;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
+use std::{env, fs};
 
-use super::index::{self, Index};
+use serde::de::DeserializeOwned;
+
+use super::queries::{Symbols, THEN};
 use super::{Scratch, missing};
+
+pub const TOO_SLOW: &str = "<too slow>\n";
+pub const CRASHED: &str = "<crashed>\n";
+
+const SETTINGS: [&str; 7] = [
+    "set auto-load off",
+    // The C library's debug files, where they are installed, would make `start` slow.
+    "set debug-file-directory /none",
+    "set max-completions unlimited",
+    // Threads do not survive a fork, and leave to chance which of several equal names comes first.
+    "maint set worker-threads 0",
+    "maint set internal-error corefile no",
+    "maint set internal-error quit yes",
+    "set width unlimited",
+];
 
 #[derive(Clone)]
 pub struct Gdb {
     pub path: PathBuf,
     pub major: u32,
-    /// Zero unless a test needs more: with threads, which of several equal names gdb finds first is
-    /// left to chance.
-    pub worker_threads: u32,
+    /// The seconds of CPU time after which a query's answer is [`TOO_SLOW`].
+    pub patience: f64,
 }
 
 static ALL: LazyLock<Vec<Gdb>> = LazyLock::new(|| {
@@ -45,33 +61,69 @@ impl Gdb {
         let output = Command::new(&path).arg("--version").env("DEBUGINFOD_URLS", "").output();
         let text = String::from_utf8(output.expect("gdb is installed").stdout).unwrap();
         let version = text.lines().next().unwrap().rsplit(' ').next().unwrap();
-        Gdb { major: version.split('.').next().unwrap().parse().unwrap(), path, worker_threads: 0 }
+        Gdb { major: version.split('.').next().unwrap().parse().unwrap(), path, patience: 60.0 }
     }
 
     /// Runs the commands, and returns all that gdb printed.
     pub fn session(&self, scratch: &Scratch, commands: &[String]) -> String {
         let mut command = scratch.command("sh");
         command.args(["-c", r#"exec timeout 1800 "$0" -nx -batch "$@" 2>&1"#]).arg(&self.path);
-        command.args(["-iex", "set auto-load off", "-iex", "set max-completions 100"]);
-        if self.major >= 13 {
-            command.args(["-iex", &format!("maint set worker-threads {}", self.worker_threads)]);
-        }
+        command.args(SETTINGS.iter().flat_map(|setting| ["-iex", setting]));
         let output = command.args(commands.iter().flat_map(|line| ["-ex", line])).output().unwrap();
         String::from_utf8_lossy(&output.stdout).into()
     }
 
-    /// One answer for each query, or fewer if gdb died. The file is loaded afresh for each, so
-    /// that no query finds a unit that another has had read.
+    /// Loads the file, calls `main` in one of `scripts`, and reads the JSON that this leaves.
+    fn call<T: DeserializeOwned>(
+        &self,
+        scratch: &Scratch,
+        file: &str,
+        script: &str,
+        argument: impl Display,
+    ) -> T {
+        let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/scripts");
+        let commands = [
+            format!("file {file}"),
+            format!("source {scripts}/{script}"),
+            format!("python main({argument})"),
+        ];
+        let said = self.session(scratch, &commands);
+        let json = fs::read(scratch.path("result.json"));
+        let json = json.unwrap_or_else(|_| panic!("gdb {} died on {file}:\n{said}", self.major));
+        fs::remove_file(scratch.path("result.json")).unwrap();
+        serde_json::from_slice(&json).unwrap()
+    }
+
+    /// One answer for each query, each from a gdb that has done nothing but load the file.
     pub fn answers(&self, scratch: &Scratch, file: &str, queries: &[String]) -> Vec<String> {
-        let load = format!("file {file}");
-        let each = |query: &String| {
-            ["delete", "file", &load, r"echo <<<\n", query, r"echo >>>\n"].map(String::from)
-        };
-        let text = self.session(scratch, &queries.iter().flat_map(each).collect::<Vec<_>>());
-        text.split("<<<\n")
-            .skip(1)
-            .filter_map(|rest| Some(without_serial_number(rest.rsplit_once(">>>\n")?.0)))
-            .collect()
+        if queries.is_empty() {
+            return Vec::new();
+        }
+        let commands = Vec::from_iter(queries.iter().map(|own| Vec::from_iter(own.split(THEN))));
+        scratch.write("queries.json", serde_json::to_vec(&commands).unwrap());
+        self.call(scratch, file, "ask.py", self.patience)
+    }
+
+    /// All that gdb knows of the file.
+    pub fn symbols(&self, scratch: &Scratch, file: &str) -> Symbols {
+        self.call(scratch, &format!("-readnow {file}"), "symbols.py", "None")
+    }
+
+    /// The same for the units of a few functions, since gdb cannot load all of a large file.
+    pub fn some_symbols(&self, scratch: &Scratch, file: &str, functions: usize) -> Symbols {
+        self.call(scratch, file, "symbols.py", functions)
+    }
+
+    /// Runs an `add-index` on `prog` as a user of this gdb would, and has `verify` pass the result.
+    /// Returns whether that user is told that gdb will ignore it.
+    #[track_caller]
+    pub fn index(&self, scratch: &Scratch, command: &str) -> bool {
+        let said =
+            scratch.sh(&format!("GDB={:?} {command} 2>&1; dwindex verify -q prog", self.path));
+        let is_warned = said.contains(&format!("gdb {} will ignore", self.major));
+        let others = said.lines().filter(|line| !line.contains("no table for lldb"));
+        assert_eq!(others.count(), usize::from(is_warned), "{said}");
+        is_warned
     }
 
     /// The index section that gdb uses, and any warning that it gave on loading the file.
@@ -93,6 +145,13 @@ impl Gdb {
         self.index_in_use(scratch, file) == (Some(".gdb_index"), None)
     }
 
+    /// Gives `prog` the `.debug_names` that gdb itself writes.
+    pub fn add_own_table(&self, scratch: &Scratch) {
+        self.session(scratch, &["file prog".into(), "save gdb-index -dwarf-5 .".into()]);
+        scratch.sh("objcopy --dump-section .debug_str=old prog unused; cat old prog.debug_str >new
+             objcopy --add-section .debug_names=prog.debug_names --update-section .debug_str=new prog");
+    }
+
     /// The index that gdb itself writes.
     pub fn own_index(&self, scratch: &Scratch, file: &str) -> Vec<u8> {
         scratch.sh("mkdir -p by-gdb");
@@ -101,114 +160,22 @@ impl Gdb {
     }
 }
 
-/// Whether the index of `prog` changes gdb's answer to any of the queries.
-pub fn harms(gdb: &Gdb, scratch: &Scratch, queries: &[&str]) -> bool {
-    let queries: Vec<String> = queries.iter().map(|&query| query.into()).collect();
+/// Those of the queries to which the index of `prog` changes gdb's answer.
+pub fn harmed<'q>(gdb: &Gdb, scratch: &Scratch, queries: &[&'q str]) -> Vec<&'q str> {
+    let owned = Vec::from_iter(queries.iter().map(|&query| query.to_owned()));
     scratch.sh("dwindex remove-index prog -o bare");
-    let answers = |file| gdb.answers(scratch, file, &queries).concat().replace("bare", "prog");
-    answers("bare") != answers("prog")
+    let [without, with] = ["bare", "prog"].map(|file| gdb.answers(scratch, file, &owned));
+    let differs =
+        |at: &usize| without[*at].replace("bare", "prog") != with[*at].replace("bare", "prog");
+    (0..queries.len()).filter(differs).map(|at| queries[at]).collect()
+}
+
+pub fn harms(gdb: &Gdb, scratch: &Scratch, queries: &[&str]) -> bool {
+    !harmed(gdb, scratch, queries).is_empty()
 }
 
 /// The queries in `testdata/DIRECTORY/queries.gdb`.
 pub fn written_queries(directory: &str) -> Vec<String> {
-    let text = std::fs::read_to_string(super::testdata().join(directory).join("queries.gdb"));
+    let text = fs::read_to_string(super::testdata().join(directory).join("queries.gdb"));
     text.unwrap().lines().map(String::from).collect()
-}
-
-/// Queries about a sample of the names and addresses of a complete index, the same on every run.
-pub fn sampled_queries(complete: &Index, count: usize) -> Vec<String> {
-    let mut state = 0x2545_f491_4f6c_dd1d_u64;
-    let mut below = |limit: usize| {
-        state =
-            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (state >> 33) as usize % limit
-    };
-    let is_askable = |name: &String| name.len() < 1000 && !name.contains('\'');
-    let names: Vec<_> = complete.names.iter().filter(|(name, _)| is_askable(name)).collect();
-    let mut queries = Vec::new();
-    for _ in 0..count {
-        let (name, listings) = names[below(names.len())];
-        let is_ambiguous = listings.len() > 1 && listings[0].is_static;
-        queries.push(match listings[0].kind {
-            index::FUNCTION => format!("break '{name}'"),
-            // gdb 18 may pick another of several statics of one name.
-            index::VARIABLE if is_ambiguous => format!("info variables -n ^{name}$"),
-            index::VARIABLE => format!("print '{name}'"),
-            index::TYPE if is_ambiguous => format!("info types ^{name}$"),
-            _ => format!("ptype '{name}'"),
-        });
-    }
-    for _ in 0..(count / 4).min(complete.addresses.len()) {
-        let (range, _) = &complete.addresses[below(complete.addresses.len())];
-        queries.push(format!(
-            "info line *{:#x}",
-            range.start + below((range.end - range.start) as usize) as u64
-        ));
-    }
-    queries.sort();
-    queries.dedup();
-    queries
-}
-
-impl Gdb {
-    /// Asks again now that `file` has an index, and returns each query whose answer has changed,
-    /// with both answers.
-    ///
-    /// gdb's own scan misses some names that it knows once their unit is loaded. An index that
-    /// leads to the answer which gdb gives with every unit loaded has changed nothing that matters.
-    /// That never excuses a lost name: what gdb misses with every unit loaded is a matter of chance.
-    pub fn changes(
-        &self,
-        scratch: &Scratch,
-        file: &str,
-        queries: &[String],
-        before: &[String],
-    ) -> Vec<(String, String)> {
-        let after = self.answers(scratch, file, queries);
-        for (answers, when) in [(before, "without"), (&after, "with")] {
-            assert!(
-                answers.len() == queries.len(),
-                "gdb {} died {when} an index, at: {}",
-                self.major,
-                queries[answers.len()]
-            );
-        }
-        let differs = |at: usize, other: &String| match queries[at].starts_with("info line") {
-            // Several locations come in the order of their addresses in gdb's memory.
-            true => other.lines().collect::<BTreeSet<_>>() != after[at].lines().collect(),
-            false => *other != after[at],
-        };
-        let differing: Vec<usize> =
-            (0..queries.len()).filter(|&at| differs(at, &before[at])).collect();
-        if differing.is_empty() {
-            return Vec::new();
-        }
-        let again: Vec<String> = differing.iter().map(|&at| queries[at].clone()).collect();
-        let all_loaded = self.answers(scratch, &format!("-readnow {file}"), &again);
-        let is_wrong = |&(nth, at): &(usize, usize)| {
-            let is_lost = is_miss(&after[at]) && !is_miss(&before[at]);
-            is_lost || all_loaded.get(nth).is_none_or(|loaded| differs(at, loaded))
-        };
-        let describe = |(_, at): (usize, usize)| {
-            (queries[at].clone(), format!("-- without\n{}-- with\n{}", before[at], after[at]))
-        };
-        differing.into_iter().enumerate().filter(is_wrong).map(describe).collect()
-    }
-}
-
-/// Whether gdb says that it knows no such name.
-pub fn is_miss(answer: &str) -> bool {
-    answer.starts_with("No ") || answer.contains("not defined")
-}
-
-/// Drops the number in `$3 =` and `Breakpoint 3`, which tells only of earlier queries.
-fn without_serial_number(answer: &str) -> String {
-    let line = |line: &str| match ["$", "Breakpoint "].iter().find(|lead| line.starts_with(**lead))
-    {
-        Some(lead) => {
-            format!("{lead}{}", line[lead.len()..].trim_start_matches(|c: char| c.is_ascii_digit()))
-        }
-        None => line.to_owned(),
-    };
-    answer.split_inclusive('\n').map(line).collect()
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 pub const TYPE: u32 = 1;
 pub const VARIABLE: u32 = 2;
 pub const FUNCTION: u32 = 3;
+pub const OTHER: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Listing {
@@ -23,9 +24,10 @@ pub struct Index {
     pub addresses: Vec<(Range<u64>, u32)>,
     pub names: BTreeMap<String, Vec<Listing>>,
     pub main: Option<String>,
-    /// Where the address table and each name's text lie in the section.
+    /// Where the address table, and each name's text and vector, lie in the section.
     pub address_area: usize,
     pub name_offsets: BTreeMap<String, usize>,
+    pub vector_offsets: BTreeMap<String, usize>,
 }
 
 fn hash(name: &[u8]) -> u32 {
@@ -60,6 +62,7 @@ impl Index {
                 .then(|| String::from_utf8_lossy(text(word(area(4) + 4))).into()),
             address_area: area(2),
             name_offsets: BTreeMap::new(),
+            vector_offsets: BTreeMap::new(),
         };
         for number in (0..slots).filter(|&number| slot(number) != (0, 0)) {
             let (name, vector) = (text(slot(number).0), pool + slot(number).1 as usize);
@@ -75,6 +78,7 @@ impl Index {
             };
             let name = String::from_utf8_lossy(name).into_owned();
             index.name_offsets.insert(name.clone(), pool + slot(number).0 as usize);
+            index.vector_offsets.insert(name.clone(), vector);
             assert!(
                 index.names.insert(name, values.map(listing).collect()).is_none(),
                 "a name is listed twice"

@@ -56,12 +56,20 @@ impl Llvm {
         answers.iter().map(sorted).collect()
     }
 
-    /// Whether lldb sets a breakpoint without spending any time on an index of its own.
+    /// Whether lldb leaves some unit unscanned, since a table has its names.
     pub fn uses_table(&self, scratch: &Scratch, file: &str) -> bool {
-        let commands = [&format!("target create {file}"), "b no_such_function", "statistics dump"];
-        let statistics = self.session(scratch, &commands.map(String::from)).pop().unwrap();
-        let (_, rest) = statistics.split_once("\"totalDebugInfoIndexTime\":").expect(&statistics);
-        rest.split(',').next().unwrap().trim().parse::<f64>().unwrap() == 0.0
+        let log = "log enable -f lookups.log dwarf lookups";
+        self.session(
+            scratch,
+            &[log, &format!("target create {file}"), "b no_such_function"].map(String::from),
+        );
+        let scanned =
+            String::from_utf8_lossy(&scratch.read("lookups.log")).matches("IndexUnit").count();
+        let units = scratch.sh(&format!(
+            "llvm-dwarfdump{} --recurse-depth=0 --debug-info --debug-types {file}",
+            self.suffix
+        ));
+        scanned < units.matches(" Unit: ").count()
     }
 
     #[track_caller]

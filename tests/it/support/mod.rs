@@ -4,6 +4,8 @@ pub mod dwarf;
 pub mod gdb;
 pub mod index;
 pub mod lldb;
+pub mod queries;
+pub mod verdict;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -86,7 +88,8 @@ impl Scratch {
         names
     }
 
-    /// A command that finds the program under test as `dwindex`, and `testdata` in `$SRC`.
+    /// A command that finds the program under test as `dwindex`, and `testdata` in `$SRC`. To dwindex
+    /// the machine's gdb seems to be 13, whatever is installed.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let ours = Path::new(env!("CARGO_BIN_EXE_dwindex")).parent().unwrap().to_owned();
         let path = env::var_os("PATH").unwrap();
@@ -99,6 +102,8 @@ impl Scratch {
             )
             .env("SRC", testdata())
             .env("DEBUGINFOD_URLS", "")
+            .env("GDB", testdata().join("gdb-13"))
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .env("LC_ALL", "C")
             .stdin(Stdio::null());
         for inherited in [
@@ -129,6 +134,12 @@ impl Scratch {
         let ran = self.run(script);
         assert_eq!(ran.status, 0, "{script}\n{}{}", ran.stdout, ran.stderr);
         ran.stdout
+    }
+
+    /// The same for a script that prints JSON.
+    #[track_caller]
+    pub fn json(&self, script: &str) -> serde_json::Value {
+        serde_json::from_str(&self.sh(script)).unwrap()
     }
 
     /// Runs a script that must succeed and print nothing.

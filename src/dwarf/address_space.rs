@@ -1,0 +1,72 @@
+//! Where the program lies, which decides what the addresses in its DWARF mean.
+
+use std::ops::Range;
+
+use crate::elf::Elf;
+
+#[derive(Clone)]
+pub struct AddressSpace {
+    /// The addresses of the program's sections.
+    pub allocated: Vec<Range<u64>>,
+    /// Those of the sections that hold instructions.
+    pub code: Vec<Range<u64>>,
+    /// MIPS takes an address of 32 bits for a signed number, and so does gdb.
+    is_signed: bool,
+    is_64: bool,
+    /// Nothing has been discarded from such a file.
+    is_relocatable: bool,
+    /// How far each thing at address zero reaches, in order. `None` if there are no symbols to tell.
+    ends_from_zero: Option<Vec<u64>>,
+}
+
+impl AddressSpace {
+    pub fn new(file: &Elf<'_>) -> AddressSpace {
+        let mut space = AddressSpace {
+            allocated: file.allocated_ranges(),
+            code: file.code_ranges(),
+            is_signed: file.has_signed_addresses(),
+            is_64: file.is_64,
+            is_relocatable: file.is_relocatable(),
+            ends_from_zero: Some(Vec::new()),
+        };
+        if space.starts_at_zero() {
+            space.ends_from_zero = file.sizes_at_zero();
+        }
+        let widen = |ranges: &[Range<u64>]| {
+            Vec::from_iter(ranges.iter().map(|range| space.widen_own(range.clone())))
+        };
+        (space.allocated, space.code) = (widen(&space.allocated), widen(&space.code));
+        space
+    }
+
+    /// Linkers move what they discard to address zero, but a program may also lie there.
+    pub fn starts_at_zero(&self) -> bool {
+        self.allocated.iter().any(|section| section.start == 0)
+    }
+
+    /// Whether it is sure that no function or variable lies at zero.
+    pub fn is_vacant_at_zero(&self) -> bool {
+        !self.is_relocatable && self.ends_from_zero.as_ref().is_some_and(Vec::is_empty)
+    }
+
+    /// Whether it is sure that the linker has kept the function or variable that claims this range.
+    pub fn is_kept(&self, range: &Range<u64>) -> bool {
+        let has_end = |ends: &Vec<u64>| ends.binary_search(&range.end).is_ok();
+        range.start != 0 || self.is_relocatable || self.ends_from_zero.as_ref().is_some_and(has_end)
+    }
+
+    /// The range as gdb sees it, if it is stated in addresses of so many bytes.
+    #[inline]
+    pub fn widen(&self, range: Range<u64>, address_size: u8) -> Range<u64> {
+        const HIGH_HALF: u64 = !0 << 32;
+        if self.is_signed && address_size == 4 && range.start >> 31 == 1 {
+            return range.start | HIGH_HALF..range.end.saturating_add(HIGH_HALF);
+        }
+        range
+    }
+
+    /// The same for a range that is stated as the ELF headers state theirs.
+    pub fn widen_own(&self, range: Range<u64>) -> Range<u64> {
+        self.widen(range, if self.is_64 { 8 } else { 4 })
+    }
+}

@@ -1,0 +1,6 @@
+volatile int ticks;
+int work(int);
+
+__attribute__((section(".boot"))) void reset(void) {
+    for (;;) ticks = work(ticks);
+}
