@@ -35,7 +35,9 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
         if facts.is_partial[id.index()] || keeps_sets && facts.aranges.covers[id.index()] {
             continue;
         }
-        let width = usize::from(unit.encoding.address_size);
+        // gdb does not extend the sign of a MIPS address here, as it does elsewhere.
+        let is_wide = own.last().is_some_and(|(_, range)| range.start > u32::MAX.into());
+        let width = if is_wide { 8 } else { usize::from(unit.encoding.address_size) };
         let header_size = 12usize.next_multiple_of(2 * width);
         let length = header_size - 4 + (own.len() + 1) * 2 * width;
         let mut put = |value, width| sets.fixed(value, width, sections.endian);

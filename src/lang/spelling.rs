@@ -100,13 +100,9 @@ impl Style {
         if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }
 
-    /// Whether [`Style::prefix_lengths`] may find any.
-    pub fn has_prefixes(self, name: &[u8]) -> bool {
-        match self {
-            Style::Dots | Style::AdaEncoded => true,
-            Style::Colons | Style::Verbatim | Style::C => memchr::memchr(b':', name).is_some(),
-            Style::Cpp | Style::Ada => false,
-        }
+    /// Whether [`Style::prefix_lengths`] can find any, in a name with or without a parent.
+    pub fn has_prefixes(self, has_parent: bool) -> bool {
+        matches!(self, Style::Dots | Style::AdaEncoded) || self == Style::Colons && !has_parent
     }
 
     /// The lengths of the scopes that a local name spells out itself: `a` and `a.b` in `a.b.c`, or
@@ -116,8 +112,8 @@ impl Style {
         let mut lengths: Vec<usize> = match self {
             Style::Dots => memchr::memchr_iter(b'.', name).collect(),
             Style::AdaEncoded => memchr::memmem::find_iter(name, b"__").collect(),
-            Style::Colons | Style::Verbatim | Style::C => cpp::scope_ends(name).collect(),
-            Style::Cpp | Style::Ada => return Vec::new(),
+            Style::Colons => cpp::scope_ends(name).collect(),
+            _ => return Vec::new(),
         };
         lengths.retain(|&length| length != 0);
         lengths

@@ -7,8 +7,8 @@ use std::iter::successors;
 
 use super::{Entry, NameId, Table};
 use crate::dwarf::UnitId;
-use crate::error::Result;
-use crate::limits::Budget;
+use crate::error::{Result, refuse};
+use crate::limits::{Budget, MAX_ENTRIES};
 
 const NONE: u32 = u32::MAX;
 
@@ -17,7 +17,7 @@ pub struct MemberUnits {
     /// The last name's come first.
     units: Vec<UnitId>,
     /// Where each name's units end, and then a zero. They start where the next name's end.
-    ends: Vec<usize>,
+    ends: Vec<u32>,
 }
 
 impl MemberUnits {
@@ -46,14 +46,17 @@ impl MemberUnits {
                 };
                 let own = table.entries(NameId(member as u32)).iter().map(&unit_of);
                 units.extend(own.filter(|&unit| is_new(unit)));
-                for at in ends[member + 1]..ends[member] {
+                for at in ends[member + 1] as usize..ends[member] as usize {
                     if is_new(units[at]) {
                         units.push(units[at]);
                     }
                 }
             }
             budget.spend(size_of_val(&units[start..]))?;
-            ends[scope] = units.len();
+            if units.len() > MAX_ENTRIES {
+                refuse!("there are more names than the limit of {MAX_ENTRIES}");
+            }
+            ends[scope] = units.len() as u32;
             if let Some(NameId(outer)) = table.names[scope].parent() {
                 next_member[scope] =
                     std::mem::replace(&mut first_member[outer as usize], scope as u32);
@@ -66,7 +69,7 @@ impl MemberUnits {
     #[inline]
     pub fn of(&self, NameId(scope): NameId) -> &[UnitId] {
         match self.ends.get(scope as usize..) {
-            Some(&[end, start, ..]) => &self.units[start..end],
+            Some(&[end, start, ..]) => &self.units[start as usize..end as usize],
             _ => &[],
         }
     }

@@ -34,12 +34,12 @@ pub fn remove_known(changes: &mut Vec<Change>, gdb: &Gdb, scratch: &Scratch) {
             }
             // The methods of local classes, as the test programs call them. Their lines are found.
             (..=12, _) if query.contains("first") || query.contains("operator()") => {
-                let place = without.split_once(" at 0x").and_then(|(_, rest)| {
-                    let (address, rest) = rest.split_once(": file ")?;
-                    Some((address, rest.split_once(".\n")?.0.replace(", line ", ":")))
-                });
-                place.is_some_and(|(address, line)| {
-                    ask("prog", format!("break {line}{THEN}info breakpoints")).contains(address)
+                let location =
+                    without.split_once(" at 0x").and_then(|(_, rest)| rest.split_once(": file "));
+                location.is_some_and(|(_, rest)| {
+                    let line = rest.split(".\n").next().unwrap().replace(", line ", ":");
+                    let query = format!("break {line}{THEN}info breakpoints");
+                    is_same(&ask("prog", query.clone()), &ask("plain", query))
                 })
             }
             // By its mangled name, a function gets one of its clones.

@@ -1,7 +1,7 @@
 //! Programs as compilers and linkers really make them, each put to the differential test.
 
 use crate::differential::Case;
-use crate::support::gdb::Gdb;
+use crate::support::gdb::{Gdb, harms};
 use crate::support::{Scratch, require};
 
 /// `name: [tools] [sources] { fields of Case } script;`
@@ -193,13 +193,17 @@ fn other_machines() {
 #[test]
 fn mips_in_the_upper_half() {
     require!("clang", "ld.lld", "gdb-multiarch");
-    for flags in ["-gdwarf-4", "-gdwarf-5 -ffunction-sections", "-gdwarf-4 -gdwarf-aranges"] {
+    for flags in ["-gdwarf-4", "-gdwarf-4 -ffunction-sections", "-gdwarf-4 -gdwarf-aranges"] {
         let scratch = Scratch::with(&format!(
             "clang --target=mipsel-unknown-elf -fno-pic -mno-abicalls {flags} -c $SRC/firmware/*.c
              ld.lld -e reset --image-base=0x80000000 -Ttext=0x80010000 *.o -o prog"
         ));
         Case { oracle: false, ..Case::new(&scratch, &[]) }.check_with(&multiarch());
         assert!(scratch.sh("dwindex lookup prog 0x80010004").starts_with("long_and_unused\t"));
+        // gdb 13 reads the completed `.debug_aranges` as later releases do beside `.debug_names`.
+        let query = ["info line *0x80010004"];
+        scratch.silently("dwindex add-index -dwarf-5 prog");
+        assert!(!harms(&multiarch()[0], &scratch, &query));
     }
 }
 

@@ -36,12 +36,13 @@ impl Misreading {
         }
         // gdb demangles what a user asks for.
         let is_mangled = word.starts_with(b"_Z") || word.starts_with(b"_R");
-        if is_mangled || matches!(style, Style::Ada | Style::AdaEncoded) {
+        let is_guessed_right = matches!(style, Style::Ada | Style::AdaEncoded)
+            || memchr::memchr2(b'<', b':', word).is_some();
+        if is_mangled || is_guessed_right {
             return Misreading::None;
         }
         let has_underscores = word.array_windows().fold(false, |has, pair| has | (pair == b"__"));
-        let has_dot = style != Style::Dots && word.contains(&b'.');
-        if !has_underscores && !has_dot || word.iter().any(|byte| b"<:".contains(byte)) {
+        if !has_underscores && (style == Style::Dots || memchr::memchr(b'.', word).is_none()) {
             Misreading::None
         } else if !has_underscores || word[0] != b'_' || word.starts_with(b"_ada_") {
             Misreading::Cut
@@ -55,10 +56,9 @@ impl Misreading {
 pub fn is_missed_as_ada(word: &[u8], style: Style, entries: &[Entry]) -> bool {
     // In Ada `__f(int)` is another name, and no name with a capital is completed. The symbol table
     // completes those that it has.
-    let has_parameters = |entry: &Entry| style == Style::Cpp && entry.kind() == Kind::Function;
     let lacks_symbol =
         |entry: &Entry| !entry.is(Flags::PER_UNIT) || entry.is(Flags::INLINE | Flags::LINKAGE);
-    entries.iter().any(has_parameters)
+    style == Style::Cpp && entries.iter().any(|entry| entry.kind() == Kind::Function)
         || word.iter().any(u8::is_ascii_uppercase) && entries.iter().any(lacks_symbol)
 }
 

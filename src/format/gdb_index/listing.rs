@@ -72,11 +72,13 @@ pub fn for_every_gdb(Behind { own, within, members }: Behind<'_>, out: &mut Vec<
     }
     if !(members.is_empty() && within.is_empty()) {
         // A completion after the scope loads these units, but no search for the scope itself does.
-        let mut listed = Vec::from_iter(out[start..].iter().map(|listing| listing.unit()));
-        listed.sort_unstable();
-        let units = members.iter().copied().chain(within.iter().map(|entry| entry.unit()));
-        let unlisted = units.filter(|unit| listed.binary_search(&unit.0).is_err());
-        out.extend(unlisted.map(|unit| Listing::new(unit, Kind::Other, true)));
+        let end = out.len();
+        out[start..].sort_unstable_by_key(|listing| listing.unit());
+        for unit in members.iter().copied().chain(within.iter().map(Entry::unit)) {
+            if out[start..end].binary_search_by_key(&unit.0, |listing| listing.unit()).is_err() {
+                out.push(Listing::new(unit, Kind::Other, true));
+            }
+        }
     }
 }
 

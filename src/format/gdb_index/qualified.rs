@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
 
-use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada, is_namesake_of_main};
+use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada};
 use super::hash::Digest;
 use super::spelled::{Spelled, SpelledWords, Spelling, bit, dialects};
 use crate::cache::prefetch_all;
@@ -30,6 +30,8 @@ pub enum Extent {
     Prefix,
     /// The whole, with what [`alias`](super::alias) adds for gdb 18.
     Alias,
+    /// The whole, which gdb 18 must not see since it ends in `main`.
+    Namesake,
 }
 
 /// How a name's last word is spelled, and how its scopes are.
@@ -163,12 +165,6 @@ impl<'t> Qualifier<'t> {
             && word.style.separator() == Some(b"::")
     }
 
-    /// Whether the spelling has a scope, and ends in the word `main`.
-    pub fn ends_in_main(&self, qualified: &Qualified) -> bool {
-        let word = self.spelled(qualified.name).spelling(qualified.form.word).text;
-        word.ends_with(b"main") && is_namesake_of_main(&self.text(qualified))
-    }
-
     pub fn text(&self, qualified: &Qualified) -> Vec<u8> {
         let mut text = Vec::with_capacity(qualified.length as usize);
         self.render(qualified, &mut text);
@@ -256,7 +252,7 @@ impl<'q> Cursor<'q> {
 
     /// Whether [`Cursor::prefixes`] can find any.
     pub fn has_prefixes(&self) -> bool {
-        self.word.has_prefixes
+        self.word.style.has_prefixes(self.scopes.innermost.is_some())
     }
 
     /// The dialects that spell the name unlike the newest.
@@ -291,7 +287,7 @@ impl<'q> Cursor<'q> {
     /// The starts of the name that end at each scope which its last word spells out.
     #[inline]
     pub fn prefixes(&mut self, dialect: Dialect) -> impl ExactSizeIterator<Item = Identified> {
-        let whole = self.word.spelling(dialect).text;
+        let whole = if self.has_prefixes() { self.word.spelling(dialect).text } else { &[] };
         let mut start = Spelling { text: &[], digest: Digest::EMPTY, identity: 0 };
         self.word.style.prefix_lengths(whole).into_iter().map(move |length| {
             let more = &whole[start.text.len()..length];
@@ -310,7 +306,11 @@ impl<'q> Cursor<'q> {
     fn qualify(&mut self, form: Form, last: Spelling<'_>) -> Identified {
         let (mut digest, mut length, mut identity) =
             (last.digest, last.text.len() as u32, last.identity);
+        let mut extent = Extent::Whole;
         if let Some(innermost) = self.scopes.innermost {
+            if last.text == b"main" && self.qualifier.hides_namesakes && innermost.1 == b"::" {
+                extent = Extent::Namesake;
+            }
             let known = &mut self.scopes.starts[form.scopes as usize];
             let start =
                 known.get_or_insert_with(|| Start::new(self.qualifier, innermost, form.scopes));
@@ -318,8 +318,7 @@ impl<'q> Cursor<'q> {
             length = start.length.saturating_add(length);
             identity = self.qualifier.hasher.hash_one((start.identity, identity));
         }
-        let name =
-            Qualified { hash: digest.hash, length, name: self.name, form, extent: Extent::Whole };
+        let name = Qualified { hash: digest.hash, length, name: self.name, form, extent };
         Identified { name, identity }
     }
 }

@@ -35,7 +35,6 @@ pub struct Spelled<'t> {
     stem_identity: u64,
     pub style: Style,
     pub misreading: Misreading,
-    pub has_prefixes: bool,
     /// The [`bit`] of each dialect that spells the word unlike the newest.
     pub differing: u8,
     /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
@@ -105,7 +104,6 @@ impl<'t> Spelled<'t> {
             // Only in C++ do many words share one.
             stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
             style,
-            has_prefixes: style.has_prefixes(text),
             misreading: if rest.is_empty() {
                 Misreading::of(text, style)
             } else {

@@ -11,7 +11,7 @@ use super::listing::{self, Behind, Listing};
 use super::qualified::{Cursor, Extent, Form, Identified, Qualified, Qualifier};
 use crate::dwarf::{Program, UnitId};
 use crate::error::{Result, refuse};
-use crate::group::group;
+use crate::group::{Groups, group};
 use crate::lang::{Dialect, Style};
 use crate::limits::{Budget, MAX_ENTRIES};
 use crate::pieces::concat;
@@ -49,23 +49,16 @@ pub fn collect(
     exact: bool,
 ) -> Result<Symbols> {
     let budget = &program.budget;
-    let (members, names) = rayon::join(
-        || match exact {
-            true => Ok(MemberUnits::default()),
-            false => MemberUnits::new(table, program.units.len(), |entry| entry.unit(), budget),
-        },
-        || spellings(table, qualifier, exact, budget),
-    );
-    let (members, names) = (members?, names?);
-    let size: u64 = names.par_iter().map(|own| u64::from(own.name.length)).sum();
-    budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
-    if names.len() > MAX_ENTRIES || names.par_iter().any(|own| own.name.length == u32::MAX) {
-        refuse!("the names are past the limit of 4 GiB that .gdb_index can hold");
-    }
-    let key = |at: usize| (names[at].name.hash, names[at].name.length);
-    let hasher = foldhash::fast::RandomState::default();
-    let alike = group(names.len(), |at| hasher.hash_one(key(at)), |a, b| key(a) == key(b));
-    let chains = alike.chains();
+    let gather_members = || match exact {
+        true => Ok(MemberUnits::default()),
+        false => MemberUnits::new(table, program.units.len(), Entry::unit, budget),
+    };
+    // That is one thread's work, which the others need not wait for.
+    let (members, grouped) = rayon::join(gather_members, || {
+        let names = spellings(table, qualifier, exact, budget)?;
+        group_by_hash(&names, budget).map(|alike| (alike.chains(), alike, names))
+    });
+    let (members, (chains, alike, names)) = (members?, grouped?);
 
     let runs = alike.firsts.par_chunks(RUN).with_max_len(1).enumerate().map(|(number, firsts)| {
         let mut run = Run {
@@ -82,13 +75,13 @@ pub fn collect(
             let is_one_text = announced.all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
             if is_one_text {
-                run.add(qualifier, first.name, found.gather(table, &members, alike), exact);
+                run.add(first.name, found.gather(table, &members, alike), exact);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
                 for same in texts.chunk_by(|a, b| a.0 == b.0) {
                     let found = found.gather(table, &members, same.iter().map(|&(_, name)| name));
-                    run.add(qualifier, *same[0].1, found, exact);
+                    run.add(*same[0].1, found, exact);
                 }
             }
         }
@@ -98,6 +91,18 @@ pub fn collect(
     // Their memory serves the symbols, since fresh memory is slow to get.
     drop((members, names, alike, chains));
     Ok(Symbols { all: concat(symbols), listings })
+}
+
+/// Groups the names that have one hash and one length, once it is known that they can be written.
+fn group_by_hash(names: &[Identified], budget: &Budget) -> Result<Groups> {
+    let size: u64 = names.par_iter().map(|own| u64::from(own.name.length)).sum();
+    budget.spend(usize::try_from(size).unwrap_or(usize::MAX))?;
+    if names.len() > MAX_ENTRIES || names.par_iter().any(|own| own.name.length == u32::MAX) {
+        refuse!("the names are past the limit of 4 GiB that .gdb_index can hold");
+    }
+    let key = |at: usize| (names[at].name.hash, names[at].name.length);
+    let hasher = foldhash::fast::RandomState::default();
+    Ok(group(names.len(), |at| hasher.hash_one(key(at)), |a, b| key(a) == key(b)))
 }
 
 impl Symbol {
@@ -115,7 +120,7 @@ impl Symbols {
 
 impl Run {
     /// Adds the symbol, if anything is listed for it.
-    fn add(&mut self, qualifier: &Qualifier<'_>, name: Qualified, behind: Behind<'_>, exact: bool) {
+    fn add(&mut self, name: Qualified, behind: Behind<'_>, exact: bool) {
         let start = self.listings.len();
         if exact {
             listing::as_gdb_does(behind, &mut self.listings);
@@ -124,10 +129,7 @@ impl Run {
         }
 
         let added = &mut self.listings[start..];
-        if qualifier.hides_namesakes
-            && name.extent != Extent::Alias
-            && qualifier.ends_in_main(&name)
-        {
+        if name.extent == Extent::Namesake {
             added.iter_mut().for_each(|listing| *listing = listing.without_kind());
         }
         added.sort_unstable();

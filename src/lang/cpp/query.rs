@@ -36,6 +36,7 @@ pub fn scope_ends(name: &[u8]) -> impl Iterator<Item = usize> {
         loop {
             match bytes.next()? {
                 (_, b'<' | b'(') => depth += 1,
+                (at, b'>') if name[..at].ends_with(b" -") => {}
                 (_, b'>' | b')') => depth = depth.saturating_sub(1),
                 (at, b':') if depth == 0 && at >= start && name[at..].starts_with(b"::") => {
                     start = at + 2;
