@@ -211,8 +211,8 @@ def check(names: list[str]) -> None:
     os.environ["DWINDEX_TEST_FILES"] = ":".join(str(inputs.variants(n)[0].path) for n in names)
     os.environ.setdefault("DWINDEX_TEST_GDBS", f"gdb:{GDB}")
     os.environ["DWINDEX_TEST_LLVM"] = os.environ["LLVM_SUFFIX"]
-    test = ["cargo", "test", "--release", "--test", "it", "--", "--ignored", "--nocapture"]
-    os.execvp("cargo", [*test, "real_inputs"])
+    test = ["cargo", "test", "--profile", "quick", "--test", "it", "--", "--ignored"]
+    os.execvp("cargo", [*test, "--nocapture", "real_inputs"])
 
 
 def main() -> None:

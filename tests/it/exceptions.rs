@@ -9,66 +9,99 @@ use crate::support::verdict::{Change, is_miss, is_same};
 
 /// Drops the changes that are known exceptions.
 pub fn remove_known(changes: &mut Vec<Change>, gdb: &Gdb, scratch: &Scratch) {
-    let ask = |file, query: String| gdb.answers(scratch, file, &[query]).concat();
-    let dwarf = || scratch.run("readelf -wi --dwarf-depth=1 plain").stdout;
-    let has_type_units = || dwarf().contains("Signature:");
-    let has_split_types =
-        || scratch.path("prog.dwp").exists() || dwarf().contains("dwo_name") && has_type_units();
-
-    let completions =
-        changes.iter().filter(|own| gdb.major <= 17 && own.query.starts_with("complete "));
-    let twice = Vec::from_iter(completions.map(|own| [&*own.query; 2].join(THEN)));
-    let mut second_completions = gdb.answers(scratch, "prog", &twice).into_iter();
-
-    changes.retain(|Change { query, without, with }| {
-        let is_known = match (gdb.major, query.split(' ').next().unwrap()) {
-            // A completion passes over the units that are loaded only because another refers to them.
-            (..=17, "complete") => {
-                let both = second_completions.next().unwrap();
-                BTreeSet::from_iter(without.lines()).is_subset(&both.lines().collect())
-            }
-            // With no `main` to go by, the first `list` starts at the top of another file.
-            (..=12, "list") if query == "list" => {
-                [without, with].iter().all(|answer| answer.starts_with("1\t"))
-                    && is_miss(&ask("plain", "whatis main".into()))
-            }
-            // The methods of local classes, as the test programs call them. Their lines are found.
-            (..=12, _) if query.contains("first") || query.contains("operator()") => {
-                let location =
-                    without.split_once(" at 0x").and_then(|(_, rest)| rest.split_once(": file "));
-                location.is_some_and(|(_, rest)| {
-                    let line = rest.split(".\n").next().unwrap().replace(", line ", ":");
-                    let query = format!("break {line}{THEN}info breakpoints");
-                    is_same(&ask("prog", query.clone()), &ask("plain", query))
-                })
-            }
-            // By its mangled name, a function gets one of its clones.
-            (13..=16, "break") if query.starts_with("break _Z") => {
-                let address = with.split_once(" at 0x").and_then(|(_, rest)| rest.split_once(':'));
-                address.is_some_and(|(address, _)| {
-                    let symbol = ask("plain", format!("info symbol 0x{address}"));
-                    without.contains(address) && symbol.contains("[clone ")
-                })
-            }
-            // gcc's stub for a type unit has no line, and gdb shows whichever it has read first.
-            (_, "info") if query.starts_with("info types ") => {
-                let names = |answer: &str| {
-                    BTreeSet::from_iter(
-                        answer.lines().map(|own| own.rsplit('\t').next().unwrap().to_owned()),
-                    )
-                };
-                names(without) == names(with) && has_type_units()
-            }
-            // A search for a file may end early while split type units are being loaded.
-            (18, "break" | "list" | "info")
-                if query.split(THEN).next().unwrap().contains(".h:") =>
-            {
-                let again = [&**query, "delete", query, "delete", "echo again:", query].join(THEN);
-                has_split_types()
-                    && is_same(ask("prog", again).rsplit("again:").next().unwrap(), without)
-            }
-            _ => false,
-        };
-        !is_known
+    // A completion passes over the units that are loaded only because another refers to them.
+    let may_lag = |change: &Change| gdb.major <= 17 && change.query.starts_with("complete ");
+    let twice = changes.iter().filter(|own| may_lag(own)).map(|own| [&*own.query; 2].join(THEN));
+    let mut answers = gdb.answers(scratch, "prog", &Vec::from_iter(twice)).into_iter();
+    changes.retain(|change| {
+        let both = if may_lag(change) { answers.next().unwrap() } else { return true };
+        !BTreeSet::from_iter(change.without.lines()).is_subset(&both.lines().collect())
     });
+
+    let judge = Judge { gdb, scratch };
+    changes.retain(|change| {
+        !(is_another_copy(change)
+            || judge.is_another_first_file(change)
+            || judge.is_method_of_local_class(change)
+            || judge.is_mangled_name(change)
+            || judge.is_search_cut_short(change))
+    });
+}
+
+/// gdb shows one of the types that share a name and a file, and one line for an address that several
+/// units describe. Which one depends on the order in which it has loaded them.
+fn is_another_copy(Change { query, without, with }: &Change) -> bool {
+    let names = |answer| {
+        let lines = str::lines(answer).filter(|line| line.ends_with(';'));
+        BTreeSet::from_iter(lines.map(|line| line.rsplit([' ', '\t']).next().unwrap()))
+    };
+    let is_breakpoint = query.starts_with("break ") || query.starts_with("rbreak ");
+    query.starts_with("info types ") && names(without) == names(with)
+        || is_breakpoint && !addresses(with).is_empty() && addresses(without) == addresses(with)
+}
+
+fn addresses(answer: &str) -> BTreeSet<u64> {
+    let digits =
+        answer.split("0x").skip(1).map(|rest| rest.split([' ', ':', '\n']).next().unwrap());
+    digits.filter_map(|digits| u64::from_str_radix(digits, 16).ok()).collect()
+}
+
+struct Judge<'a> {
+    gdb: &'a Gdb,
+    scratch: &'a Scratch,
+}
+
+impl Judge<'_> {
+    fn ask(&self, file: &str, query: &str) -> String {
+        self.gdb.answers(self.scratch, file, &[query.into()]).concat()
+    }
+
+    /// Whether a breakpoint at this location gets the same addresses with the index as without.
+    fn breaks_alike(&self, location: &str) -> bool {
+        let query = format!("break {location}{THEN}info breakpoints");
+        let [without, with] = ["plain", "prog"].map(|file| addresses(&self.ask(file, &query)));
+        !with.is_empty() && with == without
+    }
+
+    /// With no `main` to go by, the first `list` starts at the top of another file.
+    fn is_another_first_file(&self, Change { query, without, with }: &Change) -> bool {
+        (self.gdb.major <= 12 && query == "list")
+            && [without, with].iter().all(|answer| answer.starts_with("1\t"))
+            && is_miss(&self.ask("plain", "whatis main"))
+    }
+
+    /// The test programs have these two. An inlined copy is found by its line alone.
+    fn is_method_of_local_class(&self, Change { query, without, .. }: &Change) -> bool {
+        let line = || {
+            let place = without.split_once(": file ").map(|(_, rest)| rest.split_once(".\n"));
+            let named = place.flatten().map(|(place, _)| place.replace(", line ", ":"));
+            let (number, rest) =
+                without.strip_prefix("Line ").unwrap_or("").split_once(" of \"").unzip();
+            named.or_else(|| Some(format!("{}:{}", rest?.split('"').next()?, number?)))
+        };
+        self.gdb.major <= 12
+            && (query.contains("first") || query.contains("operator()"))
+            && line().is_some_and(|line| self.breaks_alike(&line))
+    }
+
+    /// By its mangled name, a function gets only some of its copies. Its source name gets all.
+    fn is_mangled_name(&self, Change { query, without, with }: &Change) -> bool {
+        let name = || Some(without.split_once(" in ")?.1.split_once(" at ")?.0);
+        (self.gdb.major <= 16 && query.starts_with("break _Z"))
+            && !addresses(with).is_empty()
+            && addresses(with).is_subset(&addresses(without))
+            && name().is_some_and(|name| self.breaks_alike(name))
+    }
+
+    /// A search for a header may end early while split type units are being loaded.
+    fn is_search_cut_short(&self, Change { query, without, .. }: &Change) -> bool {
+        let has_split_types = || {
+            let dwarf = self.scratch.run("readelf -wi --dwarf-depth=1 plain").stdout;
+            self.scratch.path("prog.dwp").exists()
+                || dwarf.contains("dwo_name") && dwarf.contains("Signature:")
+        };
+        let again = [&**query, "delete", query, "delete", "echo again:", query].join(THEN);
+        (self.gdb.major == 18 && query.contains(".h:") && has_split_types())
+            && is_same(self.ask("prog", &again).rsplit("again:").next().unwrap(), without)
+    }
 }

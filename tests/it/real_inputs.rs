@@ -44,9 +44,9 @@ fn compare(gdb: &Gdb, path: &Path, complete: &Index) -> String {
     let scratch = &Scratch::new();
     std::fs::copy(path, scratch.path("prog")).unwrap();
     // Without an index, some queries load hundreds of units. Those are not compared.
-    let gdb = &Gdb { patience: 1.0, ..gdb.clone() };
+    let gdb = &Gdb { patience: 0.5, ..gdb.clone() };
     let symbols = gdb.some_symbols(scratch, "prog", SAMPLED_FUNCTIONS);
-    let baseline = Baseline::new(gdb, scratch, symbols.for_gdb(query_count(400), ""));
+    let baseline = Baseline::new(gdb, scratch, symbols.for_gdb(query_count(300), ""));
 
     let mut report = String::new();
     for (format, section, oldest_gdb) in

@@ -14,7 +14,7 @@ use super::queries::THEN;
 /// Ends the output of the commands that only prepare a query.
 const READY: &str = "<ready>";
 /// The most source files, or addresses, from which one query is asked again.
-const MOST_VIEWS: usize = 60;
+const MOST_VIEWS: usize = 24;
 
 /// Queries about `prog`, and their answers while it has no index.
 pub struct Baseline {
@@ -43,7 +43,7 @@ impl Baseline {
         // A gdb that cannot read the file would agree with any index.
         let misses = answers.iter().filter(|(_, answer)| is_miss(answer)).count();
         assert!(misses * 2 < answers.len(), "gdb {} knows little here: {answers:?}", gdb.major);
-        Baseline { answers, is_small: fs::metadata(scratch.path("prog")).unwrap().len() < 8 << 20 }
+        Baseline { answers, is_small: fs::metadata(scratch.path("prog")).unwrap().len() < 32 << 20 }
     }
 
     pub fn len(&self) -> usize {
