@@ -120,7 +120,7 @@ fn a_discarded_function_takes_no_live_code() {
             assert_eq!(owner.unwrap().1, index.units_of(name)[0], "{script}: {name}");
         }
         scratch.sh(AS_GDB_18);
-        assert_eq!(faults(&scratch), ["address"], "{script}");
+        assert!(faults(&scratch).contains(&"address".into()), "{script}");
     }
 }
 

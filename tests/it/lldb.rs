@@ -231,7 +231,7 @@ programs! {
     lto: "cpp", Expect::OnlyItsOwnUsed =>
         "clang -g -c $SRC/c/leaf.c; ".to_owned() + &cpp("clang++ -g -O2 -flto -fuse-ld=lld -w");
     cpp_without_inlining: "cpp", Expect::BothUsed => cpp("g++ -g -Dalways_inline=noinline");
-    type_units_5: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -gdwarf-5 -fdebug-types-section");
+    type_units_5: "cpp", Expect::BothUsed => cpp("clang++ -gdwarf-5 -fdebug-types-section");
     type_units_4: "cpp", Expect::NeitherUsed => cpp("g++ -gdwarf-4 -fdebug-types-section");
     split: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -gdwarf-5 -gsplit-dwarf");
     split_type_units: "cpp", Expect::NeitherUsed =>

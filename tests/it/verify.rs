@@ -377,6 +377,12 @@ fn gdb_18_needs_version_9_for_class_names_without_their_values() {
     scratch.silently("dwindex add-index --index-version 8 prog");
     assert_eq!(faults(&scratch), ["crash"]);
     assert!(gdb.major != 18 || harms(gdb, &scratch, &queries));
+
+    scratch.sh("clang++ -g -gsimple-template-names -shared -fPIC run.cc -o prog");
+    scratch.sh("dwindex add-index prog; dwindex verify -q prog");
+    assert_eq!(scratch.index("prog").version, 9);
+    scratch.silently("dwindex add-index --index-version 8 prog");
+    assert_eq!(faults(&scratch), ["missing"]);
 }
 
 #[test]

@@ -41,7 +41,8 @@ pub const SECTION: &str = ".gdb_index";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum IndexVersion {
-    /// Used by every gdb from 10 on, and kept by dwz.
+    /// Used by every gdb from 10 on, and kept by dwz. If the file has a `main`, gdb 15 and later
+    /// may miss a name at their first lookup.
     V8 = 8,
     /// Also names the main function. gdb 14 and older ignore it, and dwz before 0.16 drops it.
     V9 = 9,

@@ -23,6 +23,8 @@ pub enum Harm<'m> {
     WrongStart(&'m MainFunction),
     /// gdb 18 loads the start to learn its language, which it may do while it loads another unit.
     UnnamedValues,
+    /// gdb 12 and older find `A<int>` only if the index has that text, but ignore version 9.
+    UnnamedArguments,
     /// gdb 10 and 12 can crash on any index with DWARF 5 type units, but ignore version 9.
     TypeUnits,
 }
@@ -36,6 +38,7 @@ pub fn harms_of_version_8<'m>(
     let harms = [
         main.filter(|main| main.name != b"main" || main.has_rival).map(Harm::WrongStart),
         (main.is_some() && facts.has_unnamed_values).then_some(Harm::UnnamedValues),
+        (main.is_none() && facts.has_unnamed_values).then_some(Harm::UnnamedArguments),
         has_type_units.then_some(Harm::TypeUnits),
     ];
     harms.into_iter().flatten()
@@ -72,7 +75,9 @@ impl fmt::Display for Harm<'_> {
         match self {
             Harm::WrongStart(main) if main.has_rival => f.write_str("a program with Go or D in it"),
             Harm::WrongStart(main) => write!(f, "a program that starts in {}", Shown(&main.name)),
-            Harm::UnnamedValues => f.write_str("a program built with -gsimple-template-names"),
+            Harm::UnnamedValues | Harm::UnnamedArguments => {
+                f.write_str("a file built with -gsimple-template-names")
+            }
             Harm::TypeUnits => f.write_str("a file with DWARF 5 type units"),
         }
     }

@@ -63,6 +63,10 @@ fn too_old(harm: Harm<'_>) -> Finding {
             Finding::note("version", message)
         }
         Harm::UnnamedValues => crash("18", "-gsimple-template-names"),
+        Harm::UnnamedArguments => Finding::fault(
+            "missing",
+            "hides templates from gdb 12 and older, as any before version 9 does with -gsimple-template-names; index the file again",
+        ),
         Harm::TypeUnits => crash("10 and 12", "DWARF 5 type units"),
     }
 }
