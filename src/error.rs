@@ -24,7 +24,7 @@ struct Inner {
     cause: String,
 }
 
-/// The distinctions that decide an exit status.
+/// The distinctions that decide an exit status, or a second attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     NotElf,
@@ -32,6 +32,20 @@ pub(crate) enum Kind {
     Refused,
     /// The file is missing, or a write failed.
     Io,
+    /// Another program has a lock or a lease on the file.
+    Busy,
+    /// Some mapped file was cut short. It may have been another thread's.
+    Disturbed,
+    /// The file must change, but was opened only to be read.
+    ReadOnly,
+    /// The file is sound, but no `.gdb_index` is right for it.
+    Unfit(Obstacle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    SplitTypeUnits,
+    TypeUnitsBesideReferences,
 }
 
 impl Error {

@@ -21,7 +21,7 @@ const APART: usize = 32 << 20;
 /// would stay in another thread's heap, and the two would wait for each other's lock and faults.
 const SHARED: usize = 1032;
 
-/// The system's allocator, with huge pages under large blocks.
+/// The system's allocator, with huge pages under large blocks. It ends the program rather than fail.
 pub struct Heap;
 
 // SAFETY: every block is `System`'s, and advice changes no byte.
@@ -44,10 +44,8 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: the caller vouches for the block and the size, and the new block is another.
         unsafe {
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-            if !moved.is_null() {
-                moved.copy_from_nonoverlapping(block, layout.size().min(size));
-                self.dealloc(block, layout);
-            }
+            moved.copy_from_nonoverlapping(block, layout.size().min(size));
+            self.dealloc(block, layout);
             moved
         }
     }
@@ -64,7 +62,11 @@ fn with_advice(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
         leave_small_pages();
     }
     let block = allocate();
-    if size >= LARGER && !block.is_null() {
+    if block.is_null() {
+        // Rust would abort, perhaps with a file half written.
+        dwindex::cli::out_of_memory();
+    }
+    if size >= LARGER {
         // The next blocks may be cleared or copied to before we see them, and then it is too late.
         advise(block.addr(), if size < APART { size + STEP } else { size });
     }

@@ -20,6 +20,7 @@ mod error;
 mod format;
 mod group;
 mod inspect;
+mod interrupt;
 mod lang;
 mod limits;
 mod options;
@@ -49,6 +50,9 @@ pub use crate::report::{Outcome, Report};
 /// A file that has those very bytes already is not touched. Any other index is replaced, except that
 /// the default format keeps a compiler's table for lldb. On an error the file is as it was, unless
 /// the error is that its old index, mode or dates could not be put back.
+///
+/// It waits up to 30 seconds for another program's lock on the file, and refuses a program that is
+/// running. It sets no signal handler, so a file that is cut short while it is read raises `SIGBUS`.
 pub fn add_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let path = path.as_ref();
     update::add_index(path, None, options).map_err(|error| error.in_file(path))
@@ -69,7 +73,7 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
     if pipeline::reason_to_pass_over(&file, options).is_some() {
         return Ok(None);
     }
-    let options = &Options { format: Format::GdbIndex, ..options.clone() };
+    let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };
     pipeline::build(&file, None, options, &mut report::Measures::start(), |index| {
         index.sections.first().map(|section| Ok(section.data.gather()?.to_vec())).transpose()
     })

@@ -27,7 +27,7 @@ pub enum Format {
 /// ```
 #[derive(Clone, Default)]
 pub struct Options {
-    pub(crate) format: Format,
+    pub(crate) format: Option<Format>,
     pub(crate) index_version: Option<IndexVersion>,
     /// Only the command line sets this: the library runs no other program.
     pub(crate) gdb_release: Option<GdbRelease>,
@@ -44,10 +44,15 @@ impl Options {
         Options::default()
     }
 
-    /// Writes this format. [`gdb_index`](crate::gdb_index()) ignores it.
+    /// Writes this format. [`gdb_index`](crate::gdb_index()) ignores it. The default is
+    /// [`Format::GdbIndex`], or [`Format::DebugNames`] for a file that the first cannot serve.
     pub fn format(&mut self, format: Format) -> &mut Options {
-        self.format = format;
+        self.format = Some(format);
         self
+    }
+
+    pub(crate) fn format_to_write(&self) -> Format {
+        self.format.unwrap_or_default()
     }
 
     /// Writes this version of `.gdb_index`. The default is 9 for a file with a `main`, and

@@ -9,13 +9,13 @@ use crate::contents::Contents;
 use crate::dwarf::{self, Program, Supplement};
 use crate::elf::{Bytes, Elf};
 use crate::embed::NewSection;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Kind, Obstacle, Result, refuse};
 use crate::format::debug_names::{self, Flavor};
 use crate::format::{aranges, gdb_index};
-use crate::report::{Measures, Outcome};
+use crate::report::{Measures, Outcome, Report};
 use crate::scan::{self, Audience, Facts, Scan, UnitFacts};
 use crate::table::{Merge, Policy, Shard, Table};
-use crate::{Format, Options};
+use crate::{Format, IndexVersion, Options};
 
 #[derive(Default)]
 pub struct Index<'a> {
@@ -41,6 +41,39 @@ pub fn reason_to_pass_over(file: &Elf<'_>, options: &Options) -> Option<Outcome>
     }
 }
 
+/// Does `work` with the format that was asked for. If none was, and `.gdb_index` cannot serve, it
+/// turns to `.debug_names`, or reports that the user's gdb can use no index of this file.
+pub fn in_fitting_format(
+    file: &Elf<'_>,
+    options: &Options,
+    work: impl Fn(&Options) -> Result<Report>,
+) -> Result<Report> {
+    let result = work(options);
+    let Err(Kind::Unfit(obstacle)) = result.as_ref().map_err(Error::kind) else { return result };
+    let (cause, first_release) = match obstacle {
+        Obstacle::SplitTypeUnits => ("split type units", 18),
+        Obstacle::TypeUnitsBesideReferences => ("type units beside LTO or dwz", 17),
+    };
+    // A pinned version must give the same bytes whichever gdb the machine has.
+    let is_too_old = || match options.index_version {
+        Some(version) => version == IndexVersion::V8,
+        None => options.gdb_release.and_then(|ask| ask()).is_some_and(|own| own < first_release),
+    };
+    let reason = if dwarf::names_supplement(file)? {
+        format!("no index is right for {cause} with a dwz common file")
+    } else if options.format.is_some() || options.exact_gdb {
+        return result;
+    } else if is_too_old() {
+        format!(
+            "with {cause}, only gdb {first_release} and later can use an index (--format debug-names)"
+        )
+    } else {
+        return work(&Options { format: Some(Format::DebugNames), ..options.clone() });
+    };
+    let warnings = vec![format!("nothing to do: {reason}")];
+    Ok(Report { warnings, ..Report::new(Outcome::Unindexable) })
+}
+
 /// Lends `work` the index, which is made from the name table as it is written.
 pub fn build<T>(
     file: &Elf<'_>,
@@ -54,12 +87,12 @@ pub fn build<T>(
 
 /// The first half of [`build`], which reads no DIE.
 pub fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Result<Program<'a>> {
-    if options.format != Format::GdbIndex && dwarf::names_supplement(file)? {
+    if options.format_to_write() != Format::GdbIndex && dwarf::names_supplement(file)? {
         refuse!(
             "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
         );
     }
-    if options.format != Format::Lldb {
+    if options.format_to_write() != Format::Lldb {
         return Program::load_maybe_packed(file, path, &options.search);
     }
     let mut program = Program::load(file, path, &options.search)?;
@@ -81,7 +114,7 @@ pub fn index<T>(
     work: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
     measures.end_stage("load");
-    let mut wanted = Wanted::for_format(options.format, options);
+    let mut wanted = Wanted::for_format(options.format_to_write(), options);
     wanted.scan_while_inflating(&mut program)?;
     let program = &program;
     measures.count("units", program.units.len());
@@ -92,15 +125,19 @@ pub fn index<T>(
     }
 
     index.supplement = program.supplement.clone();
-    if options.format != Format::GdbIndex {
-        let flavor = if options.format == Format::Lldb { Flavor::Standard } else { Flavor::Hybrid };
+    if options.format_to_write() != Format::GdbIndex {
+        let flavor = if options.format_to_write() == Format::Lldb {
+            Flavor::Standard
+        } else {
+            Flavor::Hybrid
+        };
         add_debug_names(program, wanted, flavor, measures, &mut index)?;
         if index.aranges.is_some() && file.is_relocatable() {
             refuse!(
                 "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
             );
         }
-        if options.format == Format::DebugNames {
+        if options.format_to_write() == Format::DebugNames {
             return work(index);
         }
         wanted = Wanted::for_format(Format::GdbIndex, options);

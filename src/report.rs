@@ -17,6 +17,8 @@ pub enum Outcome {
     ///
     /// [`Options::relocatable`]: crate::Options::relocatable
     Relocatable,
+    /// The file is sound, but no index would be right for it. A warning says why.
+    Unindexable,
 }
 
 /// The result of a run that did not fail.

@@ -7,7 +7,7 @@ use object::elf;
 
 use crate::contents::{Chain, Contents};
 use crate::dwarf::{self, Program, Supplement};
-use crate::elf::{Bytes, Elf};
+use crate::elf::{Bytes, Elf, Input};
 use crate::embed::{Edit, NewSection, Target};
 use crate::error::{Result, Shown};
 use crate::format::{aranges, debug_names, gdb_index};
@@ -16,27 +16,43 @@ use crate::{Format, Options, Outcome, Report};
 
 /// Indexes the file in place, or writes an indexed copy to `output`.
 pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
-    let target = Target::open(path)?;
-    let (live, original) = (&target.input.elf, &target.original);
-    let keeps =
-        options.keep_existing && index_sections(live).any(|at| live.sections[at].has_contents());
-    let reason =
-        pipeline::reason_to_pass_over(original, options).or(keeps.then_some(Outcome::Unchanged));
-    if let Some(outcome) = reason {
-        target.keep(output, options.manner)?;
-        return Ok(Report::new(outcome));
-    }
-    if dwarf::is_supplement(original) {
-        return add_stub(&target, &Supplement::read(&target.input)?, output, options)
-            .map(Report::new);
-    }
+    let is_likely = |target: &Target| {
+        !target.has_tail()
+            && target.other_than_itself(output).is_none()
+            && reason_to_leave(target, options).is_none()
+            && !dwarf::is_supplement(&target.original)
+    };
+    Target::change(path, is_likely, |target| {
+        let report = if let Some(outcome) = reason_to_leave(target, options) {
+            Report::new(outcome)
+        } else if dwarf::is_supplement(&target.original) {
+            let supplement = Supplement::read(&target.input)?;
+            return add_stub(target, &supplement, output, options).map(Report::new);
+        } else {
+            let work = |options: &Options| index(target, output, options);
+            match pipeline::in_fitting_format(&target.original, options, work)? {
+                report if report.outcome == Outcome::Unindexable => report,
+                report => return Ok(report),
+            }
+        };
+        target.keep(output, options.manner).map(|()| report)
+    })
+}
 
+fn reason_to_leave(target: &Target, options: &Options) -> Option<Outcome> {
+    let has = |name| target.input.elf.find(name).is_some();
+    let keeps = options.keep_existing && (has(gdb_index::SECTION) || has(debug_names::SECTION));
+    pipeline::reason_to_pass_over(&target.original, options).or(keeps.then_some(Outcome::Unchanged))
+}
+
+fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Report> {
+    let original = &target.original;
     let mut report = Report::new(Outcome::Unchanged);
-    let program = load(&target, path, options)?;
+    let program = load(target, options)?;
     pipeline::index(program, original, options, &mut report.measures, |index| {
         let supplement = index.supplement.clone();
         report.warnings.extend(index.warnings.clone());
-        let edit = edit_for(original, index, options.format)?;
+        let edit = edit_for(original, index, options.format_to_write())?;
         // This comes first, so that a file that is refused does not cause another to change.
         let plan = target.plan(&edit)?;
         if let Some(supplement) = &supplement {
@@ -53,7 +69,7 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
 }
 
 /// Loads the program, and tells the target whether its units are yet to be read in the file.
-fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'static>> {
+fn load(target: &Target, options: &Options) -> Result<Program<'static>> {
     let file = &target.original;
     let info = file.find(".debug_info").map(|at| &file.sections[at]);
     let plain = info.filter(|info| !file.is_compressed(info));
@@ -62,7 +78,7 @@ fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'stat
     // Listing the units is one thread's work, and mostly a wait for pages that the others now map.
     let (program, ()) = rayon::join(
         || {
-            pipeline::load(file, Some(path), options)
+            pipeline::load(file, Some(&target.input.path), options)
                 .inspect_err(|_| has_failed.store(true, Relaxed))
         },
         || target.will_read(plain, options.manner, goes_on),
@@ -74,12 +90,14 @@ fn load(target: &Target, path: &Path, options: &Options) -> Result<Program<'stat
 }
 
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
-    let target = Target::open(path)?;
-    if target.original.sections.is_empty() {
-        return target.keep(output, options.manner).map(|()| Report::new(Outcome::Unchanged));
-    }
-    let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
-    let changed = target.apply(target.plan(&edit)?, output, options.manner)?;
+    let work = |target: &Target| {
+        if target.original.sections.is_empty() {
+            return target.keep(output, options.manner).map(|()| false);
+        }
+        let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
+        target.apply(target.plan(&edit)?, output, options.manner)
+    };
+    let changed = Target::change(path, |_| false, work)?;
     Ok(Report::new(if changed { Outcome::Written } else { Outcome::Unchanged }))
 }
 
@@ -91,7 +109,8 @@ fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {
 fn edit_for<'a>(file: &Elf<'_>, index: Index<'a>, format: Format) -> Result<Edit<'a>> {
     let has_table = index.strings.is_some();
     let mut edit = Edit { remove: index_sections(file).collect(), add: index.sections };
-    let marker = NewSection::plain(debug_names::MARKER, Bytes::default());
+    let marker =
+        NewSection::plain(debug_names::MARKER, Bytes::Borrowed(debug_names::MARKER_CONTENTS));
     if format == Format::Lldb && has_table {
         edit.add.push(marker);
     } else if format == Format::GdbIndex
@@ -149,15 +168,16 @@ fn index_supplement(
     may_write: bool,
     options: &Options,
 ) -> Result<Option<String>> {
-    let target = Target::open(&supplement.path)?;
     let is_within = |root: &Path| {
         let real = supplement.path.canonicalize().and_then(|path| Ok((path, root.canonicalize()?)));
         real.is_ok_and(|(path, root)| path.starts_with(root))
     };
     if may_write && options.search.root.as_deref().is_none_or(is_within) {
-        return add_stub(&target, supplement, None, options).map(|_| None);
+        let work = |target: &Target| add_stub(target, supplement, None, options);
+        return Target::change(&supplement.path, |_| false, work).map(|_| None);
     }
-    Ok((!has_usable_stub(&target.input.elf, supplement)).then(|| {
+    let common = Input::open_to_inspect(&supplement.path)?;
+    Ok((!has_usable_stub(&common.elf, supplement)).then(|| {
         let path = Shown::path(&supplement.path);
         format!("gdb will ignore this index until the dwz common file {path} has one too; run add-index on it")
     }))

@@ -191,9 +191,9 @@ pub struct Output {
 // Which sections to write.
 #[derive(Args)]
 pub struct Choice {
-    /// The kind of index
-    #[arg(long, default_value = "gdb-index")]
-    format: FormatName,
+    /// The kind of index [default: gdb-index, or debug-names for a file that it cannot serve]
+    #[arg(long)]
+    format: Option<FormatName>,
     /// The same as --format debug-names; also spelled -dwarf-5
     #[arg(long = "dwarf-5", conflicts_with = "format")]
     dwarf_5: bool,
@@ -266,12 +266,12 @@ pub struct Writing {
 
 impl Choice {
     pub fn apply(self, options: Options) -> Options {
-        let format = match self.format {
-            _ if self.dwarf_5 => Format::DebugNames,
+        let name = if self.dwarf_5 { Some(FormatName::DebugNames) } else { self.format };
+        let format = name.map(|name| match name {
             FormatName::GdbIndex => Format::GdbIndex,
             FormatName::DebugNames => Format::DebugNames,
             FormatName::Lldb => Format::Lldb,
-        };
+        });
         Options { format, ..options }
     }
 }

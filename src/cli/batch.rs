@@ -66,7 +66,9 @@ impl Batch {
             let pool = jobs::pool((jobs.threads + lanes - 1 - number) / lanes);
             while let Some(file) = files.get(next.fetch_add(1, Relaxed)) {
                 let result = gate.pass(file.size, || {
-                    pool.as_ref().map_err(Error::clone)?.install(|| work(&file.path))
+                    pool.as_ref()
+                        .map_err(Error::clone)?
+                        .install(|| undisturbed(|| work(&file.path)))
                 });
                 self.report(&tally, file, result);
                 tally.bar.inc(1);
@@ -121,6 +123,11 @@ impl Batch {
         let (what, is_note) = match report.outcome {
             Outcome::Written => (self.done, false),
             Outcome::Unchanged => ("unchanged", false),
+            Outcome::Unindexable => {
+                // Its warning has said why.
+                tally.passed_over.fetch_add(1, Relaxed);
+                return;
+            }
             Outcome::NoDwarf => ("no DWARF debug information, so nothing to do", true),
             Outcome::Relocatable => {
                 ("a relocatable file, which gets an index only with --relocatable", true)
@@ -140,6 +147,13 @@ impl Batch {
         tally.failed.fetch_add(1, Relaxed);
         tally.bar.suspend(|| say(error));
     }
+}
+
+/// Tries again if a file was cut short, since that may have been another lane's.
+fn undisturbed<T>(work: impl Fn() -> Result<T>) -> Result<T> {
+    let is_final =
+        |result: &Result<T>| result.as_ref().err().is_none_or(|e| e.kind() != Kind::Disturbed);
+    std::iter::repeat_with(&work).take(3).find(is_final).unwrap_or_else(work)
 }
 
 /// Makes a lane wait while the others have too many bytes in hand.

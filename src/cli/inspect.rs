@@ -16,6 +16,7 @@ use super::args::General;
 use super::batch::Batch;
 use super::console::{print, say};
 use super::jobs::{self, Jobs};
+use crate::elf::Faults;
 use crate::error::{Error, Kind, Result, Shown};
 use crate::inspect::document::Document;
 use crate::inspect::verify::{self, Finding, Severity};
@@ -43,13 +44,13 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
         verdicts.insert(path.to_owned(), Verdict { file, status, error, findings });
     };
     let status = batch.run(paths, |path| {
-        let (report, mut findings) =
-            verify::verify(path, options, if verbose { usize::MAX } else { EXAMPLES })
-                .inspect_err(|error| {
-                    if error.kind() != Kind::NotElf || paths.iter().any(|named| named == path) {
-                        record(path, "error", Some(error), Vec::new());
-                    }
-                })?;
+        let examples = if verbose { usize::MAX } else { EXAMPLES };
+        let (report, mut findings) = Faults::watch(|| verify::verify(path, options, examples))
+            .inspect_err(|error| {
+                if error.kind() != Kind::NotElf || paths.iter().any(|named| named == path) {
+                    record(path, "error", Some(error), Vec::new());
+                }
+            })?;
         findings.retain(|finding| !quiet || finding.severity == Severity::Fault);
         let status = match report.outcome {
             Outcome::NoDwarf | Outcome::Relocatable => "skipped",
@@ -182,8 +183,10 @@ pub fn run(
     work: impl FnOnce() -> Result<ExitCode> + Send,
 ) -> ExitCode {
     let jobs = Jobs::claim(general.jobs);
-    jobs::pool(jobs.threads).and_then(|pool| pool.install(work)).unwrap_or_else(|error| {
-        say(error.in_file(path));
-        ExitCode::FAILURE
-    })
+    jobs::pool(jobs.threads).and_then(|pool| pool.install(|| Faults::watch(work))).unwrap_or_else(
+        |error| {
+            say(error.in_file(path));
+            ExitCode::FAILURE
+        },
+    )
 }

@@ -1,7 +1,9 @@
 //! How many threads to use, and starting them.
 
+use std::io;
 use std::num::NonZeroUsize;
 use std::os::unix::thread::JoinHandleExt;
+use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
@@ -35,20 +37,27 @@ impl Jobs {
     }
 }
 
-/// A pool in which the calling thread is one of `threads`. A thread can make only one.
+/// A pool in which the calling thread is one of `threads`, or of as many as the system will start.
+/// A thread can try only once to make a pool, so the others are started first.
 pub fn pool(threads: usize) -> Result<ThreadPool> {
-    let spawn = |worker: ThreadBuilder| {
-        thread::Builder::new().spawn(|| worker.run()).map(|thread| move_off_this_cpu(&thread))
+    let start = |_| {
+        let (sender, receiver) = mpsc::channel::<ThreadBuilder>();
+        let thread = thread::Builder::new().spawn(move || receiver.recv().map(ThreadBuilder::run));
+        thread.ok().map(|thread| move_off_this_cpu(&thread)).map(|()| sender)
     };
-    let builder = ThreadPoolBuilder::new().num_threads(threads).use_current_thread();
-    builder.spawn_handler(spawn).build().map_err(|error| {
-        Error::refused(format_args!("cannot start {threads} threads: {error}; try a smaller -j"))
-    })
+    let mut waiting: Vec<_> = (1..threads).map_while(start).collect();
+    let builder = ThreadPoolBuilder::new().num_threads(waiting.len() + 1).use_current_thread();
+    let hand_over = |worker| {
+        let sent = waiting.pop().and_then(|thread| thread.send(worker).ok());
+        sent.ok_or(io::ErrorKind::NotFound.into())
+    };
+    let pool = builder.spawn_handler(hand_over).build();
+    pool.map_err(|error| Error::refused(format_args!("cannot start the threads: {error}")))
 }
 
 /// Linux often starts a thread on its parent's CPU, most of all in a virtual machine. The two then
 /// take turns there for as long as a small file takes. Afterwards the thread may run anywhere again.
-fn move_off_this_cpu(thread: &JoinHandle<()>) {
+fn move_off_this_cpu<T>(thread: &JoinHandle<T>) {
     const SIZE: usize = size_of::<libc::cpu_set_t>();
     // SAFETY: zeros are an empty set, each set has the size that is given for it, and the handle
     // keeps the thread's id valid. A call that fails changes nothing.

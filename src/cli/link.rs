@@ -11,6 +11,7 @@ use std::process::{Command, ExitCode};
 use super::args::General;
 use super::batch::Batch;
 use super::console::say;
+use crate::elf::{Lock, open_regular};
 use crate::error::Shown;
 use crate::{Options, update};
 
@@ -19,7 +20,8 @@ const MAX_RESPONSE_FILES: usize = 2000;
 
 pub fn run(command: &[OsString], options: Options, general: General) -> ExitCode {
     let [program, arguments @ ..] = command else { return ExitCode::from(2) };
-    let candidates = outputs(&expand(arguments));
+    let expanded = expand(arguments);
+    let candidates = outputs(&expanded);
     let before: Vec<_> = candidates.iter().map(|path| stamp(path)).collect();
     match Command::new(program).args(arguments).status() {
         Ok(status) if status.success() => {}
@@ -42,7 +44,34 @@ pub fn run(command: &[OsString], options: Options, general: General) -> ExitCode
     };
     let options = Options { relocatable: false, ..options };
     let batch = Batch { lenient: true, ..Batch::new(general, "indexed") };
-    batch.run(&[output], |path| update::add_index(path, None, &options))
+    let debug_file = separate_debug_file(&expanded, &output).filter(|path| is_finished(path));
+    let files = Vec::from_iter([output].into_iter().chain(debug_file));
+    batch.run(&files, |path| update::add_index(path, None, &options))
+}
+
+/// Where mold has been told to put the DWARF.
+fn separate_debug_file(arguments: &[Vec<u8>], output: &Path) -> Option<PathBuf> {
+    let choice = |argument: &Vec<u8>| {
+        let option = argument.strip_prefix(b"--").or(argument.strip_prefix(b"-"))?;
+        match option.strip_prefix(b"separate-debug-file") {
+            Some([]) => Some(Some(output.with_added_extension("dbg"))),
+            Some([b'=', path @ ..]) => Some(Some(OsStr::from_bytes(path).into())),
+            _ => (option == b"no-separate-debug-file").then_some(None),
+        }
+    };
+    arguments.iter().rev().find_map(choice)?.filter(|path| path.is_file())
+}
+
+/// mold goes on writing it in the background, under a lock. To wait would undo what the user gains.
+fn is_finished(debug_file: &Path) -> bool {
+    let is_locked = open_regular(debug_file).is_ok_and(|file| Lock::Shared.take(&file).is_err());
+    if is_locked {
+        say(format_args!(
+            "warning: not indexed: {}: the linker is still writing it; link with -Wl,--no-detach, or run add-index on it later",
+            Shown::path(debug_file)
+        ));
+    }
+    !is_locked
 }
 
 /// Differs once a regular file has been written or replaced.

@@ -15,6 +15,7 @@ mod save;
 mod tree;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -23,11 +24,18 @@ use clap::error::ErrorKind;
 
 use self::args::{Cli, Command, Files, General};
 use self::batch::Batch;
-use crate::error::Result;
-use crate::{Options, Report, update};
+use crate::elf::{Faults, wait};
+use crate::error::{Result, Shown};
+use crate::{Options, Report, embed, interrupt, update};
 
 /// Runs the program on its arguments.
 pub fn main() -> ExitCode {
+    interrupt::install_handlers();
+    Faults::install_handler();
+    let _ = wait::ANNOUNCE.set(|path| {
+        let (path, seconds) = (Shown::path(path), wait::PATIENCE.as_secs());
+        console::say(format_args!("{path}: waiting up to {seconds} s for another program's lock"));
+    });
     let mut args: Vec<OsString> = std::env::args_os().collect();
     match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
         Some("gdb-add-index") => return compat::main(args),
@@ -86,6 +94,17 @@ pub fn main() -> ExitCode {
         }
         Command::Completions { shell } => console::print(|out| manual::completions(shell, out)),
         Command::Man => console::print(manual::page),
+    }
+}
+
+/// Ends the program, with each file as it was before it or fully indexed. It allocates nothing.
+pub fn out_of_memory() -> ! {
+    embed::undo_all();
+    let _ = io::stderr().write_all(b"dwindex: out of memory; fewer threads (-j) need less\n");
+    // SAFETY: this only ends the process, and runs no handler that might allocate.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::_exit(1)
     }
 }
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use crate::contents::Contents;
 use crate::dwarf::Supplement;
+use crate::elf::Input;
 use crate::embed::{Target, write_new_file};
 use crate::error::{Error, Result, refuse};
 use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
-use crate::{Options, Outcome, Report};
+use crate::{Format, Options, Outcome, Report};
 
 /// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
 /// `FILE.debug_str` has only what must be appended.
@@ -18,7 +19,7 @@ pub fn save(path: &Path, directory: &Path, options: &Options) -> Result<Report> 
         let extension = if section == gdb_index::SECTION { "gdb-index" } else { &section[1..] };
         directory.join(file.file_name().unwrap_or_default()).with_added_extension(extension)
     };
-    with_index(&Target::open(path)?, options, |index| {
+    with_index(path, options, |Target { input, .. }, index| {
         let sections = index
             .sections
             .iter()
@@ -28,9 +29,9 @@ pub fn save(path: &Path, directory: &Path, options: &Options) -> Result<Report> 
             )
             .chain(index.aranges.iter().map(|whole| (aranges::SECTION, whole as &dyn Contents)));
         for (name, data) in sections {
-            write_new_file(&named_after(path, name), data)?;
+            write_new_file(&named_after(path, name), data, input)?;
         }
-        write_stub(index, |supplement| Ok(named_after(&supplement.path, gdb_index::SECTION)))
+        write_stub(index, input, |supplement| Ok(named_after(&supplement.path, gdb_index::SECTION)))
     })
 }
 
@@ -46,37 +47,44 @@ pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result
         let name: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(directory.join(name).with_added_extension("gdb-index"))
     };
-    let target = Target::open(path)?;
-    with_index(&target, options, |index| {
-        let entry = entry_for(target.original.build_id())?;
+    let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };
+    with_index(path, options, |Target { input, original, .. }, index| {
+        let entry = entry_for(original.build_id())?;
         fs::create_dir_all(&directory)
             .map_err(|e| Error::io("create the cache", e).in_file(&directory))?;
-        write_stub(index, |supplement| entry_for(supplement.build_id.as_deref()))?;
-        index.sections.iter().try_for_each(|section| write_new_file(&entry, &*section.data))
+        write_stub(index, input, |supplement| entry_for(supplement.build_id.as_deref()))?;
+        index.sections.iter().try_for_each(|section| write_new_file(&entry, &*section.data, input))
     })
 }
 
 fn with_index(
-    target: &Target,
+    path: &Path,
     options: &Options,
-    write: impl FnOnce(&Index<'_>) -> Result<()>,
+    write: impl Fn(&Target, &Index<'_>) -> Result<()>,
 ) -> Result<Report> {
+    let target = Target::open_to_read(path)?;
     if let Some(outcome) = pipeline::reason_to_pass_over(&target.original, options) {
         return Ok(Report::new(outcome));
     }
-    let mut report = Report::new(Outcome::Written);
-    let Target { input, original, .. } = target;
-    pipeline::build(original, Some(&input.path), options, &mut report.measures, |index| {
-        report.warnings.extend(index.warnings.clone());
-        write(&index)
-    })?;
-    report.measures.end_stage("save");
-    Ok(report)
+    let work = |options: &Options| {
+        let mut report = Report::new(Outcome::Written);
+        pipeline::build(&target.original, Some(path), options, &mut report.measures, |index| {
+            report.warnings.extend(index.warnings.clone());
+            write(&target, &index)
+        })?;
+        report.measures.end_stage("save");
+        Ok(report)
+    };
+    target.watch(|target| pipeline::in_fitting_format(&target.original, options, work))
 }
 
-fn write_stub(index: &Index<'_>, place: impl FnOnce(&Supplement) -> Result<PathBuf>) -> Result<()> {
+fn write_stub(
+    index: &Index<'_>,
+    source: &Input,
+    place: impl FnOnce(&Supplement) -> Result<PathBuf>,
+) -> Result<()> {
     let Some(supplement) = &index.supplement else { return Ok(()) };
-    write_new_file(&place(supplement)?, &gdb_index::stub(&supplement.units))
+    write_new_file(&place(supplement)?, &gdb_index::stub(&supplement.units), source)
 }
 
 fn default_cache() -> Result<PathBuf> {

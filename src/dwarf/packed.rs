@@ -12,7 +12,6 @@ use super::sections::Slice;
 use super::{Origin, Sections, Unit, UnitId, supplement, unit};
 use crate::elf::{Bytes, Elf, Relay, Stream};
 use crate::error::Result;
-use crate::limits::MAX_UNITS;
 
 /// Whether units of this `total` size can be scanned while packed, and so must be taken in their
 /// order. One that makes up much of them is better taken first, and would gain nothing here.
@@ -172,7 +171,7 @@ impl Cutter {
         let start = self.units.last().map_or(0, Unit::end);
         self.units.extend(units.iter().map(|&unit| Unit { offset: start + unit.offset, ..unit }));
         // A type unit's id follows those of all others.
-        (self.units.len() <= MAX_UNITS && !units.iter().any(Unit::is_type)).then_some(())
+        (self.units.len() < unit::MANY_UNITS && !units.iter().any(Unit::is_type)).then_some(())
     }
 }
 

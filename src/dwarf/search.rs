@@ -1,5 +1,6 @@
 //! Where to look for the files that a program's DWARF names.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +30,31 @@ impl Search {
             Err(_) => places.extend(bases.iter().map(|base| base.join(named))),
         }
         places
+    }
+
+    /// Where the debug file with this build ID may lie, for the file at `path`: in a `.build-id` tree
+    /// or in debuginfod's client cache, be it the one that holds that file or the machine's.
+    pub fn places_by_build_id(&self, id: &[u8], path: Option<&Path>) -> Vec<PathBuf> {
+        let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let Some((first, rest)) = id.split_at_checked(2) else { return Vec::new() };
+        let around = directories_of(path).into_iter().map(|directory| directory.join(".."));
+        let trees = self.places(Path::new("/usr/lib/debug/.build-id"), &[]).into_iter();
+        let variable =
+            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let caches = [
+            variable("DEBUGINFOD_CACHE_PATH"),
+            variable("XDG_CACHE_HOME").map(|caches| caches.join("debuginfod_client")),
+            variable("HOME").map(|home| home.join(".cache/debuginfod_client")),
+            variable("HOME").map(|home| home.join(".debuginfod_client_cache")),
+        ];
+        let in_trees =
+            trees.chain(around.clone()).map(|tree| tree.join(format!("{first}/{rest}.debug")));
+        let in_caches = around.chain(caches.into_iter().flatten());
+        let in_caches = in_caches.map(|cache| cache.join(&id).join("debuginfo"));
+        // An empty file there records that no server had it.
+        in_trees
+            .chain(in_caches.filter(|file| file.metadata().is_ok_and(|of| of.len() != 0)))
+            .collect()
     }
 }
 

@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 use super::search::{Search, directories_of};
 use super::sections::Loaded;
 use super::unit::{self, Origin, Unit};
-use crate::elf::{Elf, FileId, Input};
+use crate::elf::{Elf, Faults, FileId, Input};
 use crate::error::{Error, Result, Shown, refuse};
 use crate::sync::lock;
 
@@ -30,7 +30,8 @@ pub struct Supplement {
 pub struct SupplementCache(Mutex<HashMap<Build, Arc<Reading>>>);
 
 /// A file and its [`Link::id`]. A caller may keep the cache while a file is written over.
-type Build = (FileId, Vec<u8>);
+/// A fault may have left zeros in an earlier reading.
+type Build = (FileId, Vec<u8>, Faults);
 
 type Reading = OnceLock<Result<Arc<Supplement>>>;
 
@@ -40,7 +41,7 @@ impl SupplementCache {
 
     fn get(&self, input: &Input, id: Vec<u8>) -> Result<Arc<Supplement>> {
         let cell = {
-            let (mut cells, build) = (lock(&self.0), (input.id(), id));
+            let (mut cells, build) = (lock(&self.0), (input.id(), id, input.faults));
             if !cells.contains_key(&build) {
                 let read = cells.values().filter_map(|cell| cell.get()?.as_ref().ok());
                 if read.map(|supplement| supplement.loaded.size()).sum::<usize>() > Self::CAPACITY {
@@ -115,11 +116,7 @@ pub fn find(
 ) -> Result<Option<Arc<Supplement>>> {
     let Some(wanted) = link(file)?.filter(|link| !link.is_target) else { return Ok(None) };
     let mut places = search.places(&wanted.path, &directories_of(path));
-    if let [first, rest @ ..] = &wanted.id[..] {
-        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        let by_id = format!("/usr/lib/debug/.build-id/{first:02x}/{rest}.debug");
-        places.extend(search.places(Path::new(&by_id), &[]));
-    }
+    places.extend(search.places_by_build_id(&wanted.id, path));
 
     let mut first_fault = None;
     for place in places.iter().filter(|place| place.exists()) {

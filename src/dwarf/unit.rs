@@ -6,6 +6,10 @@ use gimli::{DebugInfo, DebugTypeSignature, DebugTypes, DwoId, Encoding, UnitHead
 
 use super::sections::{Sections, Slice};
 use crate::error::{Error, Result, refuse};
+use crate::limits::MAX_UNITS;
+
+/// Before more units than this are kept, all are counted. A small file may inflate to gigabytes of them.
+pub const MANY_UNITS: usize = 1 << 18;
 
 /// A unit's place in [`Program::units`](super::Program::units), and its number in `.gdb_index`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,7 +98,7 @@ pub fn list_with_help(sections: &Sections<'_>) -> Result<Vec<Unit>> {
 pub fn list(sections: &Sections<'_>, origin: Origin) -> Result<Vec<Unit>> {
     let info = DebugInfo::new(sections.info, sections.endian).units();
     let types = DebugTypes::new(sections.types, sections.endian).units();
-    let mut units = Vec::new();
+    let (mut units, all) = (Vec::new(), info.clone().chain(types.clone()));
     let mut add = |headers: &mut dyn Iterator<Item = _>, in_debug_types| {
         let mut offset = 0;
         for header in headers {
@@ -103,6 +107,11 @@ pub fn list(sections: &Sections<'_>, origin: Origin) -> Result<Vec<Unit>> {
             })?;
             offset = unit.end();
             units.push(unit);
+            if units.len() == MANY_UNITS
+                && all.clone().map_while(|h| h.ok()).nth(MAX_UNITS).is_some()
+            {
+                refuse!("there are more units than the limit of {MAX_UNITS}");
+            }
         }
         Ok::<(), Error>(())
     };

@@ -1,13 +1,15 @@
 //! Opens and maps a file, whatever the path turns out to name.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 use rustix::fs::OFlags;
 
-use super::{Bytes, Elf};
+use super::wait::{self, PATIENCE};
+use super::{Bytes, Elf, Faults};
 use crate::error::{Error, Kind, Result};
 
 /// What makes two paths the same file.
@@ -27,55 +29,72 @@ impl FileId {
     }
 }
 
-/// An ELF file, open for reading.
+/// An ELF file, open and mapped.
 pub struct Input {
     pub path: PathBuf,
     pub file: File,
     pub metadata: Metadata,
+    /// Those from before it was mapped.
+    pub faults: Faults,
     pub elf: Elf<'static>,
+}
+
+/// What keeps runs out of each other's way. It lasts until all of the file's bytes are dropped.
+#[derive(Clone, Copy)]
+pub enum Lock {
+    /// Keeps out the runs that change the file.
+    Shared,
+    Exclusive,
+}
+
+impl Lock {
+    pub fn take(self, file: &File) -> Result<()> {
+        let taken = match self {
+            Lock::Shared => file.try_lock_shared(),
+            Lock::Exclusive => file.try_lock(),
+        };
+        // On a file system without locks, a file is still safe from all but a second run.
+        if matches!(taken, Err(TryLockError::WouldBlock)) { Err(wait::busy()) } else { Ok(()) }
+    }
 }
 
 impl Input {
     /// Opens a file without a lock, to read sections that no run changes. Their names may lie in a
     /// tail, though, which a run that replaces or removes the index cuts off.
     pub fn open(path: &Path) -> Result<Input> {
-        let map = || Input::map(path, open_regular(path)?);
+        let map = || wait::while_busy(path, PATIENCE, || Input::map(path, open_regular(path)?));
         // A run that adds a tail meanwhile points the header past the length that we have seen.
         map().or_else(|_| map())
     }
 
-    /// Opens a file once no other run is changing it. None can until all of its bytes are dropped.
+    /// Opens a file once no other run is changing it.
     pub fn open_to_inspect(path: &Path) -> Result<Input> {
-        Input::open_locked(path, File::lock_shared)
+        Input::open_locked(path, open_regular, Lock::Shared)
     }
 
-    /// The same, and it keeps out the runs that only inspect, too.
-    pub fn open_to_change(path: &Path) -> Result<Input> {
-        Input::open_locked(path, File::lock)
+    pub fn open_locked(path: &Path, open: fn(&Path) -> Result<File>, lock: Lock) -> Result<Input> {
+        wait::while_busy(path, PATIENCE, || {
+            let file = open(path)?;
+            lock.take(&file)?;
+            Input::map(path, file)
+        })
     }
 
-    fn open_locked(path: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<Input> {
-        loop {
-            let file = open_regular(path)?;
-            // Some network file systems lock only what is open for writing. Such a file is
-            // still safe from everything but a second run at the same moment.
-            let _ = lock(&file);
-            let input = Input::map(path, file)?;
-            // The run that we waited for may have put a copy in the file's place.
-            if FileId::at(path).is_none_or(|id| id == input.id()) {
-                return Ok(input);
-            }
-        }
+    /// Fails if the bytes that were read may not be those of the file at our path.
+    pub fn check_unchanged(&self) -> Result<()> {
+        check_unchanged(&self.path, &self.metadata).and_then(|()| self.faults.check())
     }
 
     /// The bytes of a file of any kind.
     pub fn bytes(path: &Path) -> Result<Bytes<'static>> {
-        map(&open_regular(path)?).map(|(_, bytes)| bytes)
+        map(&wait::while_busy(path, PATIENCE, || open_regular(path))?).map(|(_, bytes)| bytes)
     }
 
     fn map(path: &Path, file: File) -> Result<Input> {
+        let faults = Faults::so_far();
         let (metadata, data) = map(&file)?;
-        Ok(Input { path: path.to_owned(), file, metadata, elf: Elf::parse(data)? })
+        let elf = Elf::parse(data).or_else(|e| check_unchanged(path, &metadata).and(Err(e)))?;
+        Ok(Input { path: path.to_owned(), file, metadata, faults, elf })
     }
 
     pub fn id(&self) -> FileId {
@@ -83,7 +102,17 @@ impl Input {
     }
 }
 
-fn open_regular(path: &Path) -> Result<File> {
+fn check_unchanged(path: &Path, before: &Metadata) -> Result<()> {
+    let state = |of: &Metadata| (FileId::of(of), of.len(), of.modified().ok());
+    let is_same = fs::metadata(path).is_ok_and(|now| state(&now) == state(before));
+    if is_same { Ok(()) } else { Err(changed_by_another()) }
+}
+
+pub fn changed_by_another() -> Error {
+    Error::refused("another program changed the file meanwhile")
+}
+
+pub fn open_regular(path: &Path) -> Result<File> {
     let file_type = fs::metadata(path).map_err(|error| Error::io("open", error))?.file_type();
     if !file_type.is_file() {
         let what = match file_type {
@@ -94,9 +123,15 @@ fn open_regular(path: &Path) -> Result<File> {
         };
         return Err(Error::new(Kind::NotElf, format_args!("not a regular file: it is {what}")));
     }
-    // Should a FIFO have taken the file's place since, opening it must not wait for a writer.
-    let flags = OFlags::NONBLOCK.bits() as i32;
-    File::options().read(true).custom_flags(flags).open(path).map_err(|e| Error::io("open", e))
+    open_now(path, File::options().read(true)).map_err(|error| match error.kind() {
+        ErrorKind::WouldBlock => wait::busy(),
+        _ => Error::io("open", error),
+    })
+}
+
+/// Waits neither for a lease, nor for a FIFO that may have taken the file's place.
+pub fn open_now(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    options.custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
 }
 
 fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
@@ -106,7 +141,7 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
     }
     // SAFETY: the bytes must not change while they are borrowed. A run changes only the file header
     // and the tail, once it has done reading those, and it waits for anyone who reads an index there.
-    // As with any linker or debugger, nothing protects us from a program that rewrites the file.
+    // Nothing can stop another program from rewriting the file, so we throw away what we made of it then.
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
     let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;

@@ -4,9 +4,11 @@
 
 mod bytes;
 mod compression;
+mod faults;
 mod input;
 mod relocate;
 mod symbols;
+pub mod wait;
 mod zlib;
 
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
@@ -14,7 +16,8 @@ use object::{Endianness, ReadRef, elf};
 
 pub use self::bytes::{Buffer, Bytes};
 use self::compression::Threads;
-pub use self::input::{FileId, Input};
+pub use self::faults::Faults;
+pub use self::input::{FileId, Input, Lock, changed_by_another, open_now, open_regular};
 #[cfg(fuzzing)]
 pub use self::zlib::inflate_in_three;
 pub use self::zlib::{Relay, Stream};
@@ -102,6 +105,18 @@ impl Section {
     /// Whether any of the file's bytes belong to it.
     pub fn has_contents(&self) -> bool {
         self.sh_size != 0 && self.sh_type != elf::SHT_NOBITS && self.sh_type != elf::SHT_NULL
+    }
+
+    /// The number of the section that this one relocates or otherwise only describes.
+    pub fn subject(&self) -> Option<usize> {
+        let subject = if RELOCATION_TYPES.contains(&self.sh_type) || self.has(elf::SHF_INFO_LINK) {
+            self.sh_info
+        } else if self.has(elf::SHF_LINK_ORDER) {
+            self.sh_link
+        } else {
+            0
+        };
+        (subject != 0 && !self.has(elf::SHF_ALLOC)).then_some(subject as usize)
     }
 
     fn is_for_linking(&self) -> bool {
@@ -214,9 +229,12 @@ impl<'a> Elf<'a> {
         (0..self.sections.len()).filter(move |&index| self.is_variant(&self.sections[index], name))
     }
 
-    /// The number of the first section called `name` that has contents.
+    /// The number of the first section called `name` that has contents, once it is inflated.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.find_all(name).find(|&index| self.sections[index].has_contents())
+        self.find_all(name).find(|&index| {
+            let section = &self.sections[index];
+            section.has_contents() && !matches!(self.uncompressed_size(section), Ok(0))
+        })
     }
 
     /// A section's contents: inflated, and in a relocatable file relocated.

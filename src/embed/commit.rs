@@ -3,101 +3,193 @@
 //! After each step the file works: it is the old file, the original without an index, or the
 //! new file. So a kill at any moment does no harm, and a failure can be undone.
 
-use std::fs::File;
+use std::collections::LinkedList;
+use std::fs::{File, FileTimes, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, RwLock};
+use std::time::Duration;
 
 use rustix::fs::FallocateFlags;
 
-use super::metadata::Privileges;
+use super::lease::Lease;
 use super::plan::{Plan, file_header};
-use super::{Manner, Target, copy, metadata};
-use crate::contents::Contents;
-use crate::elf::{Buffer, FileId, Input};
-use crate::error::{Error, Result, refuse};
+use super::privileges::Privileges;
+use super::{Manner, Target};
+use crate::contents::{Contents, Drain};
+use crate::elf::{self, Buffer, Input, Lock};
+use crate::error::{Error, Kind, Result};
+use crate::interrupt::Deferral;
+use crate::sync::lock;
+
+/// The changes that [`undo_all`] must undo. Nothing allocates while it holds this list.
+static UNDER_WAY: Mutex<LinkedList<Arc<Change>>> = Mutex::new(LinkedList::new());
+/// Each write holds this, so that [`undo_all`] can stop them.
+static WRITES: RwLock<()> = RwLock::new(());
 
 pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> {
     let Target { input, original, .. } = target;
-    let length = original.data.len() as u64;
-    check_size_limit(length + plan.size())?;
-    let privileges = Privileges::of(input)?;
-    let file = match open_for_writing(input) {
-        Err(error) if error.kind() == ErrorKind::ExecutableFileBusy => {
-            return copy::over_running_program(target, plan, manner);
-        }
-        opened => opened.map_err(|error| Error::io("open the file for writing", error))?,
-    };
-    let now = file.metadata().map_err(|error| Error::io("read", error))?;
-    let state = |of: &std::fs::Metadata| (FileId::of(of), of.len(), of.modified().ok());
-    if state(&now) != state(&input.metadata) {
-        refuse!("another program changed the file while it was being indexed");
+    if !target.is_writable {
+        return Err(Error::new(Kind::ReadOnly, "the file is not open for writing"));
     }
+    check_size_limit(plan.start + plan.size())?;
+    let _signals = Deferral::start();
+    let lease = Lease::take(&input.file);
+    let change = Arc::new(Change::new(target, manner)?);
+    input.check_unchanged()?;
 
     let keep_dates = || match manner.preserve_dates {
-        true => metadata::copy_dates(&input.metadata, &file)
+        true => copy_dates(&input.metadata, &input.file)
             .map_err(|error| Error::io("keep the file's dates", error)),
         false => Ok(()),
     };
     // Only the owner may, and anyone else must learn that before the file has changed.
     keep_dates()?;
+    let guard = change.privileges.guard(&input.file)?;
+    let mut listed = LinkedList::from([change.clone()]);
+    lock(&UNDER_WAY).append(&mut listed);
 
-    // The mapping of the old tail dies with the truncation, so what undoing needs is copied.
-    let old_header = file_header(&input.elf, input.elf.table);
-    let mut old_tail = Buffer::zeroed(input.metadata.len() - length)?;
-    old_tail.copy_from_slice(&input.elf.data[original.data.len()..]);
-    let base = Base {
-        file: &file,
-        header: file_header(original, original.table),
-        length,
-        sync: manner.sync,
+    let made = change.make(plan, &plan.file_header(original), input);
+    let ended = match made {
+        _ if change.is_overwritten.load(SeqCst) => Err(elf::changed_by_another()),
+        Ok(()) => (change.privileges.restore(&input.file))
+            .map_err(|error| Error::io("restore the file's mode and capabilities", error))
+            .and_then(|()| keep_dates()),
+        Err(error) => Err(change.undo().map_or_else(
+            |error| Error::io("write the index, nor put the old one back", error),
+            |()| error,
+        )),
     };
-
-    let written = base.set_tail(|| append(&file, plan), &plan.file_header(original));
-    let append_old = || file.write_all_at(&old_tail, length);
-    let undone = if written.is_err() { base.set_tail(append_old, &old_header) } else { Ok(()) };
-    let restored = privileges.restore(&file);
-    if written.is_err() {
-        // Only the owner may set the time, and the failure to report is the first one.
-        let _ = metadata::copy_dates(&input.metadata, &file);
-    }
-    match undone {
-        Ok(()) => written.map_err(|error| Error::io("write the index", error))?,
-        Err(error) => return Err(Error::io("write the index, nor put the old one back", error)),
-    }
-    restored.map_err(|error| Error::io("restore the file's mode and capabilities", error))?;
-    keep_dates()
+    lock(&UNDER_WAY).extract_if(|other| Arc::ptr_eq(other, &change)).for_each(drop);
+    drop(guard);
+    ended.and_then(|()| lease.map_or(Ok(()), |lease| give_way(lease, &input.file)))
 }
 
-/// The original file, to which any tail can be appended.
-struct Base<'f> {
-    file: &'f File,
-    header: Vec<u8>,
-    length: u64,
+/// Ends the lease, and fails if a program that waited for that then writes over the file. Another
+/// run of ours will not, since we still have the lock.
+fn give_way(lease: Lease<'_>, file: &File) -> Result<()> {
+    if !lease.has_held_up_a_writer() {
+        return Ok(());
+    }
+    let state = || file.metadata().ok().map(|now| (now.len(), now.modified().ok()));
+    let before = state();
+    drop(lease);
+    std::thread::sleep(Duration::from_millis(100));
+    if state() == before { Ok(()) } else { Err(elf::changed_by_another()) }
+}
+
+/// Puts back every file that is being written, and stops all further writes. It allocates nothing.
+pub fn undo_all() {
+    std::mem::forget(WRITES.write());
+    for change in lock(&UNDER_WAY).iter().filter(|change| !change.is_overwritten.load(SeqCst)) {
+        let _ = change.undo();
+    }
+}
+
+/// A change of one file's tail, and all that undoing it needs.
+struct Change {
+    file: File,
+    /// The header and the length of the file without a tail.
+    bare_header: Vec<u8>,
+    bare_length: u64,
+    old_header: Vec<u8>,
+    old_tail: Buffer,
+    old_metadata: Metadata,
+    privileges: Privileges,
     sync: bool,
+    /// Whether the file has become another program's, which we must leave as it is.
+    is_overwritten: AtomicBool,
 }
 
-impl Base<'_> {
-    fn set_tail(&self, append: impl Fn() -> io::Result<()>, header: &[u8]) -> io::Result<()> {
-        let flush = || if self.sync { self.file.sync_data() } else { Ok(()) };
-        if self.file.metadata()?.len() != self.length {
-            self.file.write_all_at(&self.header, 0)?;
-            flush()?;
-            self.file.set_len(self.length)?;
+impl Change {
+    fn new(Target { input, original, .. }: &Target, manner: Manner) -> Result<Change> {
+        let bare_length = original.data.len();
+        // The mapping of the old tail dies with the truncation.
+        let mut old_tail = Buffer::zeroed((input.elf.data.len() - bare_length) as u64)?;
+        old_tail.copy_from_slice(&input.elf.data[bare_length..]);
+        Ok(Change {
+            file: input.file.try_clone().map_err(|error| Error::io("open", error))?,
+            bare_header: file_header(original, original.table),
+            bare_length: bare_length as u64,
+            old_header: file_header(&input.elf, input.elf.table),
+            old_tail,
+            old_metadata: input.metadata.clone(),
+            privileges: Privileges::of(&input.file, &input.metadata)?,
+            sync: manner.sync,
+            is_overwritten: false.into(),
+        })
+    }
+
+    fn make(&self, plan: &Plan<'_>, header: &[u8], input: &Input) -> Result<()> {
+        let has_started = AtomicBool::new(false);
+        // Without a lease, all that we can do about another writer is to look before each write.
+        let check = || {
+            if has_started.load(SeqCst) && !plan.has_started_in(&self.file)? {
+                self.is_overwritten.store(true, SeqCst);
+                return Err(ErrorKind::Other.into());
+            }
+            io::Result::Ok(())
+        };
+        let write = |offset: u64, piece: &[u8]| {
+            let _writing = WRITES.read();
+            check().and_then(|()| self.file.write_all_at(piece, offset))?;
+            has_started.store(plan.has_tail, SeqCst);
+            Ok(())
+        };
+        let cut = || {
+            let _writing = WRITES.read();
+            self.cut_tail()
+        };
+        let failed = |error| Error::io("write the index", error);
+        cut().and_then(|()| append(&self.file, plan, &write)).map_err(failed)?;
+        input.faults.check()?;
+        let point_at_tail = || self.flush().and_then(|()| write(0, header));
+        point_at_tail().and_then(|()| self.flush()).and_then(|()| check()).map_err(failed)
+    }
+
+    fn undo(&self) -> io::Result<()> {
+        let put_back = || {
+            self.cut_tail()?;
+            if let Err(error) = self.file.write_all_at(&self.old_tail, self.bare_length) {
+                return self.file.set_len(self.bare_length).and(Err(error));
+            }
+            self.flush()?;
+            self.file.write_all_at(&self.old_header, 0)?;
+            self.flush()
+        };
+        let undone = put_back().and(self.privileges.restore(&self.file));
+        // Only the owner may set the time.
+        let _ = copy_dates(&self.old_metadata, &self.file);
+        undone
+    }
+
+    fn cut_tail(&self) -> io::Result<()> {
+        if self.file.metadata()?.len() != self.bare_length {
+            self.file.write_all_at(&self.bare_header, 0)?;
+            self.flush()?;
+            self.file.set_len(self.bare_length)?;
         }
-        if let Err(error) = append().and_then(|()| flush()) {
-            return self.file.set_len(self.length).and(Err(error));
-        }
-        self.file.write_all_at(header, 0)?;
-        flush()
+        Ok(())
+    }
+
+    fn flush(&self) -> io::Result<()> {
+        if self.sync { self.file.sync_data() } else { Ok(()) }
     }
 }
 
-pub fn append(file: &File, tail: &Plan<'_>) -> io::Result<()> {
+/// Hands `write` each piece of the tail, with its offset in `file`.
+pub fn append(file: &File, tail: &Plan<'_>, write: Drain<'_>) -> io::Result<()> {
     // Only a hint. Blocks that are reserved at once are filled faster, though finding them may have to
     // wait for the disk.
     let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, tail.start, tail.size());
-    let write = |offset: u64, piece: &[u8]| file.write_all_at(piece, tail.start + offset);
+    let write = |offset: u64, piece: &[u8]| write(tail.start + offset, piece);
     tail.balance.as_ref().map_or_else(|| tail.pour(&write), |balance| balance.pour(tail, &write))
+}
+
+pub fn copy_dates(from: &Metadata, to: &File) -> io::Result<()> {
+    to.set_times(FileTimes::new().set_accessed(from.accessed()?).set_modified(from.modified()?))
 }
 
 /// A write past `ulimit -f` would kill us with `SIGXFSZ`, so it is never tried.
@@ -112,18 +204,26 @@ pub fn check_size_limit(length: u64) -> Result<()> {
 }
 
 /// The owner of a read-only file may write to it, by making it writable just while opening it.
-fn open_for_writing(input: &Input) -> io::Result<File> {
-    let open = || File::options().write(true).open(&input.path);
-    let mode = input.metadata.permissions();
-    match open() {
-        Err(denied) if denied.kind() == ErrorKind::PermissionDenied && mode.mode() & 0o200 == 0 => {
-            input
-                .file
-                .set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200))
-                .or(Err(denied))?;
-            let opened = open();
-            input.file.set_permissions(mode).and(opened)
+pub fn open_for_writing(path: &Path) -> Result<File> {
+    let open = || elf::open_now(path, File::options().read(true).write(true));
+    let mut opened = open();
+    if opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+        let file = elf::open_regular(path)?;
+        Lock::Exclusive.take(&file)?;
+        let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
+        // A change of mode can clear the setgid bit too.
+        Privileges::of(&file, &metadata)?;
+        let (mode, _signals) = (metadata.permissions(), Deferral::start());
+        if file.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200)).is_ok() {
+            opened = open();
+            opened = file.set_permissions(mode).and(opened);
         }
-        opened => opened,
     }
+    opened.map_err(|error| match error.kind() {
+        ErrorKind::WouldBlock => elf::wait::busy(),
+        ErrorKind::ExecutableFileBusy => Error::refused(
+            "the program is running, so it cannot be changed; stop it, write a copy with -o, or use dwindex cache",
+        ),
+        _ => Error::io("open the file for writing", error),
+    })
 }

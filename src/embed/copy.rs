@@ -8,64 +8,63 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-use super::commit::{append, check_size_limit};
+use super::commit::{append, check_size_limit, copy_dates};
 use super::plan::Plan;
-use super::{Manner, Target, metadata};
+use super::{Manner, Target};
 use crate::contents::Contents;
+use crate::elf::Input;
 use crate::error::{Error, Kind, Result};
+use crate::interrupt::Deferral;
 
 /// Writes the edited file, or without a plan the file as it is, to `output`.
 pub fn to_output(
-    target: &Target,
+    Target { input, original, .. }: &Target,
     plan: Option<&Plan<'_>>,
     output: &Path,
     manner: Manner,
 ) -> Result<()> {
-    let mode = target.input.metadata.mode() & 0o777;
-    write_copy(target, plan, output, mode, manner, |_| Ok(()))
-        .map_err(|error| error.in_file(output))
-}
-
-/// The kernel lets nobody write to a running program, so a copy takes its place.
-pub fn over_running_program(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> {
-    let finish = |copy: &File| metadata::copy_identity(&target.input, copy);
-    write_copy(target, Some(plan), &target.input.path, 0o600, manner, finish)
-}
-
-pub fn write_new_file(path: &Path, contents: &dyn Contents) -> Result<()> {
-    let fill = |file: &File| contents.pour(&|offset, piece| file.write_all_at(piece, offset));
-    check_size_limit(contents.size())
-        .and_then(|()| create(path, 0o666, fill))
-        .map_err(|error| error.in_file(path))
-}
-
-fn write_copy(
-    target: &Target,
-    plan: Option<&Plan<'_>>,
-    path: &Path,
-    mode: u32,
-    manner: Manner,
-    finish: impl Fn(&File) -> io::Result<()>,
-) -> Result<()> {
-    let Target { input, original, .. } = target;
     let kept = if plan.is_some() { original.data.len() as u64 } else { input.metadata.len() };
-    check_size_limit(kept + plan.map_or(0, Plan::size))?;
-    create(path, mode, |mut copy| {
+    let fill = |mut copy: &File| {
         (&input.file).rewind()?;
         // This shares the blocks, where the file system can.
         if io::copy(&mut (&input.file).take(kept), &mut copy)? != kept {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         if let Some(plan) = plan {
-            append(copy, plan)?;
+            append(copy, plan, &|offset, piece| copy.write_all_at(piece, offset))?;
             copy.write_all_at(&plan.file_header(original), 0)?;
         }
-        finish(copy)?;
         if manner.preserve_dates {
-            metadata::copy_dates(&input.metadata, copy)?;
+            copy_dates(&input.metadata, copy)?;
         }
         if manner.sync { copy.sync_all() } else { Ok(()) }
-    })
+    };
+    let size = kept + plan.map_or(0, Plan::size);
+    create_from(input, output, input.metadata.mode() & 0o777, size, fill)
+}
+
+/// Writes `contents`, which are made from `source`, to a file of their own.
+pub fn write_new_file(path: &Path, contents: &dyn Contents, source: &Input) -> Result<()> {
+    let fill = |file: &File| contents.pour(&|offset, piece| file.write_all_at(piece, offset));
+    create_from(source, path, 0o666, contents.size(), fill)
+}
+
+/// As [`create`], but there is no file if `source` has changed by the time that it is filled.
+fn create_from(
+    source: &Input,
+    path: &Path,
+    mode: u32,
+    size: u64,
+    fill: impl FnOnce(&File) -> io::Result<()>,
+) -> Result<()> {
+    let mut unchanged = Ok(());
+    let fill = |file: &File| {
+        let filled = fill(file);
+        unchanged = source.check_unchanged();
+        unchanged.clone().map_err(io::Error::other).and(filled)
+    };
+    let created = check_size_limit(size).and_then(|()| create(path, mode, fill));
+    unchanged.and(created.map_err(|error| error.in_file(path)))
 }
 
 /// Fills a file that has no name yet, and then puts it at `path`, or where a link there leads.
@@ -83,11 +82,13 @@ fn create(path: &Path, mode: u32, fill: impl FnOnce(&File) -> io::Result<()>) ->
             fill(&file)?;
             let link =
                 |to: &Path| Ok(rustix::fs::linkat(CWD, &handle, CWD, to, AtFlags::SYMLINK_FOLLOW)?);
+            let _signals = Deferral::start();
             // A link cannot replace a file; only a rename can.
             link(path)
                 .or_else(|_: io::Error| Ok(temporary.make_in(directory, link)?.persist(path)?))
         }
         None => {
+            let _signals = Deferral::start();
             let file =
                 temporary.permissions(PermissionsExt::from_mode(mode)).tempfile_in(directory)?;
             fill(file.as_file())?;

@@ -8,22 +8,26 @@ mod chunks;
 mod commit;
 mod copy;
 mod crc;
-mod metadata;
+mod lease;
 mod plan;
+mod privileges;
 mod tail;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
+pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
 use self::plan::Plan;
 use self::tail::Trailer;
 use crate::contents::Contents;
-use crate::elf::{Elf, FileId, Input, Section, file_range};
-use crate::error::Result;
+use crate::elf::{Elf, FileId, Input, Lock, Section, file_range};
+use crate::error::{Kind, Result};
 
 /// A file that is locked against other runs.
 pub struct Target {
     pub input: Input,
+    is_writable: bool,
     /// The file as it was before any run of ours, less the sections that one has removed.
     pub original: Elf<'static>,
     /// The sections of `original` with those still in place.
@@ -62,16 +66,71 @@ pub struct Manner {
 }
 
 impl Target {
-    pub fn open(path: &Path) -> Result<Target> {
-        let input = Input::open_to_change(path)?;
+    /// For work that leaves the file itself as it is.
+    pub fn open_to_read(path: &Path) -> Result<Target> {
+        Target::new(Input::open_to_inspect(path)?, false)
+    }
+
+    /// Does `work`, which may change the file.
+    ///
+    /// A lease needs the file to be open only once, and so for writing from the start. But a file that
+    /// stays as it is should not be opened so: it could not be run meanwhile, and an overlay would copy
+    /// it. So unless a change `is_likely`, the work is first tried on a file that is only read.
+    pub fn change<T>(
+        path: &Path,
+        is_likely: impl Fn(&Target) -> bool,
+        work: impl Fn(&Target) -> Result<T>,
+    ) -> Result<T> {
+        let without_writing = |target: Target| {
+            let result = target.watch(&work);
+            result
+                .as_ref()
+                .err()
+                .is_none_or(|error| error.kind() != Kind::ReadOnly)
+                .then_some(result)
+        };
+        let target = Target::open_to_read(path)?;
+        let tries_first = !is_likely(&target);
+        if let Some(result) = tries_first.then_some(target).and_then(without_writing) {
+            return result;
+        }
+        match Input::open_locked(path, commit::open_for_writing, Lock::Exclusive) {
+            Ok(input) => Target::new(input, true)?.watch(&work),
+            Err(denied) if tries_first => Err(denied),
+            Err(denied) => without_writing(Target::open_to_read(path)?).unwrap_or(Err(denied)),
+        }
+    }
+
+    /// Does `work`. If that fails on a file that changed under it, the change is the cause to name.
+    pub fn watch<T>(&self, work: impl FnOnce(&Target) -> Result<T>) -> Result<T> {
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
+        let may_have_written = |result: &Result<T>| {
+            result
+                .as_ref()
+                .err()
+                .is_none_or(|error| [Kind::Io, Kind::Disturbed].contains(&error.kind()))
+        };
+        if !result.as_ref().is_ok_and(may_have_written) {
+            self.input.check_unchanged()?;
+        }
+        result.unwrap_or_else(|cause| panic::resume_unwind(cause))
+    }
+
+    fn new(input: Input, is_writable: bool) -> Result<Target> {
         let (mut original, trailer) = tail::strip(&input.elf)?;
         let pristine = original.sections.clone();
         for (section, live) in original.sections.iter_mut().zip(&input.elf.sections).skip(1) {
-            if *live == Section::NULL {
+            // One that went with another section comes back with it.
+            if *live == Section::NULL && section.subject().is_none() {
                 *section = Section::NULL;
             }
         }
-        Ok(Target { input, original, pristine, trailer, known: chunks::Known::default() })
+        Ok(Target { input, is_writable, original, pristine, trailer, known: Default::default() })
+    }
+
+    /// Whether an earlier run has appended to the file.
+    pub fn has_tail(&self) -> bool {
+        self.trailer == Trailer::Tail
     }
 
     /// Says that the section is about to be read and then set aside, as long as that `holds`. Its CRC
@@ -128,7 +187,7 @@ impl Target {
         output.map_or(Ok(()), |output| copy::to_output(self, None, output, manner))
     }
 
-    fn other_than_itself<'p>(&self, output: Option<&'p Path>) -> Option<&'p Path> {
+    pub fn other_than_itself<'p>(&self, output: Option<&'p Path>) -> Option<&'p Path> {
         output.filter(|&path| FileId::at(path) != Some(self.input.id()))
     }
 }

@@ -1,6 +1,8 @@
 //! Works out where every byte of an edit goes, before anything is written.
 
+use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 
 use object::{Endian, elf};
 
@@ -46,6 +48,13 @@ impl<'e> Plan<'e> {
         let mut sections = original.sections.clone();
         let mut free = edit.remove.clone();
         free.iter().for_each(|&index| sections[index] = Section::NULL);
+        // Relocations would spoil a new section, and one that is gone makes tools reject the file.
+        for index in 0..sections.len() {
+            let subject = sections[index].subject().and_then(|subject| sections.get(subject));
+            if subject == Some(&Section::NULL) && index != original.names_index {
+                sections[index] = Section::NULL;
+            }
+        }
         let mut placed = Vec::new();
         for new in &edit.add {
             let same =
@@ -105,6 +114,14 @@ impl<'e> Plan<'e> {
         self.sections.len() == live.sections.len()
             && !needless_tail
             && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
+    }
+
+    /// Whether the file holds this tail's header.
+    pub fn has_started_in(&self, file: &File) -> io::Result<bool> {
+        let mut header = [0; HEADER_SIZE];
+        let length = file.read_at(&mut header, self.start)?;
+        header[tail::SPARE].fill(0);
+        Ok(header[..length] == self.head[..HEADER_SIZE])
     }
 
     pub fn file_header(&self, original: &Elf<'_>) -> Vec<u8> {

@@ -16,7 +16,7 @@
 //!
 //! The section name table follows at once, which is how a whole tail is found. Then come the
 //! new sections, and last the section header table. A tail that was never finished is found
-//! where the ELF image ends.
+//! where the ELF image and its padding end.
 
 use byteorder::{ByteOrder, LittleEndian};
 
@@ -27,8 +27,8 @@ const MAGIC: [u8; 8] = *b"\x89dwindex";
 const VERSION: u32 = 1;
 pub const HEADER_SIZE: usize = 48;
 pub const SPARE: std::ops::Range<usize> = 12..16;
-/// Some tools round a file's length up with zeros. More than this is taken for a payload.
-const MAX_PADDING: usize = 64;
+/// mold ends a separate debug file with this many bytes, which set its CRC.
+const CRC_BYTES: usize = 4;
 
 pub struct Header {
     pub original_length: u64,
@@ -102,22 +102,25 @@ pub fn strip<'a>(live: &Elf<'a>) -> Result<(Elf<'a>, Trailer)> {
     {
         return Ok((original, Trailer::Tail));
     }
-    let padding = trailing.iter().take(MAX_PADDING).take_while(|&&byte| byte == 0).count();
-    let (start, rest) = (live.image_end as usize + padding, &trailing[padding..]);
-    if rest.is_empty() {
-        return Ok((live.clone(), Trailer::Nothing));
-    }
-    let is_ours = match Header::at(&live.data, start as u64)? {
-        Some(header) => {
-            header.original_table == live.table && rest.len() as u64 <= header.tail_length
+    // Some linkers leave zeros, in any amount.
+    let zeros = trailing.iter().take_while(|&&byte| byte == 0).count();
+    let crc = (live.is_debug_only() && trailing.len() >= CRC_BYTES).then_some(CRC_BYTES);
+    for padding in [zeros].into_iter().chain(crc) {
+        let (start, rest) = (live.image_end as usize + padding, &trailing[padding..]);
+        if rest.is_empty() {
+            return Ok((live.clone(), Trailer::Nothing));
         }
-        None => rest.len() < HEADER_SIZE && rest.iter().zip(MAGIC).all(|(&a, b)| a == b),
-    };
-    Ok(if is_ours {
-        (Elf::parse(live.data.slice(0..start))?, Trailer::UnfinishedTail)
-    } else {
-        (live.clone(), Trailer::Payload(trailing.len()))
-    })
+        let is_ours = match Header::at(&live.data, start as u64)? {
+            Some(header) => {
+                header.original_table == live.table && rest.len() as u64 <= header.tail_length
+            }
+            None => rest.len() < HEADER_SIZE && rest.iter().zip(MAGIC).all(|(&a, b)| a == b),
+        };
+        if is_ours {
+            return Ok((Elf::parse(live.data.slice(0..start))?, Trailer::UnfinishedTail));
+        }
+    }
+    Ok((live.clone(), Trailer::Payload(trailing.len())))
 }
 
 /// Trusts a tail only if the live section table is one that we could have made from the

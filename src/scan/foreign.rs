@@ -13,7 +13,7 @@ use super::catalog::Catalog;
 use super::describe::{Subject, describe};
 use super::units::{LastAbbrevs, Units};
 use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Kind, Obstacle, Result, refuse};
 use crate::limits::MAX_UNITS;
 use crate::sync::lock;
 
@@ -59,7 +59,7 @@ pub fn type_names<'d, 'a: 'd>(
     for &(unit, sections) in types {
         if !units.facts.foreign_units {
             let cause = "split type units cannot go in .gdb_index; use --format debug-names";
-            return Err(sections.blame(crate::Error::refused(cause)));
+            return Err(sections.blame(Error::new(Kind::Unfit(Obstacle::SplitTypeUnits), cause)));
         }
         let UnitKind::Type { signature, type_offset } = unit.kind else { continue };
         // No reference leaves the unit, so any id will do.

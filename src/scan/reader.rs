@@ -126,7 +126,7 @@ impl<'d> Reader<'d> {
 
     /// Where to find the unit's DIEs, if it is a skeleton.
     pub fn as_skeleton(&self) -> Result<Option<Skeleton<'d>>> {
-        if !self.root.has(Slot::DwoName) {
+        if !self.root.has(Slot::DwoName) || self.names_a_module() {
             return Ok(None);
         }
         let Some(dwo_id) = self.dwo_id() else { refuse!("the skeleton unit has no dwo id") };
@@ -136,6 +136,13 @@ impl<'d> Reader<'d> {
             comp_dir: path(Slot::CompDir)?,
             dwo_id,
         }))
+    }
+
+    /// With `-gmodules`, clang has a unit name each module or precompiled header as if that were a
+    /// `.dwo` file. No debugger indexes those. Unlike a skeleton, the unit has a name and no addresses.
+    fn names_a_module(&self) -> bool {
+        let has = |slot| self.root.has(slot);
+        has(Slot::Name) && ![Slot::AddrBase, Slot::LowPc, Slot::Ranges].into_iter().any(has)
     }
 
     /// What [`Units::file`](super::units::Units::file) has read so far.

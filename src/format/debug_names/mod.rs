@@ -31,6 +31,8 @@ pub const SECTION: &str = ".debug_names";
 /// Without it, gdb 14 and older answer wrongly from a table that was written for lldb, and newer
 /// ones warn.
 pub const MARKER: &str = ".zdebug_names";
+/// A size of zero and an empty zlib stream. elfutils rejects such a section if it has no bytes.
+pub const MARKER_CONTENTS: &[u8] = b"ZLIB\0\0\0\0\0\0\0\0\x78\x9c\x03\0\0\0\0\x01";
 
 /// The tables that we write.
 #[derive(Clone, Copy, PartialEq, Eq)]

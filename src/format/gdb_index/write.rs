@@ -10,7 +10,7 @@ use super::version::{self, GdbRelease};
 use super::{IndexVersion, symbols};
 use crate::contents::{Contents, Drain, pour_items};
 use crate::dwarf::{Program, Unit, UnitKind};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Kind, Obstacle, Result, refuse};
 use crate::scan::UnitFacts;
 use crate::table::Table;
 use crate::table::addresses::{self, Claim, Settled};
@@ -71,9 +71,10 @@ pub fn lay_out<'t>(
     request: Request,
 ) -> Result<Layout<'t>> {
     if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
-        refuse!(
-            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section"
-        );
+        return Err(Error::new(
+            Kind::Unfit(Obstacle::TypeUnitsBesideReferences),
+            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section",
+        ));
     }
     let mut qualifier = Qualifier::new(table, words);
     let main = main_function::find(table, &qualifier, &facts.languages);

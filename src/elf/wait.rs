@@ -1,0 +1,55 @@
+//! Waits, for a limited time, while another program has a lock or a lease on a file.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Kind, Result};
+
+/// A run on the largest files takes a few seconds.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A shorter wait is not worth a word.
+const SILENCE: Duration = Duration::from_secs(1);
+
+/// Tells the user which file we wait for. Only the program sets it.
+pub static ANNOUNCE: OnceLock<fn(&Path)> = OnceLock::new();
+
+pub fn busy() -> Error {
+    Error::new(Kind::Busy, "another program has locked the file")
+}
+
+/// Repeats `attempt` as long as it is [`busy`]. The kernel's own waiting has no time limit, and would
+/// keep the file open, which denies the other run its lease.
+pub fn while_busy<T>(
+    path: &Path,
+    patience: Duration,
+    attempt: impl Fn() -> Result<T>,
+) -> Result<T> {
+    let (start, mut announce) = (Instant::now(), ANNOUNCE.get());
+    loop {
+        match attempt() {
+            Err(error) if error.kind() == Kind::Busy => {}
+            result => return result,
+        }
+        let waited = start.elapsed();
+        if waited >= patience {
+            let seconds = patience.as_secs();
+            return Err(Error::refused(format_args!("{}; gave up after {seconds} s", busy())));
+        }
+        if let Some(announce) = announce.take_if(|_| waited >= SILENCE) {
+            announce(path);
+        }
+        std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), SILENCE / 20));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_ends() {
+        let waited = while_busy(Path::new("a"), Duration::from_millis(20), || Err::<(), _>(busy()));
+        assert!(waited.unwrap_err().to_string().contains("locked the file; gave up after"));
+    }
+}
