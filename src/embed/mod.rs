@@ -97,7 +97,9 @@ impl Target {
         match Input::open_locked(path, commit::open_for_writing, Lock::Exclusive) {
             Ok(input) => Target::new(input, true)?.watch(&work),
             Err(denied) if tries_first => Err(denied),
-            Err(denied) => without_writing(Target::open_to_read(path)?).unwrap_or(Err(denied)),
+            Err(denied) => {
+                Target::open_to_read(path).ok().and_then(without_writing).unwrap_or(Err(denied))
+            }
         }
     }
 

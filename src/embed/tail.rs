@@ -105,7 +105,7 @@ pub fn strip<'a>(live: &Elf<'a>) -> Result<(Elf<'a>, Trailer)> {
     // Some linkers leave zeros, in any amount.
     let zeros = trailing.iter().take_while(|&&byte| byte == 0).count();
     let crc = (live.is_debug_only() && trailing.len() >= CRC_BYTES).then_some(CRC_BYTES);
-    for padding in [zeros].into_iter().chain(crc) {
+    for padding in crc.into_iter().chain([zeros]) {
         let (start, rest) = (live.image_end as usize + padding, &trailing[padding..]);
         if rest.is_empty() {
             return Ok((live.clone(), Trailer::Nothing));

@@ -161,6 +161,17 @@ fn small_tables_that_are_kept_cannot_fill_the_memory() {
 }
 
 #[test]
+fn too_many_units_are_refused_before_they_fill_the_memory() {
+    let mut sections = Sections::default();
+    sections.abbrev = vec![0];
+    sections.info = [7, 0, 0, 0, 4, 0, 0, 0, 0, 0, 8].repeat((1 << 24) + 1);
+    let scratch = Scratch::new();
+    scratch.write("bad", sections.elf());
+    let run = "ulimit -v 786432; dwindex add-index -j1 bad";
+    scratch.refused(run, "bad", &["more units than the limit"]);
+}
+
+#[test]
 fn tables_that_overlap_cannot_fill_the_memory() {
     let mut sections = Sections::default();
     for code in 1 << 14..1 << 16 {

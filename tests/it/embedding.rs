@@ -8,7 +8,7 @@ use object::{Object, ObjectSection};
 use crate::support::{Scratch, gdb, missing, require};
 
 /// Runs a command as a user with no privileges, who can reach the program as `./dwindex`.
-fn as_user(scratch: &Scratch, script: &str) -> String {
+pub fn as_user(scratch: &Scratch, script: &str) -> String {
     scratch.sh("cp $(command -v dwindex) .");
     if is_root() {
         scratch.sh("chown nobody . prog; chmod 755 .");
@@ -17,7 +17,7 @@ fn as_user(scratch: &Scratch, script: &str) -> String {
     script.to_owned()
 }
 
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
@@ -148,25 +148,93 @@ fn what_a_user_could_not_restore_is_refused() {
 }
 
 #[test]
-fn a_running_program_is_replaced_by_a_copy() {
-    require!("setfacl", "setfattr");
+fn a_running_program_is_left_alone() {
     let scratch = Scratch::with(
-        "echo 'int read(); int main(int n) { return n > 1 && read(0, &n, 1); }' | cc -w -g -xc - -o prog
-         setfacl -m u:56:r prog; setfattr -n user.a -v b prog; chmod 2751 prog; ln -s prog soft",
+        "echo 'int read(); int main(int n) { return n > 1 && read(0, &n, 1); }' | cc -w -g -xc - -o prog",
     );
-    let state = "stat -c '%u %g %a' prog; getfattr -d -m - prog; readlink soft; ls -A";
-    let before = scratch.sh(state);
-    let mut running = scratch
-        .command(scratch.path("prog"))
-        .arg("wait")
-        .stdin(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
-    scratch.silently("dwindex add-index soft");
-    drop(running.stdin.take());
-    assert!(running.wait().unwrap().success());
-    assert_eq!(scratch.sh(state), before);
-    works(&scratch, "prog");
+    let while_running = |check: &dyn Fn()| {
+        let mut command = scratch.command(scratch.path("prog"));
+        let mut running = command.arg("wait").stdin(std::process::Stdio::piped()).spawn().unwrap();
+        check();
+        drop(running.stdin.take());
+        assert!(running.wait().unwrap().success());
+    };
+    while_running(&|| {
+        scratch.refused("dwindex add-index prog", "prog", &["running", "-o", "cache"]);
+        scratch.silently("dwindex add-index prog -o copy; dwindex cache prog --dir .");
+    });
+    // An index that is current needs no write, even once another tool has moved it.
+    scratch.silently("objcopy copy prog");
+    while_running(&|| scratch.silently("dwindex add-index prog"));
+}
+
+#[test]
+fn padding_is_no_payload() {
+    let scratch = Scratch::with_program();
+    scratch.sh("objcopy --only-keep-debug prog prog.debug; dwindex add-index prog -o indexed");
+    for (file, padding) in [
+        ("prog", &vec![0; 100_000][..]),
+        ("prog.debug", b"\x12\x34\x56\x78"),
+        ("prog.debug", b"\0\0\x89d"),
+    ] {
+        let original = [&scratch.read(file), padding].concat();
+        scratch.write("padded", &original);
+        scratch.silently("dwindex add-index padded; dwindex verify -q padded");
+        let indexed = scratch.read("padded");
+        assert!(file == "prog" || crc32fast::hash(&indexed) == crc32fast::hash(&original));
+        // As a kill leaves it.
+        let unfinished = [&original, &indexed[original.len()..][..100]].concat();
+        for bytes in [indexed, unfinished] {
+            scratch.write("padded", bytes);
+            scratch.silently("dwindex remove-index padded");
+            assert!(scratch.read("padded") == original, "{file}");
+        }
+    }
+    scratch.sh("printf 1234 >>prog");
+    scratch.refused("dwindex add-index prog", "prog", &["4 bytes follow"]);
+}
+
+#[test]
+fn relocations_go_with_their_section() {
+    require!("clang", "ld.lld", "ld.gold", "mold", "eu-strip", "llvm-strip");
+    let scratch = Scratch::with(
+        "echo 'struct P { int x; } p; int main() { return p.x; }' >a.c
+         clang -gdwarf-5 -gpubnames -c a.c; clang -fuse-ld=lld -Wl,--emit-relocs a.o -o prog",
+    );
+    for command in ["remove-index", "add-index --relocatable --format lldb"] {
+        scratch.silently(&format!("cp a.o b.o; cp prog copy; dwindex {command} b.o copy"));
+        for file in ["b.o", "copy"] {
+            assert!(!scratch.section_names(file).contains(&".rela.debug_names".into()));
+            for tool in ["objcopy", "strip -g", "eu-strip -g", "llvm-strip -g", "llvm-objcopy"] {
+                scratch.silently(&format!("cp {file} edited; {tool} edited"));
+            }
+            let said = gdb::newest().answers(&scratch, file, &["whatis p".into()]);
+            assert_eq!(said, ["type = struct P\n"], "{command} {file}");
+        }
+        for linker in ["bfd", "gold", "lld", "mold"] {
+            scratch.silently(&format!("clang -fuse-ld={linker} b.o -o again; ./again"));
+        }
+    }
+
+    // They come back with a section that was only replaced.
+    scratch.silently(
+        "cc -g -c a.c -o b.o; echo 'int f() { return 1; }' | clang -g -xc -c - -o c.o
+         cc -Wl,--emit-relocs b.o c.o -o prog; cp prog original
+         dwindex add-index --format debug-names prog",
+    );
+    assert!(!scratch.section_names("prog").contains(&".rela.debug_aranges".into()));
+    scratch.silently("dwindex remove-index prog; cmp prog original");
+}
+
+#[test]
+fn the_marker_survives_compression() {
+    require!("eu-elfcompress");
+    let scratch = Scratch::with_program();
+    scratch.silently("dwindex add-index --format lldb prog");
+    for tool in ["eu-elfcompress -q -t zlib", "objcopy --compress-debug-sections"] {
+        scratch.silently(&format!("cp prog copy; {tool} copy; dwindex verify -q copy"));
+        assert!(gdb::all().iter().all(|gdb| gdb.uses_gdb_index(&scratch, "copy")), "{tool}");
+    }
 }
 
 #[test]
@@ -248,36 +316,6 @@ fn a_file_size_limit_changes_nothing() {
     for command in ["add-index prog", "add-index prog -o copy"] {
         scratch.refused(&format!("{limit}; dwindex {command}"), "prog", &["file size limit"]);
     }
-}
-
-#[test]
-fn runs_at_the_same_time_leave_one_index() {
-    let scratch = Scratch::with_program();
-    scratch.silently(
-        "cp prog original
-         for round in 1 2 3 4 5 6 7 8; do for v in 8 9; do dwindex add-index --index-version $v prog & done; done
-         for job in $(jobs -p); do wait $job; done",
-    );
-    scratch.index("prog");
-    scratch.silently("dwindex remove-index prog; cmp prog original");
-}
-
-#[test]
-fn runs_that_inspect_do_not_wait_for_one_another() {
-    Scratch::with_program().sh(
-        "dwindex add-index prog
-         for command in verify dump stats; do flock --shared prog timeout 60 dwindex $command prog; done
-         flock --shared prog timeout 60 dwindex lookup prog main",
-    );
-}
-
-#[test]
-fn runs_that_inspect_wait_for_one_that_changes_the_file() {
-    let statuses = Scratch::with_program().sh("dwindex add-index prog
-         for command in 'verify prog' 'dump prog' 'stats prog' 'lookup prog main'; do
-             flock prog timeout 0.5 dwindex $command || echo $?
-         done");
-    assert_eq!(statuses, "124\n".repeat(4));
 }
 
 #[test]

@@ -22,6 +22,7 @@ pub fn remove_known(changes: &mut Vec<Change>, gdb: &Gdb, scratch: &Scratch) {
     changes.retain(|change| {
         !(is_another_copy(change)
             || judge.is_another_first_file(change)
+            || judge.is_another_first_language(change)
             || judge.is_method_of_local_class(change)
             || judge.is_mangled_name(change)
             || judge.is_search_cut_short(change))
@@ -70,18 +71,21 @@ impl Judge<'_> {
             && is_miss(&self.ask("plain", "whatis main"))
     }
 
+    /// With no DWARF for `main`, gdb's own scan takes the first language from a namesake.
+    fn is_another_first_language(&self, Change { query, without, .. }: &Change) -> bool {
+        self.gdb.major == 14
+            && self.ask("plain", "whatis main").contains("no debug info")
+            && is_same(&self.ask("prog", &format!("set language c++{THEN}{query}")), without)
+    }
+
     /// The test programs have these two. An inlined copy is found by its line alone.
-    fn is_method_of_local_class(&self, Change { query, without, .. }: &Change) -> bool {
-        let line = || {
-            let place = without.split_once(": file ").map(|(_, rest)| rest.split_once(".\n"));
-            let named = place.flatten().map(|(place, _)| place.replace(", line ", ":"));
-            let (number, rest) =
-                without.strip_prefix("Line ").unwrap_or("").split_once(" of \"").unzip();
-            named.or_else(|| Some(format!("{}:{}", rest?.split('"').next()?, number?)))
+    fn is_method_of_local_class(&self, Change { query, .. }: &Change) -> bool {
+        let line = |method| {
+            let set = self.ask("plain", &format!("break {method}"));
+            Some(set.split_once(": file ")?.1.split_once(".\n")?.0.replace(", line ", ":"))
         };
-        self.gdb.major <= 12
-            && (query.contains("first") || query.contains("operator()"))
-            && line().is_some_and(|line| self.breaks_alike(&line))
+        let method = ["first", "operator()"].into_iter().find(|method| query.contains(method));
+        self.gdb.major <= 12 && method.and_then(line).is_some_and(|line| self.breaks_alike(&line))
     }
 
     /// By its mangled name, a function gets only some of its copies. Its source name gets all.

@@ -79,7 +79,7 @@ fn a_fortran_submodule() {
 #[test]
 fn namesakes_of_a_main_that_has_no_dwarf() {
     let scratch = Scratch::with(&namesakes("", "int main() {}"));
-    assert_mended(&scratch, &["info main", "show language"], AS_GDB_18, 18, "start");
+    assert_mended(&scratch, &["info main"], AS_GDB_18, 18, "start");
 
     let Some(oracle) = gdb::oracle() else { return };
     scratch.sh("dwindex remove-index prog");

@@ -95,3 +95,19 @@ fn only_the_jobservers_free_tokens_are_used_and_all_are_returned() {
         assert_eq!(report, format!("{}\n{}\n", tokens.min(cpus - 1), "+".repeat(tokens)));
     }
 }
+
+/// The script stands in for mold, which holds a lock on the file until it has written it.
+#[test]
+fn a_separate_debug_file_is_indexed_once_it_is_finished() {
+    let scratch = Scratch::with_program();
+    scratch.write("linker", "objcopy -g prog out; objcopy --only-keep-debug prog $1");
+    for (file, option) in [("out.dbg", ""), ("named", "=named")] {
+        let link =
+            format!("dwindex link sh linker {file} -o out -Wl,--separate-debug-file{option}");
+        let ran = scratch.run(&format!("touch {file}; flock {file} {link}"));
+        assert!(ran.status == 0 && ran.stderr.contains("still writing"), "{ran:?}");
+        assert_eq!(scratch.section(file, ".gdb_index"), None);
+        scratch.silently(&link);
+        assert!(scratch.section(file, ".gdb_index").is_some());
+    }
+}

@@ -9,6 +9,7 @@ mod differential;
 mod embedding;
 mod exceptions;
 mod inspect;
+mod interruptions;
 mod kinds;
 mod link;
 mod lldb;

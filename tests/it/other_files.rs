@@ -96,7 +96,7 @@ fn skeletons_cannot_lead_to_one_unit_over_and_over() {
 }
 
 #[test]
-fn split_type_units_are_refused() {
+fn split_type_units_get_the_format_that_the_gdb_can_use() {
     require!("clang++", "dwp");
     for (compiler, pack) in [
         ("g++ -gdwarf-4", ""),
@@ -108,11 +108,28 @@ fn split_type_units_are_refused() {
             "{compiler} -gsplit-dwarf -fdebug-types-section -c $SRC/cpp/*.cc; g++ *.o -o prog; {pack}"
         ));
         scratch.refused(
-            "dwindex add-index prog",
+            "dwindex add-index --format gdb-index prog",
             "prog",
             &["split type units", "--format debug-names"],
         );
+        gets_debug_names_from(&scratch, 18);
     }
+}
+
+/// With an older gdb there is nothing to do, and that stops no build.
+fn gets_debug_names_from(scratch: &Scratch, release: u32) {
+    let with_gdb = |release: u32| {
+        let script = format!("#!/bin/sh\necho 'GNU gdb (GDB) {release}.1'");
+        scratch.write(&format!("gdb-{release}"), script);
+        format!(
+            "chmod +x gdb-{release}; export GDB=./gdb-{release}; dwindex add-index prog -o copy"
+        )
+    };
+    let ran = scratch.run(&format!("{}; cmp prog copy", with_gdb(release - 1)));
+    assert_eq!((ran.status, ran.stderr.lines().count()), (0, 1), "{ran:?}");
+    assert!(ran.stderr.contains("nothing to do"), "{ran:?}");
+    scratch.silently(&with_gdb(release));
+    scratch.silently("dwindex add-index --format debug-names prog; cmp prog copy");
 }
 
 /// Reading it for each of them would use up the budget for what is shared.
@@ -138,15 +155,44 @@ fn split_type_units_share_one_reading_of_their_abbreviations() {
 }
 
 #[test]
-fn type_units_beside_references_between_units_are_refused() {
+fn type_units_beside_references_between_units_get_no_gdb_index() {
     require!("dwz");
     let scratch =
         Scratch::with("g++ -gdwarf-4 -O2 -fdebug-types-section $SRC/cpp/*.cc -o prog; dwz prog");
     scratch.refused(
-        "dwindex add-index prog",
+        "dwindex add-index --format gdb-index prog",
         "prog",
         &["gdb 13 to 16 crash", "-fdebug-types-section"],
     );
+    gets_debug_names_from(&scratch, 17);
+
+    scratch.sh("g++ -gdwarf-4 -O2 -fdebug-types-section $SRC/cpp/*.cc -o prog");
+    scratch.sh("cp prog twin; dwz -m common prog twin; cp prog before");
+    let ran = scratch.run("GDB=./gdb-17 dwindex add-index prog; cmp prog before");
+    assert!(ran.status == 0 && ran.stderr.contains("nothing to do"), "{ran:?}");
+}
+
+#[test]
+fn a_common_file_is_found_in_debuginfods_cache() {
+    require!("dwz");
+    let scratch = dwz_pair("/nowhere/common");
+    let place = |file, cache| {
+        let id = scratch.sh(&format!("readelf -n {file} | sed -n 's/.*Build ID: //p'"));
+        let path = format!("{cache}/{}/debuginfo", id.trim());
+        scratch.sh(&format!("install -Dm400 {file} {path}"));
+        path
+    };
+    for (cache, variable) in [
+        ("named", "DEBUGINFOD_CACHE_PATH=named"),
+        ("caches/debuginfod_client", "XDG_CACHE_HOME=$PWD/caches"),
+    ] {
+        let common = place("common", cache);
+        scratch.silently(&format!("cp prog copy; {variable} dwindex add-index copy"));
+        assert!(scratch.section(&common, ".gdb_index").is_some());
+    }
+    let (program, _) = (place("prog", "moved"), place("common", "moved"));
+    scratch.silently("dwindex add-index -r moved; dwindex verify -q -r moved");
+    assert!(scratch.section(&program, ".gdb_index").is_some());
 }
 
 fn dwz_pair(link: &str) -> Scratch {

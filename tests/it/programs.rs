@@ -65,6 +65,17 @@ pub fn firmware(compiler: &str, linker: &str, script: &str) -> String {
     )
 }
 
+/// A small program with a header, which `build` may make a module of.
+fn with_crate_h(build: &str) -> String {
+    format!(
+        r#"printf '#pragma once\nstruct Crate {{ int weight; }}; enum Lid {{ OPEN, SHUT }};' >crate.h
+        echo 'module Crate {{ header "crate.h" }}' >module.modulemap
+        printf '#include "crate.h"\nstruct Crate crate; enum Lid lid; int weigh() {{ return lid; }}' >a.c
+        echo 'static int count; int weigh(); int main() {{ return weigh() + count; }}' >main.c
+        {build}"#
+    )
+}
+
 /// gdb's own scan misses some of these types. The `witness` has them where it can show that they are real.
 fn split_type_units() -> String {
     cpp("g++ -gdwarf-4")
@@ -117,6 +128,18 @@ programs! {
     fortran_optimized: ["gfortran"] ["fortran"] => "gfortran -g -O2 $SRC/fortran/{shapes,legacy,start}.f90 -o prog";
     go: ["go"] ["go"] { queries: 24 } => "GOCACHE=$PWD/cache; export GOCACHE; cd $SRC/go; go build -buildvcs=false -o $OLDPWD/prog";
     d: ["gdc"] ["d"] { oldest_gdb: 12 } => "gdc -g -I$SRC/d -c $SRC/d/start.d; gdc -g -c $SRC/d/pk/shapes.d; gdc *.o -o prog";
+    header_modules: ["clang"] [] { oracle: false, oldest_gdb: 12 } =>
+        with_crate_h("clang -g -fmodules -gmodules -fmodules-cache-path=cache -I. a.c main.c -o prog; objcopy -R .debug_names prog");
+    precompiled_header: ["clang"] [] { oracle: false } => with_crate_h(
+        "clang -gdwarf-4 -gmodules -xc-header crate.h -o crate.pch
+         clang -gdwarf-4 -gmodules -include-pch crate.pch a.c main.c -o prog"
+    );
+    type_units_after_lto: ["clang++", "ld.lld"] [] { refused: &["gdb-index", "lldb"], oldest_gdb: 17 } =>
+        "echo 'struct A { int x; } a; int get(int n) { return a.x += n; }' >a.cc
+         echo 'struct B { long y; } b; int get(int); int main(int n, char **) { return b.y++ + get(n); }' >b.cc
+         clang++ -gdwarf-5 -O2 -flto -fuse-ld=lld -fdebug-types-section -Wl,-E,-mllvm,-generate-type-units a.cc b.cc -o prog";
+    type_units_after_dwz: ["g++", "dwz"] ["cpp"] { refused: &["gdb-index", "lldb"], oldest_gdb: 17 } =>
+        cpp("g++ -gdwarf-4 -O2 -fdebug-types-section") + "; dwz prog";
     objective_c: ["gcc", "clang"] ["objc"] => "gcc -g $SRC/objc/counter.m $SRC/c/main.c -lobjc -o prog";
     languages_mixed: ["g++", "gfortran"] ["cpp", "fortran"] =>
         "gfortran -g -c $SRC/fortran/{shapes,legacy}.f90; gcc -g -c $SRC/c/leaf.c $SRC/c/start.s

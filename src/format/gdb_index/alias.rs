@@ -55,10 +55,11 @@ impl Misreading {
 /// Whether an answer changes if a name such as `__f`, which has these entries, is taken for Ada's.
 pub fn is_missed_as_ada(word: &[u8], style: Style, entries: &[Entry]) -> bool {
     // In Ada `__f(int)` is another name, and no name with a capital is completed. The symbol table
-    // completes those that it has.
+    // completes those that it has, unless it demangles them as D's.
     let lacks_symbol =
         |entry: &Entry| !entry.is(Flags::PER_UNIT) || entry.is(Flags::INLINE | Flags::LINKAGE);
     style == Style::Cpp && entries.iter().any(|entry| entry.kind() == Kind::Function)
+        || word.starts_with(b"_D")
         || word.iter().any(u8::is_ascii_uppercase) && entries.iter().any(lacks_symbol)
 }
 

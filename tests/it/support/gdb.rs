@@ -101,7 +101,13 @@ impl Gdb {
         }
         let commands = Vec::from_iter(queries.iter().map(|own| Vec::from_iter(own.split(THEN))));
         scratch.write("queries.json", serde_json::to_vec(&commands).unwrap());
-        self.call(scratch, file, "ask.py", self.patience)
+        let answers: Vec<String> = self.call(scratch, file, "ask.py", self.patience);
+        // gdb takes a module of clang's for a lost `.dwo` file, whenever it first meets that unit.
+        let is_on_module =
+            |line: &str| line.contains("Could not find DWO CU") && line.contains(".pcm(");
+        let cleaned =
+            |own: String| own.split_inclusive('\n').filter(|l| !is_on_module(l)).collect();
+        answers.into_iter().map(cleaned).collect()
     }
 
     /// All that gdb knows of the file.

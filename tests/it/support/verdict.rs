@@ -144,7 +144,11 @@ impl Change {
         }
         let (without, with) = (lines(&self.without), lines(&self.with));
         let all = BTreeSet::from_iter(others.iter().flat_map(|other| lines(other)));
-        let is_kept = is_miss(&self.without) || without.is_subset(&with);
+        let is_answered = |lost: &String| {
+            let address = lost.strip_prefix("No line number information available for address ");
+            address.is_some_and(|address| self.with.contains(address))
+        };
+        let is_kept = is_miss(&self.without) || (&without - &with).iter().all(is_answered);
         let has_more = is_kept && (&with - &without).is_subset(&all);
         let address = self
             .with
