@@ -11,15 +11,15 @@ use crate::support::{Scratch, gdb, lldb, require};
 
 /// What becomes of each format.
 #[derive(Clone, Copy, PartialEq)]
-enum Expect {
-    BothUsed,
+enum Used {
+    Both,
     /// lldb cannot use gdb's table, and scans.
-    OnlyItsOwnUsed,
+    OnlyItsOwn,
     /// Nor is there a `--format lldb` for this DWARF.
-    NeitherUsed,
+    Neither,
 }
 
-fn check(script: &str, source: &str, expect: Expect) {
+fn check(script: &str, source: &str, expect: Used) {
     let llvms = lldb::all();
     for llvm in &llvms {
         require!(&format!("lldb{}", llvm.suffix), &format!("llvm-dwarfdump{}", llvm.suffix));
@@ -34,9 +34,9 @@ fn check(script: &str, source: &str, expect: Expect) {
     assert!(!llvms[0].uses_table(&scratch, "prog"));
 
     let formats = match expect {
-        Expect::BothUsed => vec![("debug-names", true), ("lldb", true)],
-        Expect::OnlyItsOwnUsed => vec![("debug-names", false), ("lldb", true)],
-        Expect::NeitherUsed => vec![("debug-names", false)],
+        Used::Both => vec![("debug-names", true), ("lldb", true)],
+        Used::OnlyItsOwn => vec![("debug-names", false), ("lldb", true)],
+        Used::Neither => vec![("debug-names", false)],
     };
     let mut report = String::new();
     for (format, is_used) in formats {
@@ -220,24 +220,24 @@ fn bare(machine: &str) -> String {
 }
 
 programs! {
-    c_gcc: "c", Expect::BothUsed => c("gcc -g -O2 -gz");
-    c_clang: "c", Expect::BothUsed => c("clang -g");
-    cpp_gcc: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -g");
-    cpp_gcc_optimized: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -gdwarf-4 -O2");
-    cpp_clang_optimized: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -g -O2");
-    rust_plain: "rust", Expect::OnlyItsOwnUsed => rust("");
-    objective_c: "objc", Expect::BothUsed =>
+    c_gcc: "c", Used::Both => c("gcc -g -O2 -gz");
+    c_clang: "c", Used::Both => c("clang -g");
+    cpp_gcc: "cpp", Used::OnlyItsOwn => cpp("g++ -g");
+    cpp_gcc_optimized: "cpp", Used::OnlyItsOwn => cpp("g++ -gdwarf-4 -O2");
+    cpp_clang_optimized: "cpp", Used::OnlyItsOwn => cpp("clang++ -g -O2");
+    rust_plain: "rust", Used::OnlyItsOwn => rust("");
+    objective_c: "objc", Used::Both =>
         "clang -w -g -fPIC -shared $SRC/objc/counter.m -o prog";
-    lto: "cpp", Expect::OnlyItsOwnUsed =>
+    lto: "cpp", Used::OnlyItsOwn =>
         "clang -g -c $SRC/c/leaf.c; ".to_owned() + &cpp("clang++ -g -O2 -flto -fuse-ld=lld -w");
-    cpp_without_inlining: "cpp", Expect::BothUsed => cpp("g++ -g -Dalways_inline=noinline");
-    type_units_5: "cpp", Expect::BothUsed => cpp("clang++ -gdwarf-5 -fdebug-types-section");
-    type_units_4: "cpp", Expect::NeitherUsed => cpp("g++ -gdwarf-4 -fdebug-types-section");
-    split: "cpp", Expect::OnlyItsOwnUsed => cpp("clang++ -gdwarf-5 -gsplit-dwarf");
-    split_type_units: "cpp", Expect::NeitherUsed =>
+    cpp_without_inlining: "cpp", Used::Both => cpp("g++ -g -Dalways_inline=noinline");
+    type_units_5: "cpp", Used::Both => cpp("clang++ -gdwarf-5 -fdebug-types-section");
+    type_units_4: "cpp", Used::Neither => cpp("g++ -gdwarf-4 -fdebug-types-section");
+    split: "cpp", Used::OnlyItsOwn => cpp("clang++ -gdwarf-5 -gsplit-dwarf");
+    split_type_units: "cpp", Used::Neither =>
         cpp("clang++ -gdwarf-5 -gsplit-dwarf -fdebug-types-section");
-    partial_units: "cpp", Expect::OnlyItsOwnUsed => cpp("g++ -g") + "; dwz prog";
-    little_endian_32: "bare", Expect::BothUsed => bare("i386");
-    big_endian_32: "bare", Expect::BothUsed => bare("powerpc");
-    big_endian_64: "bare", Expect::BothUsed => bare("powerpc64");
+    partial_units: "cpp", Used::OnlyItsOwn => cpp("g++ -g") + "; dwz prog";
+    little_endian_32: "bare", Used::Both => bare("i386");
+    big_endian_32: "bare", Used::Both => bare("powerpc");
+    big_endian_64: "bare", Used::Both => bare("powerpc64");
 }

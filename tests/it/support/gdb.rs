@@ -104,7 +104,7 @@ impl Gdb {
         let answers: Vec<String> = self.call(scratch, file, "ask.py", self.patience);
         // gdb takes a module of clang's for a lost `.dwo` file, whenever it first meets that unit.
         let is_on_module =
-            |line: &str| line.contains("Could not find DWO CU") && line.contains(".pcm(");
+            |line: &str| line.contains("Could not find DWO CU") && !line.contains(".dwo(");
         let cleaned =
             |own: String| own.split_inclusive('\n').filter(|l| !is_on_module(l)).collect();
         answers.into_iter().map(cleaned).collect()
