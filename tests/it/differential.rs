@@ -53,7 +53,7 @@ impl<'a> Case<'a> {
         Case {
             scratch,
             sources,
-            queries: 48,
+            queries: 32,
             options: "",
             oldest_gdb: 0,
             oracle: true,

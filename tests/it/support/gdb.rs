@@ -69,7 +69,11 @@ impl Gdb {
         let mut command = scratch.command("sh");
         command.args(["-c", r#"exec timeout 1800 "$0" -nx -batch "$@" 2>&1"#]).arg(&self.path);
         command.args(SETTINGS.iter().flat_map(|setting| ["-iex", setting]));
-        let output = command.args(commands.iter().flat_map(|line| ["-ex", line])).output().unwrap();
+        command.args(commands.iter().flat_map(|line| ["-ex", line]));
+        // Python takes long to compile its library and to shut down.
+        command.env_remove("PYTHONDONTWRITEBYTECODE");
+        command.args(["-ex", "python import os; gdb.flush(); gdb.selected_thread() or os._exit(0)"]);
+        let output = command.output().unwrap();
         String::from_utf8_lossy(&output.stdout).into()
     }
 
