@@ -38,11 +38,14 @@ extern "C" fn on_signal(number: c_int) {
 }
 
 /// Lets the signal have its default effect, so that our parent sees what ended us.
-pub fn end_by(number: c_int) {
-    // SAFETY: neither call touches our memory.
+pub fn end_by(number: c_int) -> ! {
+    // SAFETY: zeros are a valid set, and each call is safe within a handler.
     unsafe {
         libc::signal(number, libc::SIG_DFL);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut());
         libc::raise(number);
+        // A container's first process is immune to that.
+        libc::_exit(128 + number)
     }
 }
 

@@ -65,10 +65,15 @@ impl Batch {
         let lane = |number: usize| {
             let pool = jobs::pool((jobs.threads + lanes - 1 - number) / lanes);
             while let Some(file) = files.get(next.fetch_add(1, Relaxed)) {
-                let result = gate.pass(file.size, || {
-                    pool.as_ref()
-                        .map_err(Error::clone)?
-                        .install(|| undisturbed(|| work(&file.path)))
+                let attempt = |size| {
+                    gate.pass(size, || {
+                        pool.as_ref().map_err(Error::clone)?.install(|| work(&file.path))
+                    })
+                };
+                let result = attempt(file.size).or_else(|error| match error.kind() {
+                    // The file that was cut short may have been another lane's, so try it alone.
+                    Kind::Disturbed => attempt(BYTES_IN_HAND),
+                    _ => Err(error),
                 });
                 self.report(&tally, file, result);
                 tally.bar.inc(1);
@@ -147,13 +152,6 @@ impl Batch {
         tally.failed.fetch_add(1, Relaxed);
         tally.bar.suspend(|| say(error));
     }
-}
-
-/// Tries again if a file was cut short, since that may have been another lane's.
-fn undisturbed<T>(work: impl Fn() -> Result<T>) -> Result<T> {
-    let is_final =
-        |result: &Result<T>| result.as_ref().err().is_none_or(|e| e.kind() != Kind::Disturbed);
-    std::iter::repeat_with(&work).take(3).find(is_final).unwrap_or_else(work)
 }
 
 /// Makes a lane wait while the others have too many bytes in hand.

@@ -92,10 +92,8 @@ pub struct Buffer(MmapMut);
 
 impl Buffer {
     pub fn zeroed(size: u64) -> Result<Buffer> {
-        let map =
-            MmapMut::map_anon(usize::try_from(size).unwrap_or(usize::MAX)).map_err(|error| {
-                Error::refused(format_args!("cannot allocate {size} bytes: {error}"))
-            })?;
+        let map = MmapMut::map_anon(usize::try_from(size).unwrap_or(usize::MAX))
+            .map_err(|error| Error::io(&format!("allocate {size} bytes"), error))?;
         // Only a hint. Without it, page faults take a large share of the time to fill the buffer.
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Buffer(map))

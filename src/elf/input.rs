@@ -144,6 +144,6 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
     // Nothing can stop another program from rewriting the file, so we throw away what we made of it then.
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
-    let map = map.map_err(|error| Error::io("map the file into memory", error).into_refusal())?;
+    let map = map.map_err(|error| Error::io("map the file into memory", error))?;
     Ok((metadata, Bytes::of_file(map)))
 }

@@ -7,6 +7,7 @@ use std::collections::LinkedList;
 use std::fs::{File, FileTimes, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, RwLock};
@@ -38,7 +39,9 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
     let _signals = Deferral::start();
     let lease = Lease::take(&input.file);
     let change = Arc::new(Change::new(target, manner)?);
+    let guard = change.privileges.guard(&input.file)?;
     input.check_unchanged()?;
+    target.is_touched.store(true, SeqCst);
 
     let keep_dates = || match manner.preserve_dates {
         true => copy_dates(&input.metadata, &input.file)
@@ -47,11 +50,14 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
     };
     // Only the owner may, and anyone else must learn that before the file has changed.
     keep_dates()?;
-    let guard = change.privileges.guard(&input.file)?;
     let mut listed = LinkedList::from([change.clone()]);
     lock(&UNDER_WAY).append(&mut listed);
 
-    let made = change.make(plan, &plan.file_header(original), input);
+    // The index is made as it is written. Should that panic, the file must still be put back.
+    let make = AssertUnwindSafe(|| change.make(plan, &plan.file_header(original), input));
+    let made = panic::catch_unwind(make).unwrap_or_else(|_| {
+        input.faults.check().and(Err(Error::new(Kind::Io, "cannot make the index: internal error")))
+    });
     let ended = match made {
         _ if change.is_overwritten.load(SeqCst) => Err(elf::changed_by_another()),
         Ok(()) => (change.privileges.restore(&input.file))
@@ -116,7 +122,7 @@ impl Change {
             old_header: file_header(&input.elf, input.elf.table),
             old_tail,
             old_metadata: input.metadata.clone(),
-            privileges: Privileges::of(&input.file, &input.metadata)?,
+            privileges: Privileges::of(&input.file)?,
             sync: manner.sync,
             is_overwritten: false.into(),
         })
@@ -126,7 +132,11 @@ impl Change {
         let has_started = AtomicBool::new(false);
         // Without a lease, all that we can do about another writer is to look before each write.
         let check = || {
-            if has_started.load(SeqCst) && !plan.has_started_in(&self.file)? {
+            let is_ours = match has_started.load(SeqCst) {
+                true => plan.has_started_in(&self.file)?,
+                false => self.file.metadata()?.len() == self.bare_length,
+            };
+            if !is_ours {
                 self.is_overwritten.store(true, SeqCst);
                 return Err(ErrorKind::Other.into());
             }
@@ -142,7 +152,11 @@ impl Change {
             let _writing = WRITES.read();
             self.cut_tail()
         };
-        let failed = |error| Error::io("write the index", error);
+        let failed = |error| {
+            // What follows is the undoing, which writes too.
+            let _ = has_started.load(SeqCst).then(check);
+            Error::io("write the index", error)
+        };
         cut().and_then(|()| append(&self.file, plan, &write)).map_err(failed)?;
         input.faults.check()?;
         let point_at_tail = || self.flush().and_then(|()| write(0, header));
@@ -212,7 +226,7 @@ pub fn open_for_writing(path: &Path) -> Result<File> {
         Lock::Exclusive.take(&file)?;
         let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
         // A change of mode can clear the setgid bit too.
-        Privileges::of(&file, &metadata)?;
+        Privileges::of(&file)?;
         let (mode, _signals) = (metadata.permissions(), Deferral::start());
         if file.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200)).is_ok() {
             opened = open();

@@ -15,6 +15,7 @@ mod tail;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
@@ -28,6 +29,8 @@ use crate::error::{Kind, Result};
 pub struct Target {
     pub input: Input,
     is_writable: bool,
+    /// Whether we have begun to change it.
+    is_touched: AtomicBool,
     /// The file as it was before any run of ours, less the sections that one has removed.
     pub original: Elf<'static>,
     /// The sections of `original` with those still in place.
@@ -103,16 +106,10 @@ impl Target {
         }
     }
 
-    /// Does `work`. If that fails on a file that changed under it, the change is the cause to name.
+    /// Does `work`. If another program changed the file meanwhile, that is the result, whatever else came of it.
     pub fn watch<T>(&self, work: impl FnOnce(&Target) -> Result<T>) -> Result<T> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
-        let may_have_written = |result: &Result<T>| {
-            result
-                .as_ref()
-                .err()
-                .is_none_or(|error| [Kind::Io, Kind::Disturbed].contains(&error.kind()))
-        };
-        if !result.as_ref().is_ok_and(may_have_written) {
+        if !self.is_touched.load(Relaxed) {
             self.input.check_unchanged()?;
         }
         result.unwrap_or_else(|cause| panic::resume_unwind(cause))
@@ -127,7 +124,15 @@ impl Target {
                 *section = Section::NULL;
             }
         }
-        Ok(Target { input, is_writable, original, pristine, trailer, known: Default::default() })
+        Ok(Target {
+            input,
+            is_writable,
+            is_touched: false.into(),
+            original,
+            pristine,
+            trailer,
+            known: Default::default(),
+        })
     }
 
     /// Whether an earlier run has appended to the file.

@@ -110,9 +110,8 @@ impl<'e> Plan<'e> {
             }
             None => planned == present || index == live.names_index,
         };
-        let needless_tail = !self.has_tail && target.trailer == tail::Trailer::UnfinishedTail;
         self.sections.len() == live.sections.len()
-            && !needless_tail
+            && target.trailer != tail::Trailer::UnfinishedTail
             && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
     }
 

@@ -1,6 +1,6 @@
 //! Keeps a file's setuid and setgid bits and its capabilities, which the kernel clears at a write.
 
-use std::fs::{File, Metadata, Permissions};
+use std::fs::{File, Permissions};
 use std::io::{self, PipeWriter, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Mutex, MutexGuard};
@@ -22,7 +22,8 @@ pub struct Privileges {
 
 impl Privileges {
     /// Refuses a file whose privileges we could not give back.
-    pub fn of(file: &File, metadata: &Metadata) -> Result<Privileges> {
+    pub fn of(file: &File) -> Result<Privileges> {
+        let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
         let mode = metadata.mode();
         let is_ours = |group: rustix::fs::Gid| group.as_raw() == metadata.gid();
         let in_group =

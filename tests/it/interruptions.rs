@@ -70,6 +70,16 @@ fn the_next_run_mends_a_crc_that_a_kill_broke() {
     }
 }
 
+#[test]
+fn an_unfinished_tail_goes_even_if_the_index_is_current() {
+    require!("strace");
+    let scratch = Scratch::with_program();
+    scratch.sh("dwindex add-index prog; objcopy --only-keep-debug prog old; cp old debug");
+    let run = injected("pwrite64:signal=KILL:when=2", "dwindex remove-index -j1 debug");
+    scratch.sh(&format!("! {run}; ! cmp old debug; dwindex add-index debug"));
+    assert_eq!(crc32fast::hash(&scratch.read("debug")), crc32fast::hash(&scratch.read("old")));
+}
+
 /// A script that holds `command` up at a system call, and runs `other` then.
 fn meanwhile(call: &str, delay: &str, command: &str, other: &str) -> String {
     format!(

@@ -72,7 +72,8 @@ impl Gdb {
         command.args(commands.iter().flat_map(|line| ["-ex", line]));
         // Python takes long to compile its library and to shut down.
         command.env_remove("PYTHONDONTWRITEBYTECODE");
-        command.args(["-ex", "python import os; gdb.flush(); gdb.selected_thread() or os._exit(0)"]);
+        command
+            .args(["-ex", "python import os; gdb.flush(); gdb.selected_thread() or os._exit(0)"]);
         let output = command.output().unwrap();
         String::from_utf8_lossy(&output.stdout).into()
     }
