@@ -39,7 +39,7 @@ fn completion_after_a_scope() {
          g++ -g -c main.cc; g++ -g -include geo.h a.cc b.cc main.o -o prog",
     );
     // Before 18, gdb lists a scope for its first unit only.
-    let Some(older) = gdb::all().iter().find(|gdb| gdb.major < 18) else { return };
+    let Some(older) = gdb::all().iter().find(|gdb| (13..18).contains(&gdb.major)) else { return };
     scratch.write("theirs", older.own_index(&scratch, "prog"));
     let spoil = "dwindex remove-index prog; objcopy --add-section .gdb_index=theirs prog";
     let queries = ["complete ptype geo::", "complete print geo::", "complete ptype geo::Point::"];
