@@ -24,11 +24,19 @@ def describe(symbol):
         kind = "function"
     elif symbol.addr_class != gdb.SYMBOL_LOC_TYPEDEF:
         kind = "variable"
-    elif str(symbol.type) in (f"{tag} {symbol.name}" for tag in ("struct", "union", "enum")):
+    elif str(symbol.type) in (
+        f"{tag} {symbol.name}" for tag in ("struct", "union", "enum")
+    ):
         kind = str(symbol.type).split()[0]
     else:
         kind = "type"
-    return (kind, symbol.name, symbol.linkage_name, symbol.symtab.fullname(), symbol.line)
+    return (
+        kind,
+        symbol.name,
+        symbol.linkage_name,
+        symbol.symtab.fullname(),
+        symbol.line,
+    )
 
 
 def add(symbol):
@@ -61,7 +69,8 @@ def add_code(addresses):
         if symtab is None:
             continue
         known.append(address)
-        if (unit := (symtab.static_block().start, symtab.static_block().end)) not in units:
+        unit = (symtab.static_block().start, symtab.static_block().end)
+        if unit not in units:
             units.add(unit)
             add_unit(symtab)
         with contextlib.suppress(RuntimeError, UnboundLocalError):
@@ -77,7 +86,8 @@ def add_units_without_code():
         for domain in (gdb.SYMBOL_VAR_DOMAIN, gdb.SYMBOL_STRUCT_DOMAIN):
             with contextlib.suppress(gdb.error):
                 symbols = gdb.lookup_static_symbols(name, domain)
-                for symbol in filter(None, [*symbols, gdb.lookup_global_symbol(name, domain)]):
+                symbols.append(gdb.lookup_global_symbol(name, domain))
+                for symbol in filter(None, symbols):
                     if describe(symbol) not in found:
                         add_unit(symbol.symtab)
 
