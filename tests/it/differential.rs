@@ -21,7 +21,7 @@ pub struct Case<'a> {
     pub oldest_gdb: u32,
     /// Whether `--exact-gdb` must equal gdb 18's index. After dwz, gdb's own is wrong.
     pub oracle: bool,
-    /// The formats that must be refused.
+    /// The formats that must be refused, with a pointer to another.
     pub refused: &'a [&'a str],
 }
 
@@ -79,7 +79,7 @@ impl<'a> Case<'a> {
         for format in ["debug-names", "lldb", "gdb-index"] {
             let command = format!("dwindex add-index --format {format} {options} prog");
             if self.refused.contains(&format) {
-                scratch.refused(&command, "prog", &["gdb", "index"]);
+                scratch.refused(&command, "prog", &["use --format"]);
                 continue;
             }
             for group in &groups {

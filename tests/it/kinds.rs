@@ -79,6 +79,11 @@ fn a_fortran_submodule() {
 #[test]
 fn namesakes_of_a_main_that_has_no_dwarf() {
     let scratch = Scratch::with(&namesakes("", "int main() {}"));
+    // gdb 14's first language is a known exception.
+    for gdb in gdb::all().iter().filter(|gdb| gdb.major != 14) {
+        gdb.index(&scratch, "dwindex add-index prog");
+        assert!(!harms(gdb, &scratch, &["show language"]), "gdb {}", gdb.major);
+    }
     assert_mended(&scratch, &["info main"], AS_GDB_18, 18, "start");
 
     let Some(oracle) = gdb::oracle() else { return };

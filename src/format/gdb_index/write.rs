@@ -73,7 +73,7 @@ pub fn lay_out<'t>(
     if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
         return Err(Error::new(
             Kind::Unfit(Obstacle::TypeUnitsBesideReferences),
-            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section",
+            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section, or use --format debug-names",
         ));
     }
     let mut qualifier = Qualifier::new(table, words);
