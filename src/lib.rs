@@ -16,6 +16,7 @@ mod digest_map;
 mod dwarf;
 mod elf;
 mod embed;
+mod environment;
 mod error;
 mod format;
 mod group;

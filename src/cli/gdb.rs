@@ -3,7 +3,6 @@
 //! To ask gdb takes longer than to index most programs. So its answer is kept in a small file,
 //! whose name changes whenever gdb's own file does.
 
-use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -15,6 +14,8 @@ use std::{env, fs, thread};
 use rustix::fs::{Access, access};
 use rustix::process::geteuid;
 
+use crate::environment;
+
 /// A gdb that takes longer to print its version is taken for none.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -22,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub fn release() -> Option<u32> {
     static RELEASE: OnceLock<Option<u32>> = OnceLock::new();
     *RELEASE.get_or_init(|| {
-        let program = find(variable("GDB").unwrap_or("gdb".into()).as_ref())?;
+        let program = find(&environment::path("GDB").unwrap_or("gdb".into()))?;
         let records = record_paths(&fs::metadata(&program).ok()?);
         let line = records.iter().find_map(|path| recall(path)).or_else(|| {
             let line = ask(&program)?;
@@ -31,16 +32,6 @@ pub fn release() -> Option<u32> {
         })?;
         parse(&line)
     })
-}
-
-/// The directory of the user's caches.
-pub fn user_caches() -> Option<PathBuf> {
-    let in_home = || Some(Path::new(&variable("HOME")?).join(".cache"));
-    variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(in_home)
-}
-
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
 }
 
 /// The program that a shell would run.
@@ -57,7 +48,7 @@ fn record_paths(gdb: &fs::Metadata) -> Vec<PathBuf> {
     let (device, inode, seconds, rest) = (gdb.dev(), gdb.ino(), gdb.ctime(), gdb.ctime_nsec());
     let name = format!("gdb-release-{device:x}-{inode:x}-{seconds:x}-{rest:x}");
     let temporary = env::temp_dir().join(format!("dwindex-{}-{name}", geteuid().as_raw()));
-    let own = user_caches().map(|caches| caches.join("dwindex").join(name));
+    let own = environment::user_caches().map(|caches| caches.join("dwindex").join(name));
     own.into_iter().chain([temporary]).collect()
 }
 

@@ -10,7 +10,7 @@ use crate::embed::{Target, write_new_file};
 use crate::error::{Error, Result, refuse};
 use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
-use crate::{Format, Options, Outcome, Report};
+use crate::{Format, Options, Outcome, Report, environment};
 
 /// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
 /// `FILE.debug_str` has only what must be appended.
@@ -88,7 +88,7 @@ fn write_stub(
 }
 
 fn default_cache() -> Result<PathBuf> {
-    match super::gdb::user_caches() {
+    match environment::user_caches() {
         Some(caches) => Ok(caches.join("gdb")),
         None => refuse!("neither XDG_CACHE_HOME nor HOME is set; name the cache with --dir"),
     }

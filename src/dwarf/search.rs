@@ -1,10 +1,10 @@
 //! Where to look for the files that a program's DWARF names.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::SupplementCache;
+use crate::environment;
 
 #[derive(Clone, Default)]
 pub struct Search {
@@ -39,13 +39,11 @@ impl Search {
         let Some((first, rest)) = id.split_at_checked(2) else { return Vec::new() };
         let around = directories_of(path).into_iter().map(|directory| directory.join(".."));
         let trees = self.places(Path::new("/usr/lib/debug/.build-id"), &[]).into_iter();
-        let variable =
-            |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let caches = [
-            variable("DEBUGINFOD_CACHE_PATH"),
-            variable("XDG_CACHE_HOME").map(|caches| caches.join("debuginfod_client")),
-            variable("HOME").map(|home| home.join(".cache/debuginfod_client")),
-            variable("HOME").map(|home| home.join(".debuginfod_client_cache")),
+            environment::path("DEBUGINFOD_CACHE_PATH"),
+            environment::path("XDG_CACHE_HOME").map(|caches| caches.join("debuginfod_client")),
+            environment::path("HOME").map(|home| home.join(".cache/debuginfod_client")),
+            environment::path("HOME").map(|home| home.join(".debuginfod_client_cache")),
         ];
         let in_trees =
             trees.chain(around.clone()).map(|tree| tree.join(format!("{first}/{rest}.debug")));

@@ -84,13 +84,9 @@ impl Target {
         is_likely: impl Fn(&Target) -> bool,
         work: impl Fn(&Target) -> Result<T>,
     ) -> Result<T> {
-        let without_writing = |target: Target| {
-            let result = target.watch(&work);
-            result
-                .as_ref()
-                .err()
-                .is_none_or(|error| error.kind() != Kind::ReadOnly)
-                .then_some(result)
+        let without_writing = |target: Target| match target.watch(&work) {
+            Err(error) if error.kind() == Kind::ReadOnly => None,
+            result => Some(result),
         };
         let target = Target::open_to_read(path)?;
         let tries_first = !is_likely(&target);

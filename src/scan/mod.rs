@@ -153,6 +153,11 @@ pub struct UnitFacts {
 }
 
 impl UnitFacts {
+    /// Whether a table for lldb must leave the unit out: see [`UnitFacts::lldb_must_scan`].
+    pub fn is_left_to_lldb(&self, unit: UnitId) -> bool {
+        self.lldb_must_scan.get(unit.index()) == Some(&true)
+    }
+
     /// The unit that holds the DIEs which are said to lie in `id`.
     pub fn holder<'a>(&'a self, program: &'a Program<'_>, id: UnitId) -> &'a Unit {
         match id.index().checked_sub(program.units.len()) {

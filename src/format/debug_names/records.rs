@@ -150,7 +150,7 @@ impl<'t> Selector<'t> {
 
     /// Whether the unit is in the table's list. lldb scans one that is not.
     pub fn lists(&self, unit: UnitId) -> bool {
-        self.flavor == Flavor::Hybrid || self.facts.lldb_must_scan.get(unit.index()) != Some(&true)
+        self.flavor == Flavor::Hybrid || !self.facts.is_left_to_lldb(unit)
     }
 
     /// Every shape that a record has, in order.

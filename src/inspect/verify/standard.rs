@@ -57,8 +57,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     let report = if indexes.len() > 1 { Finding::note } else { Finding::fault };
     let message = "lists units in which lldb then misses inlined methods or constants; add-index --format lldb leaves them out";
     let finding = report("inlined", message);
-    let harmed =
-        listed.into_iter().filter(|unit| log.facts.lldb_must_scan.get(unit.index()) == Some(&true));
+    let harmed = listed.into_iter().filter(|&unit| log.facts.is_left_to_lldb(unit));
     let cases = harmed.map(|unit| (Some(unit), log.program.unit(unit).offset)).collect();
     log.add_cases(finding, cases, |offset| format!("the unit at {offset:#x}"));
 }
