@@ -53,8 +53,14 @@ pub struct Ran {
 }
 
 impl Scratch {
+    /// With `DWINDEX_TEST_KEEP`, it is made under that directory, named after the test, and kept.
     pub fn new() -> Scratch {
-        Scratch(tempfile::tempdir().unwrap())
+        let Some(parent) = env::var_os("DWINDEX_TEST_KEEP") else {
+            return Scratch(tempfile::tempdir().unwrap());
+        };
+        let test = std::thread::current().name().unwrap_or_default().replace("::", ".") + ".";
+        let directory = tempfile::Builder::new().prefix(&test).disable_cleanup(true).tempdir_in(parent);
+        Scratch(directory.unwrap())
     }
 
     /// A directory in which `script` has run.
