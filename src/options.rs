@@ -32,6 +32,8 @@ pub struct Options {
     /// Only the command line sets this: the library runs no other program.
     pub(crate) gdb_release: Option<GdbRelease>,
     pub(crate) exact_gdb: bool,
+    /// For tests, which check that the fast paths change no result.
+    pub(crate) no_fast_paths: bool,
     pub(crate) relocatable: bool,
     pub(crate) keep_existing: bool,
     pub(crate) search: Search,

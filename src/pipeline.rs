@@ -92,10 +92,14 @@ pub fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Resul
             "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
         );
     }
-    if options.format_to_write() != Format::Lldb {
+    if options.format_to_write() != Format::Lldb && !options.no_fast_paths {
         return Program::load_maybe_packed(file, path, &options.search);
     }
     let mut program = Program::load(file, path, &options.search)?;
+    program.fast_paths = !options.no_fast_paths;
+    if options.format_to_write() != Format::Lldb {
+        return Ok(program);
+    }
     if program.has_debug_types() {
         refuse!(
             "with any .debug_names, lldb misses types in .debug_types; build with -gdwarf-5, or use --format gdb-index"

@@ -225,7 +225,7 @@ pub struct Content {
     places: Places,
 }
 
-// Where the files are that DWARF names.
+// How to read the DWARF: where the files are that it names.
 #[derive(Args)]
 pub struct Places {
     /// Look for absolute paths (dwz, .dwo) under DIR first, and change no dwz file outside it
@@ -237,6 +237,9 @@ pub struct Places {
     /// Look under NEW for the files that DWARF places under OLD
     #[arg(long, value_name = "OLD=NEW", value_parser = OsStringValueParser::new().try_map(split_mapping))]
     prefix_map: Vec<(PathBuf, PathBuf)>,
+    /// Take the slow path everywhere (for tests)
+    #[arg(long, hide = true)]
+    no_fast_paths: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -312,6 +315,7 @@ impl Places {
     pub fn options(self) -> Options {
         let mut options = Options::new();
         options.gdb_release = Some(super::gdb::release);
+        options.no_fast_paths = self.no_fast_paths;
         options.search.root = self.root;
         options.search.dwo_dirs = self.dwo_dir;
         options.search.prefix_map = self.prefix_map;

@@ -18,13 +18,14 @@ pub fn text_digest(seed: u64, text: &[u8]) -> u64 {
 ///
 /// A relative name is digested with `comp_dir`, the digest of the unit's directory.
 pub fn file_digests(
+    program: &super::Program<'_>,
     sections: &Sections<'_>,
     offset: u64,
     address_size: u8,
     comp_dir: u64,
-    budget: &Budget,
 ) -> Result<Vec<u64>> {
-    match usual_digests(sections, offset, comp_dir, budget) {
+    let budget = &program.budget;
+    match program.fast_paths.then(|| usual_digests(sections, offset, comp_dir, budget)).flatten() {
         Some(files) => Ok(files),
         None => any_digests(sections, offset, address_size, comp_dir, budget)
             .map_err(|error| sections.locate(error, ".debug_line", offset)),

@@ -56,6 +56,8 @@ pub struct Program<'a> {
     signatures: HashMap<DebugTypeSignature, UnitId>,
     pub space: AddressSpace,
     pub budget: Budget,
+    /// Whether readers may take their fast paths. Only tests turn this off.
+    pub fast_paths: bool,
 }
 
 /// Whether the file holds any units.
@@ -138,6 +140,7 @@ impl<'a> Program<'a> {
             signatures,
             space,
             budget,
+            fast_paths: true,
         })
     }
 

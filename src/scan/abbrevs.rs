@@ -20,7 +20,7 @@ pub struct Abbrevs<'a> {
 }
 
 impl<'a> Abbrevs<'a> {
-    pub fn new(mut rows: Vec<Row<'a>>) -> Result<Abbrevs<'a>> {
+    pub fn new(mut rows: Vec<Row<'a>>, fast_paths: bool) -> Result<Abbrevs<'a>> {
         if !rows.is_sorted_by(|a, b| a.code < b.code) {
             rows.sort_by_key(|row| row.code);
             if let Some([row, _]) = rows.array_windows().find(|[a, b]| a.code == b.code) {
@@ -29,7 +29,8 @@ impl<'a> Abbrevs<'a> {
         }
         // Many tables may be kept.
         rows.shrink_to_fit();
-        let counted = rows.iter().zip(1..).take_while(|(row, code)| row.code == *code);
+        let counted =
+            rows.iter().zip(1..).take_while(|(row, code)| fast_paths && row.code == *code);
         let has_cross_references = rows.iter().any(|row| row.abbrev.has_cross_reference);
         Ok(Abbrevs {
             hops: Hops::new(rows[..counted.count()].iter().map(|row| row.abbrev)),

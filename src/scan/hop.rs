@@ -277,7 +277,7 @@ mod tests {
             gimli::Encoding { address_size: 8, format: gimli::Format::Dwarf32, version: 5 };
         let rows =
             Catalog::new(arena).rows(&mut cursor(&bytes, 0), encoding, Slots::ALL, &Budget::new());
-        Abbrevs::new(rows.unwrap()).unwrap()
+        Abbrevs::new(rows.unwrap(), true).unwrap()
     }
 
     fn leb128(code: u8) -> Vec<u8> {

@@ -153,7 +153,7 @@ impl<'p> Units<'p> {
         let mut cursor = Cursor { data: sections.abbrev, at: start, big_endian: false };
         let table = catalog
             .rows(&mut cursor, unit.encoding, self.wanted, &self.program.budget)
-            .and_then(Abbrevs::new)
+            .and_then(|rows| Abbrevs::new(rows, self.program.fast_paths))
             .and_then(|table| self.program.budget.spend(cursor.at - start).map(|()| table));
         table.map(Arc::new).map_err(|e| sections.locate(e, ".debug_abbrev", cursor.at as u64))
     }
@@ -221,8 +221,9 @@ impl<'p> Units<'p> {
         }
         let comp_dir = dwarf::text_digest(0, reader.root_text(Slot::CompDir)?);
         let read = || {
-            let (size, budget) = (reader.unit.encoding.address_size, &self.program.budget);
-            dwarf::file_digests(&reader.sections, offset, size, comp_dir, budget).map(Arc::new)
+            let size = reader.unit.encoding.address_size;
+            dwarf::file_digests(self.program, &reader.sections, offset, size, comp_dir)
+                .map(Arc::new)
         };
         if !reader.is_partial() && !reader.unit.is_type() {
             return read();

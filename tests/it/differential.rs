@@ -48,6 +48,19 @@ pub fn changed_answers(baseline: &Baseline, gdb: &Gdb, scratch: &Scratch, case: 
     changes.iter().map(|change| format!("== {case}, gdb {}: {change}", gdb.major)).collect()
 }
 
+/// Checks that `prog` gets the same name tables with every fast path turned off. Between them, these
+/// formats show every entry: its unit, its DIE, its parent, and whether it counts as a copy of another.
+pub fn compare_with_slow_paths(scratch: &Scratch, options: &str) {
+    scratch.silently(&format!(
+        "for format in --exact-gdb --format=debug-names --format=lldb --format=gdb-index; do
+             mkdir -p fast/$format slow/$format
+             dwindex save {options} $format prog fast/$format 2>fast/$format/said || :
+             dwindex save {options} $format --no-fast-paths prog slow/$format 2>slow/$format/said || :
+         done
+         diff -r fast slow; ls fast/*/prog.* >/dev/null; rm -r fast slow"
+    ));
+}
+
 impl<'a> Case<'a> {
     pub fn new(scratch: &'a Scratch, sources: &'a [&'a str]) -> Case<'a> {
         Case {
@@ -68,6 +81,7 @@ impl<'a> Case<'a> {
     pub fn check_with(&self, gdbs: &[Gdb]) {
         let Case { scratch, options, .. } = self;
         let complete = (!self.refused.contains(&"gdb-index")).then(|| self.exact_index());
+        compare_with_slow_paths(scratch, options);
         // These two groups spell names differently, and get different versions.
         let (older, newer): (Vec<_>, Vec<_>) =
             gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb).partition(|gdb| gdb.major < 15);

@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+use crate::differential::compare_with_slow_paths;
 use crate::support::Scratch;
 use crate::support::dwarf::{Die, Sections, Value, die, elf, named, unit};
 use crate::support::index::{self, Index, Listing};
@@ -69,11 +70,11 @@ fn units() -> impl Strategy<Value = Vec<Die>> {
     prop::collection::vec(one, 1..6)
 }
 
-/// Units of few abbreviations and no attribute of varying size, as the scanner's short ways need.
+/// Units of few abbreviations and no attribute of varying size, as the scanner's fast paths need.
 fn regular_units() -> impl Strategy<Value = Vec<Die>> {
     let node = move |tags: &[DwTag]| {
         (select(tags.to_vec()), "[ab]?", 0..2u8, 0..2u8).prop_map(move |(tag, name, line, size)| {
-            let die = named(tag, &name).with(DW_AT_description, byte(1));
+            let die = named(tag, &name);
             let die = die.with(DW_AT_decl_line, byte(line));
             match tag {
                 DW_TAG_enumerator => die.with(DW_AT_const_value, byte(size)),
@@ -131,7 +132,7 @@ fn enumerations() -> impl Strategy<Value = Vec<Die>> {
         let enumerator = |at: u8| {
             let name = if (change, at) == (1, 5) { "other".into() } else { format!("e{at}") };
             let value = if change == 2 { DW_AT_decl_line } else { DW_AT_const_value };
-            let die = named(DW_TAG_enumerator, &name).with(DW_AT_description, byte(1));
+            let die = named(DW_TAG_enumerator, &name);
             let die = die.with(value, byte(at + u8::from((change, at) == (3, 6))));
             match change {
                 4 => die.with(DW_AT_location, byte(0)),
@@ -179,7 +180,7 @@ fn function_chains() -> impl Strategy<Value = Die> {
         let function = |at: usize| {
             let (name, linkage_name, link, inline, place, oddity) = all[at].clone();
             let tag = if oddity == 0 { DW_TAG_variable } else { DW_TAG_subprogram };
-            let mut die = die(tag).labelled(LABELS[at]).with(DW_AT_description, byte(1));
+            let mut die = die(tag).labelled(LABELS[at]);
             die = name.into_iter().fold(die, |die, name| die.with(DW_AT_name, name));
             die = linkage_name.into_iter().fold(die, |die, own| die.with(DW_AT_linkage_name, own));
             // A link leads to itself or to an earlier label, so there is no longer cycle.
@@ -223,7 +224,7 @@ fn located_variables() -> impl Strategy<Value = Vec<Die>> {
         Value::Raw(form, [start, vec![0; length.into()]].concat())
     });
     let one = ("[a-f]", block, 0..8u8).prop_map(move |(name, block, change)| {
-        let die = named(DW_TAG_variable, &name).with(DW_AT_description, byte(1));
+        let die = named(DW_TAG_variable, &name);
         let die = if change == 0 { die.with(DW_AT_alignment, Value::Number(300)) } else { die };
         let die = die.with(DW_AT_location, block);
         match change {
@@ -245,7 +246,7 @@ fn placed_unit(language: DwLang, dies: Vec<Die>) -> Die {
     unit.with(DW_AT_high_pc, Value::Number(1)).holding([padding()])
 }
 
-/// The last few hundred bytes of a unit always go the long way.
+/// The last few hundred bytes of a unit always take the slow path.
 fn padding() -> Die {
     die(DW_TAG_member).with(DW_AT_name, Value::Inline("x".repeat(300)))
 }
@@ -321,24 +322,10 @@ fn index_with(threads: usize, file: &[u8]) -> dwindex::Result<Option<Vec<u8>>> {
     pool.install(|| dwindex::gdb_index(file, &dwindex::Options::new()))
 }
 
-/// Each DIE that may go a short way must have a `DW_AT_description` of one byte.
-fn assert_the_ways_agree(mut sections: Sections, options: &str) {
+fn assert_fast_paths_change_nothing(sections: Sections, options: &str) {
     let scratch = Scratch::new();
-    scratch.write("short", sections.elf());
-    // The same DIEs, but now their sizes seem to vary.
-    for at in 1..sections.abbrev.len() {
-        if sections.abbrev[at - 1..=at] == [DW_AT_description.0 as u8, DW_FORM_data1.0 as u8] {
-            sections.abbrev[at] = DW_FORM_udata.0 as u8;
-        }
-    }
-    scratch.write("long", sections.elf());
-    for format in ["debug-names", "lldb"] {
-        scratch.silently(&format!(
-            "for way in short long; do dwindex save {options} --format {format} $way .; done"
-        ));
-        assert_eq!(scratch.read("short.debug_names"), scratch.read("long.debug_names"));
-    }
-    assert_eq!(scratch.read("short.gdb-index"), scratch.read("long.gdb-index"));
+    scratch.write("prog", sections.elf());
+    compare_with_slow_paths(&scratch, options);
 }
 
 proptest! {
@@ -356,18 +343,24 @@ proptest! {
     }
 
     #[test]
-    fn the_short_ways_through_dies_find_what_the_long_way_finds(units in regular_units(), big_endian: bool) {
-        assert_the_ways_agree(Sections::new(&units, big_endian), "");
+    fn fast_paths_find_the_same_entries(units in regular_units(), big_endian: bool) {
+        assert_fast_paths_change_nothing(Sections::new(&units, big_endian), "");
     }
 
     #[test]
-    fn the_short_way_to_a_function_finds_what_the_long_way_finds(unit in function_chains()) {
-        assert_the_ways_agree(Sections::new(&[unit], false), "--index-version 9");
+    fn fast_paths_leave_unusual_forms_to_the_slow_path(units in units(), big_endian: bool) {
+        let padded = Vec::from_iter(units.into_iter().map(|unit| unit.holding([padding()])));
+        assert_fast_paths_change_nothing(Sections::new(&padded, big_endian), "");
     }
 
     #[test]
-    fn the_short_way_over_a_location_finds_what_the_long_way_finds(units in located_variables()) {
-        assert_the_ways_agree(Sections::new(&units, false), "-j1");
+    fn fast_paths_follow_the_same_references(unit in function_chains()) {
+        assert_fast_paths_change_nothing(Sections::new(&[unit], false), "--index-version 9");
+    }
+
+    #[test]
+    fn fast_paths_skip_locations_of_any_length(units in located_variables()) {
+        assert_fast_paths_change_nothing(Sections::new(&units, false), "-j1");
     }
 
     #[test]
@@ -378,9 +371,9 @@ proptest! {
     }
 
     #[test]
-    fn only_enumerators_that_repeat_are_passed_over(units in enumerations()) {
+    fn only_enumerators_that_repeat_are_skipped(units in enumerations()) {
         // Each thread knows only the runs that it has met itself.
-        assert_the_ways_agree(Sections::new(&units, false), "-j1");
+        assert_fast_paths_change_nothing(Sections::new(&units, false), "-j1");
     }
 
     #[test]

@@ -63,8 +63,10 @@ pub fn walk(
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
     let keeps_functions = units.facts.audience == Audience::Both && extent != Extent::Scopes;
-    let has_short_ways =
-        units.facts.sought.is_none() && !rules.nested_functions && !reader.cursor(0).big_endian;
+    let has_short_ways = units.program.fast_paths
+        && units.facts.sought.is_none()
+        && !rules.nested_functions
+        && !reader.cursor(0).big_endian;
     let mut walker = Walker {
         units,
         reader,

@@ -59,7 +59,8 @@ impl Scratch {
             return Scratch(tempfile::tempdir().unwrap());
         };
         let test = std::thread::current().name().unwrap_or_default().replace("::", ".") + ".";
-        let directory = tempfile::Builder::new().prefix(&test).disable_cleanup(true).tempdir_in(parent);
+        let directory =
+            tempfile::Builder::new().prefix(&test).disable_cleanup(true).tempdir_in(parent);
         Scratch(directory.unwrap())
     }
 
