@@ -34,7 +34,7 @@ struct Bucket<V> {
 
 impl<V> Bucket<V> {
     /// Where `key` is, or `WAYS`. No branch depends on that.
-    #[inline(always)]
+    #[inline]
     fn way_of(&self, key: u64) -> usize {
         (0..WAYS).rfold(WAYS, |later, way| select_unpredictable(self.keys[way] == key, way, later))
     }
@@ -52,17 +52,17 @@ impl<V: Copy + Default> DigestMap<V> {
     }
 
     /// It follows the order of the keys, so that growing reads and writes in order.
-    #[inline(always)]
+    #[inline]
     fn home(&self, key: u64) -> usize {
         (((key >> 32) * self.buckets.len() as u64) >> 32) as usize
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn prefetch(&self, key: Digest) {
         prefetch(&self.buckets, self.home(key.get()));
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn find(&mut self, key: Digest) -> Option<&mut V> {
         let mut at = self.home(key.get());
         loop {
@@ -77,7 +77,7 @@ impl<V: Copy + Default> DigestMap<V> {
     }
 
     /// Adds a key that is not there.
-    #[inline(always)]
+    #[inline]
     pub fn insert(&mut self, key: Digest, value: V) {
         if self.len >= (WAYS - 1) * self.buckets.len() {
             self.grow();
@@ -85,7 +85,7 @@ impl<V: Copy + Default> DigestMap<V> {
         self.put(key.get(), value);
     }
 
-    #[inline(always)]
+    #[inline]
     fn put(&mut self, key: u64, value: V) {
         let mut at = self.home(key);
         while self.buckets[at].keys[WAYS - 1] != 0 {
@@ -97,7 +97,7 @@ impl<V: Copy + Default> DigestMap<V> {
         self.len += 1;
     }
 
-    #[inline(always)]
+    #[inline]
     fn after(&self, at: usize) -> usize {
         if at + 1 == self.buckets.len() { 0 } else { at + 1 }
     }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::cache::prefetch_to_write;
+use crate::cache::prefetch;
 
 /// A list's items, divided into groups of equal ones.
 ///
@@ -124,7 +124,7 @@ fn link(
         let mut hashes = [0; BATCH];
         for (place, item) in hashes.iter_mut().zip(items.clone()) {
             *place = hash(item);
-            prefetch_to_write(&slots, first_slot(*place));
+            prefetch(&slots, first_slot(*place));
         }
         items.zip(hashes).for_each(|(item, hash)| claim(item, hash));
     });

@@ -1,6 +1,10 @@
-//! Tunes the system's allocator, since a page fault for each fresh 4 KiB would be a fifth of a run.
+//! Tunes the system's allocator, because a page fault for each fresh 4 KiB would be a fifth of a run.
 //!
-//! This belongs to the program. The library leaves its caller's allocator alone.
+//! Freed memory is kept for the next stage, and large heaps get transparent huge pages. Those save
+//! 10 to 25% of a run. They are a loss only in a virtual machine whose host has just taken free
+//! memory back, where one huge page can take 3 ms to get.
+//!
+//! This module belongs to the program. The library leaves its caller's allocator alone.
 
 #![allow(unsafe_code)]
 
@@ -17,9 +21,6 @@ const LARGER: usize = 2 * LARGE;
 const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
 const APART: usize = 32 << 20;
-/// glibc reuses a block of up to this size on whichever thread freed it. If it grew where it is, it
-/// would stay in another thread's heap, and the two would wait for each other's lock and faults.
-const SHARED: usize = 1032;
 
 /// The system's allocator, with huge pages under large blocks. It ends the program rather than fail.
 pub struct Heap;
@@ -38,16 +39,7 @@ unsafe impl GlobalAlloc for Heap {
 
     #[inline]
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        if layout.size() > SHARED {
-            return with_advice(size, || unsafe { System.realloc(block, layout, size) });
-        }
-        // SAFETY: the caller vouches for the block and the size, and the new block is another.
-        unsafe {
-            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
-            moved.copy_from_nonoverlapping(block, layout.size().min(size));
-            self.dealloc(block, layout);
-            moved
-        }
+        with_advice(size, || unsafe { System.realloc(block, layout, size) })
     }
 
     #[inline]

@@ -1,12 +1,11 @@
 //! Changes a file's index: decides which sections go and which come, and has `embed` do it.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use object::elf;
 
 use crate::contents::{Chain, Contents};
-use crate::dwarf::{self, Program, Supplement};
+use crate::dwarf::{self, Supplement};
 use crate::elf::{Bytes, Elf, Input};
 use crate::embed::{Edit, NewSection, Target};
 use crate::error::{Result, Shown};
@@ -48,8 +47,10 @@ fn reason_to_leave(target: &Target, options: &Options) -> Option<Outcome> {
 fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Report> {
     let original = &target.original;
     let mut report = Report::new(Outcome::Unchanged);
-    let program = load(target, options)?;
-    pipeline::index(program, original, options, &mut report.measures, |index| {
+    if let Some(units) = original.find(".debug_info") {
+        target.take_crc_early(&original.sections[units], options.manner);
+    }
+    pipeline::build(original, Some(&target.input.path), options, &mut report.measures, |index| {
         let supplement = index.supplement.clone();
         report.warnings.extend(index.warnings.clone());
         let edit = edit_for(original, index, options.format_to_write())?;
@@ -66,27 +67,6 @@ fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Re
     })?;
     report.measures.end_stage("embed");
     Ok(report)
-}
-
-/// Loads the program, and tells the target whether its units are yet to be read in the file.
-fn load(target: &Target, options: &Options) -> Result<Program<'static>> {
-    let file = &target.original;
-    let info = file.find(".debug_info").map(|at| &file.sections[at]);
-    let plain = info.filter(|info| !file.is_compressed(info));
-    let has_failed = AtomicBool::new(false);
-    let goes_on = || !has_failed.load(Relaxed);
-    // Listing the units is one thread's work, and mostly a wait for pages that the others now map.
-    let (program, ()) = rayon::join(
-        || {
-            pipeline::load(file, Some(&target.input.path), options)
-                .inspect_err(|_| has_failed.store(true, Relaxed))
-        },
-        || target.will_read(plain, options.manner, goes_on),
-    );
-    let program = program?;
-    // Only now is it known whether compressed units are yet to be read.
-    target.will_read(info.filter(|_| program.packed.is_some()), options.manner, goes_on);
-    Ok(program)
 }
 
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {

@@ -14,12 +14,14 @@ mod split;
 mod supplement;
 mod unit;
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::DebugTypeSignature;
 use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 
 pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, Claims};
@@ -110,7 +112,10 @@ impl<'a> Program<'a> {
         let budget = Budget::new();
         budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
 
-        let own = unit::list_with_help(&main.sections())?;
+        // Each header leads to the next, so one thread would wait for each page in turn. Linux maps
+        // 64 KiB at a fault, and all threads can take those faults together.
+        main.sections().info.par_chunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));
+        let own = unit::list(&main.sections(), Origin::Main)?;
         let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
         let own_end = units.len();
         units.extend(supplement.iter().flat_map(|supplement| &supplement.units));

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use gimli::{EndianSlice, RunTimeEndian};
 use rayon::prelude::*;
-use wide::u8x64;
 
 use super::Packed;
 use crate::elf::{Bytes, Elf};
@@ -213,24 +212,5 @@ impl<'d> Sections<'d> {
 #[inline]
 pub fn string_at(section: &[u8], offset: u64) -> Option<&[u8]> {
     let rest = section.get(usize::try_from(offset).ok()?..)?;
-    // Most names are short, and then no branch depends on their length.
-    let ends =
-        rest.first_chunk().map_or(0, |&start| u8x64::from_array(start).simd_eq(0).to_bitmask());
-    let length = if ends == 0 { memchr::memchr(0, rest)? } else { ends.trailing_zeros() as usize };
-    Some(&rest[..length])
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_string_ends_at_its_first_nul_however_long_and_near_the_end() {
-        for (length, after) in (0..140).flat_map(|length| [0, 1, 70].map(|after| (length, after))) {
-            let text = vec![0x80; length];
-            let section = [b"a\0", &text[..], &vec![0; after]].concat();
-            assert_eq!(string_at(&section, 2), (after != 0).then_some(&text[..]));
-            assert_eq!(string_at(&section, section.len() as u64 + 1), None);
-        }
-    }
+    Some(&rest[..memchr::memchr(0, rest)?])
 }

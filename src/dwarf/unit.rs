@@ -1,7 +1,5 @@
 //! Unit headers.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use gimli::{DebugInfo, DebugTypeSignature, DebugTypes, DwoId, Encoding, UnitHeader, UnitType};
 
 use super::sections::{Sections, Slice};
@@ -77,21 +75,6 @@ impl Unit {
 
 fn section_name(in_debug_types: bool) -> &'static str {
     if in_debug_types { ".debug_types" } else { ".debug_info" }
-}
-
-/// As [`list`], for the program's own. Most headers lie on a page that is yet to be mapped, and
-/// only one leads to the next. So another thread maps pages from the end meanwhile.
-pub fn list_with_help(sections: &Sections<'_>) -> Result<Vec<Unit>> {
-    /// What Linux maps at one fault.
-    const STRIDE: usize = 64 << 10;
-    let is_done = AtomicBool::new(false);
-    let list = || {
-        let units = list(sections, Origin::Main);
-        is_done.store(true, Relaxed);
-        units
-    };
-    let bytes = sections.info.iter().rev().step_by(STRIDE).take_while(|_| !is_done.load(Relaxed));
-    rayon::join(list, || bytes.for_each(|&byte| _ = std::hint::black_box(byte))).0
 }
 
 /// The units of `.debug_info`, then those of `.debug_types`.

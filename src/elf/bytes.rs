@@ -2,7 +2,6 @@
 
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use memmap2::{Mmap, MmapMut, UncheckedAdvice};
 
@@ -97,36 +96,6 @@ impl Buffer {
         // Only a hint. Without it, page faults take a large share of the time to fill the buffer.
         let _ = map.advise(memmap2::Advice::HugePage);
         Ok(Buffer(map))
-    }
-
-    /// Lets `fill` write from start to end, while another thread takes the page faults ahead of it.
-    /// They can cost as much as inflating does.
-    pub fn fill_in_order<T>(&mut self, fill: impl FnOnce(&mut [u8]) -> T) -> T {
-        const STEP: usize = 2 << 20;
-        let (start, length) = (self.as_ptr() as usize, self.len());
-        let is_done = AtomicBool::new(false);
-        let populate = || {
-            for at in (0..length).step_by(STEP).take_while(|_| !is_done.load(Relaxed)) {
-                // SAFETY: the range lies in our mapping, and this advice changes no byte of it.
-                #[allow(unsafe_code)]
-                unsafe {
-                    libc::madvise(
-                        (start + at) as _,
-                        STEP.min(length - at),
-                        libc::MADV_POPULATE_WRITE,
-                    )
-                };
-            }
-        };
-        // Not rayon's thread: a caller may hold a lock that rayon's other tasks want.
-        std::thread::scope(|scope| {
-            if length >= LARGE && rayon::current_num_threads() > 1 {
-                let _ = std::thread::Builder::new().spawn_scoped(scope, populate);
-            }
-            let result = fill(self);
-            is_done.store(true, Relaxed);
-            result
-        })
     }
 
     pub fn freeze(self) -> Result<Bytes<'static>> {

@@ -51,7 +51,7 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Resul
     };
     let is_done =
         is_zlib && threads == Threads::All && zlib::inflate(stream, &mut buffer).is_some();
-    let inflated = if is_done { Ok(buffer.len()) } else { buffer.fill_in_order(on_one_thread) };
+    let inflated = if is_done { Ok(buffer.len()) } else { on_one_thread(&mut buffer) };
     file.data.slice(file_range(section)).set_aside();
     match inflated {
         Ok(size) if size == buffer.len() => buffer.freeze(),

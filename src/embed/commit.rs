@@ -6,21 +6,18 @@
 use std::collections::LinkedList;
 use std::fs::{File, FileTimes, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::FileExt;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
-
-use rustix::fs::FallocateFlags;
 
 use super::lease::Lease;
 use super::plan::{Plan, file_header};
 use super::privileges::Privileges;
 use super::{Manner, Target};
-use crate::contents::{Contents, Drain};
-use crate::elf::{self, Buffer, Input, Lock};
+use crate::contents::Contents;
+use crate::elf::{self, Buffer, Input};
 use crate::error::{Error, Kind, Result};
 use crate::interrupt::Deferral;
 use crate::sync::lock;
@@ -157,7 +154,7 @@ impl Change {
             let _ = has_started.load(SeqCst).then(check);
             Error::io("write the index", error)
         };
-        cut().and_then(|()| append(&self.file, plan, &write)).map_err(failed)?;
+        cut().and_then(|()| plan.append(&self.file, &write)).map_err(failed)?;
         input.faults.check()?;
         let point_at_tail = || self.flush().and_then(|()| write(0, header));
         point_at_tail().and_then(|()| self.flush()).and_then(|()| check()).map_err(failed)
@@ -193,15 +190,6 @@ impl Change {
     }
 }
 
-/// Hands `write` each piece of the tail, with its offset in `file`.
-pub fn append(file: &File, tail: &Plan<'_>, write: Drain<'_>) -> io::Result<()> {
-    // Only a hint. Blocks that are reserved at once are filled faster, though finding them may have to
-    // wait for the disk.
-    let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, tail.start, tail.size());
-    let write = |offset: u64, piece: &[u8]| write(tail.start + offset, piece);
-    tail.balance.as_ref().map_or_else(|| tail.pour(&write), |balance| balance.pour(tail, &write))
-}
-
 pub fn copy_dates(from: &Metadata, to: &File) -> io::Result<()> {
     to.set_times(FileTimes::new().set_accessed(from.accessed()?).set_modified(from.modified()?))
 }
@@ -215,29 +203,4 @@ pub fn check_size_limit(length: u64) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// The owner of a read-only file may write to it, by making it writable just while opening it.
-pub fn open_for_writing(path: &Path) -> Result<File> {
-    let open = || elf::open_now(path, File::options().read(true).write(true));
-    let mut opened = open();
-    if opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
-        let file = elf::open_regular(path)?;
-        Lock::Exclusive.take(&file)?;
-        let metadata = file.metadata().map_err(|error| Error::io("read", error))?;
-        // A change of mode can clear the setgid bit too.
-        Privileges::of(&file)?;
-        let (mode, _signals) = (metadata.permissions(), Deferral::start());
-        if file.set_permissions(PermissionsExt::from_mode(mode.mode() | 0o200)).is_ok() {
-            opened = open();
-            opened = file.set_permissions(mode).and(opened);
-        }
-    }
-    opened.map_err(|error| match error.kind() {
-        ErrorKind::WouldBlock => elf::wait::busy(),
-        ErrorKind::ExecutableFileBusy => Error::refused(
-            "the program is running, so it cannot be changed; stop it, write a copy with -o, or use dwindex cache",
-        ),
-        _ => Error::io("open the file for writing", error),
-    })
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
-use super::commit::{append, check_size_limit, copy_dates};
+use super::commit::{check_size_limit, copy_dates};
 use super::plan::Plan;
 use super::{Manner, Target};
 use crate::contents::Contents;
@@ -31,7 +31,7 @@ pub fn to_output(
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         if let Some(plan) = plan {
-            append(copy, plan, &|offset, piece| copy.write_all_at(piece, offset))?;
+            plan.append(copy, &|offset, piece| copy.write_all_at(piece, offset))?;
             copy.write_all_at(&plan.file_header(original), 0)?;
         }
         if manner.preserve_dates {

@@ -4,18 +4,22 @@
 //! new section header table are appended as a [tail], and then one small write points the file
 //! header at them. Until that write, the file is the old file.
 
-mod chunks;
 mod commit;
 mod copy;
 mod crc;
 mod lease;
+mod open;
 mod plan;
 mod privileges;
 mod tail;
 
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crc32fast::Hasher;
 
 pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
@@ -36,7 +40,8 @@ pub struct Target {
     /// The sections of `original` with those still in place.
     pristine: Vec<Section>,
     trailer: Trailer,
-    known: chunks::Known,
+    /// See [`Target::take_crc_early`].
+    early_crc: OnceLock<(Range<usize>, Hasher)>,
 }
 
 /// How a file is to differ from [`Target::original`].
@@ -93,7 +98,7 @@ impl Target {
         if let Some(result) = tries_first.then_some(target).and_then(without_writing) {
             return result;
         }
-        match Input::open_locked(path, commit::open_for_writing, Lock::Exclusive) {
+        match Input::open_locked(path, open::open_for_writing, Lock::Exclusive) {
             Ok(input) => Target::new(input, true)?.watch(&work),
             Err(denied) if tries_first => Err(denied),
             Err(denied) => {
@@ -127,7 +132,7 @@ impl Target {
             original,
             pristine,
             trailer,
-            known: Default::default(),
+            early_crc: OnceLock::new(),
         })
     }
 
@@ -136,16 +141,25 @@ impl Target {
         self.trailer == Trailer::Tail
     }
 
-    /// Says that the section is about to be read and then set aside, as long as that `holds`. Its CRC
-    /// is taken now, so that its pages are mapped only once.
-    pub fn will_read(
-        &self,
-        section: Option<&Section>,
-        manner: Manner,
-        holds: impl Fn() -> bool + Sync,
-    ) {
-        if let Some(section) = section.filter(|_| self.keeps_crc(manner)) {
-            self.known.read_ahead(&self.original.data, file_range(section), holds);
+    /// If the file must keep its CRC, takes that of this section now. The pages of a large section are
+    /// unmapped once it has been read, and to map them twice would cost a tenth of a run.
+    pub fn take_crc_early(&self, section: &Section, manner: Manner) {
+        if self.keeps_crc(manner) {
+            self.early_crc
+                .get_or_init(|| (file_range(section), crc::of(self.original.raw(section))));
+        }
+    }
+
+    /// The CRC of the original file from `start` on.
+    fn crc_from(&self, start: usize) -> Hasher {
+        let data = &self.original.data;
+        match self.early_crc.get().filter(|(known, _)| known.start >= start) {
+            Some((known, middle)) => crc::joined([
+                &crc::of(&data[start..known.start]),
+                middle,
+                &crc::of(&data[known.end..]),
+            ]),
+            None => crc::of(&data[start..]),
         }
     }
 
@@ -175,7 +189,7 @@ impl Target {
             return self.keep(output, manner).map(|()| false);
         };
         if self.keeps_crc(manner) {
-            crc::keep(self, &mut plan);
+            plan.keep_crc(self);
         }
         match self.other_than_itself(output) {
             Some(output) => copy::to_output(self, Some(&plan), output, manner)?,

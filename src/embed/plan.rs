@@ -5,8 +5,9 @@ use std::io;
 use std::os::unix::fs::FileExt;
 
 use object::{Endian, elf};
+use rustix::fs::FallocateFlags;
 
-use super::crc::Balance;
+use super::crc::{self, CrcFix};
 use super::tail::{self, HEADER_SIZE};
 use super::{Edit, NewSection, Target};
 use crate::contents::{Contents, Drain};
@@ -24,7 +25,7 @@ pub struct Plan<'e> {
     /// False if the edit leaves just the original file.
     pub has_tail: bool,
     /// Set if the file is to keep its CRC.
-    pub balance: Option<Balance<'e>>,
+    crc_fix: Option<CrcFix>,
     /// The original's length.
     pub start: u64,
     /// The tail's header and the section name table.
@@ -94,7 +95,7 @@ impl<'e> Plan<'e> {
             original_table: original.table,
         };
         head[..HEADER_SIZE].copy_from_slice(&header.encode());
-        Ok(Plan { sections, placed, has_tail, balance: None, start, head, foot, table })
+        Ok(Plan { sections, placed, has_tail, crc_fix: None, start, head, foot, table })
     }
 
     /// Whether the file has just these sections already, wherever they lie and whoever wrote them.
@@ -113,6 +114,31 @@ impl<'e> Plan<'e> {
         self.sections.len() == live.sections.len()
             && target.trailer != tail::Trailer::UnfinishedTail
             && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
+    }
+
+    /// Makes the plan give the new file the CRC-32 of the old one.
+    pub fn keep_crc(&mut self, target: &Target) {
+        let Target { input, original, .. } = target;
+        let old_header = file_header(&input.elf, input.elf.table);
+        let body = target.crc_from(old_header.len());
+        // What a killed run left behind was never part of the file that the link describes.
+        let old_tail = if target.has_tail() { &input.elf.data[original.data.len()..] } else { &[] };
+        let wanted = crc::joined([&crc::of(&old_header), &body, &crc::of(old_tail)]).finalize();
+        let before_tail =
+            |plan: &Plan<'_>| crc::joined([&crc::of(&plan.file_header(original)), &body]);
+        // Removing an index leaves an empty tail if the bare original has another CRC.
+        if self.has_tail || before_tail(self).finalize() != wanted {
+            self.has_tail = true;
+            self.crc_fix = Some(CrcFix { wanted, before_tail: before_tail(self) });
+        }
+    }
+
+    /// Hands `write` each piece of the tail, with its offset in `file`.
+    pub fn append(&self, file: &File, write: Drain<'_>) -> io::Result<()> {
+        // Only a hint: blocks that are reserved at once are filled faster.
+        let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, self.start, self.size());
+        let write = |offset: u64, piece: &[u8]| write(self.start + offset, piece);
+        self.crc_fix.as_ref().map_or_else(|| self.pour(&write), |fix| fix.pour(self, &write))
     }
 
     /// Whether the file holds this tail's header.

@@ -10,7 +10,7 @@ pub trait Output {
 }
 
 impl Output for Vec<u8> {
-    #[inline(always)]
+    #[inline]
     fn fixed(&mut self, value: u64, width: usize, endian: RunTimeEndian) {
         if endian.is_big_endian() {
             self.extend_from_slice(&value.to_be_bytes()[8 - width..]);
@@ -19,7 +19,7 @@ impl Output for Vec<u8> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn uleb128(&mut self, mut value: u32) {
         while value >= 0x80 {
             self.push(value as u8 | 0x80);

@@ -14,15 +14,12 @@ use wide::u8x32;
 use super::abbrev::{Abbrev, Compiler, attribute_names};
 use super::attrs::Slots;
 use super::cursor::Cursor;
-use crate::cache::{prefetch, prefetch_whole};
 use crate::digest_map::{Digest, DigestMap};
 use crate::error::Result;
 use crate::limits::Budget;
 
 /// The number of abbreviations that are prefetched together.
 const BATCH: usize = 32;
-/// How many bytes ahead to ask for the table.
-const LOOKAHEAD: usize = 512;
 /// About the memory that an abbreviation takes each time, if it cannot be known again.
 const WASTE: usize = 512;
 
@@ -78,7 +75,6 @@ impl<'a> Catalog<'a> {
             for Listed { code, place, digest } in batch.drain(..) {
                 let offset = place.start;
                 if let Some(&mut Some(abbrev)) = self.known.find(digest) {
-                    prefetch_whole(abbrev);
                     rows.push(Row { code, offset, abbrev });
                     cursor.at = place.end;
                     continue;
@@ -105,8 +101,6 @@ impl<'a> Catalog<'a> {
             && let Some((bytes, length)) = usual(&cursor.data[cursor.at..])
         {
             let digest = Digest::new(self.hasher.hash_one((bytes, seed)));
-            self.known.prefetch(digest);
-            prefetch(cursor.data, cursor.at + LOOKAHEAD);
             batch.push(Listed { code, place: cursor.at..cursor.at + length, digest });
             cursor.at += length;
         }

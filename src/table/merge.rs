@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::entries::{self, Entries};
 use super::shard::{Copies, Part, Pool};
 use super::{Name, NameId, Policy, Table, Word, WordId};
-use crate::cache::prefetch_all;
+use crate::cache::prefetch_text;
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
 use crate::group::{Groups, group, group_by_digest};
@@ -169,7 +169,7 @@ fn read_nodes<'a>(
         for (at, (node, out)) in own.iter().zip(out).enumerate() {
             if let Some(later) = own.get(at + 6) {
                 let rest = &pool(later.pool)[later.offset as usize..];
-                prefetch_all(&rest[..rest.len().min(guess)]);
+                prefetch_text(&rest[..rest.len().min(guess)]);
             }
             let text = string_at(pool(node.pool), node.offset).unwrap_or_default();
             bytes += text.len();

@@ -155,7 +155,7 @@ impl<'a> Table<'a> {
     }
 
     /// Says that the name's entries will soon be read.
-    #[inline(always)]
+    #[inline]
     pub fn prefetch_entries(&self, id: NameId) {
         prefetch(&self.entries, self.starts[id.0 as usize] as usize);
     }

@@ -27,7 +27,7 @@ macro_rules! count {
 macro_rules! readers {
     ($($(#[$doc:meta])* $visibility:vis $field:ident: $type:ty;)+) => {$(
         $(#[$doc])*
-        #[inline(always)]
+        #[inline]
         #[cfg_attr(feature = "field-profile", track_caller)]
         $visibility fn $field(&self) -> $type {
             count!(Read, self, $field);
@@ -124,7 +124,7 @@ pub(super) struct EntryCell {
 }
 
 impl EntryCell {
-    #[inline(always)]
+    #[inline]
     pub fn set(&self, Entry { unit, die, tag, flags }: Entry) {
         self.unit.store(unit.0, Relaxed);
         self.die[0].store(die.unit.0, Relaxed);

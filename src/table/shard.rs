@@ -153,7 +153,7 @@ impl Shard {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn path(&mut self, findings: &Findings, id: EntryId) -> Path {
         self.paths[id.index()].unwrap_or_else(|| self.later_path(findings, id))
     }
@@ -165,7 +165,7 @@ impl Shard {
         *self.paths[id.index()].insert(path)
     }
 
-    #[inline(always)]
+    #[inline]
     fn new_path(&mut self, findings: &Findings, found: &scan::Entry) -> Path {
         let parent = found.parent.map_or(0, |parent| self.path(findings, parent).get());
         let text = match found.name {
@@ -179,7 +179,7 @@ impl Shard {
     }
 
     /// Stores the entry, unless it repeats the one with this `identity`. Returns whether it is new.
-    #[inline(always)]
+    #[inline]
     fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>) -> bool {
         let at = self.part.entries.len() as u32;
         if let Some(identity) = identity {
@@ -201,7 +201,7 @@ impl Shard {
         true
     }
 
-    #[inline(always)]
+    #[inline]
     fn node(&mut self, findings: &Findings, id: EntryId) -> NameId {
         let (found, path) = (&findings.entries[id.index()], self.path(findings, id));
         let check = match found.name {

@@ -28,7 +28,7 @@ pub fn next_block(blocks: &[u8], from: usize) -> Option<usize> {
 
 /// The places of the bytes that could start a dynamic block which is not the last. One in eight
 /// could, so a branch on each would often be mispredicted.
-#[inline(always)]
+#[inline]
 fn dynamic_marks(bytes: &[u8]) -> impl Iterator<Item = usize> {
     let marks = |part: &[u8; 32]| (u8x32::from_array(*part) & 0b111).simd_eq(0b100);
     let ((chunks, rest), mut last) = (bytes.as_chunks(), [0; CHUNK]);
@@ -46,7 +46,7 @@ fn dynamic_marks(bytes: &[u8]) -> impl Iterator<Item = usize> {
 }
 
 /// Whether the first code of a block that starts with these `bits` is complete.
-#[inline(always)]
+#[inline]
 fn has_first_code(bits: u128) -> bool {
     /// What three lengths of three bits take of that code, in parts of 128.
     const SHARES: [u8; 512] = {
@@ -108,7 +108,7 @@ struct Bits<'b> {
 
 impl Bits<'_> {
     /// At most 8.
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, count: usize) -> Option<usize> {
         let word =
             u16::from_le_bytes(*self.bytes.get(self.at / 8..)?.first_chunk()?) >> (self.at % 8);

@@ -69,7 +69,7 @@ impl Encoder<'_> {
         run
     }
 
-    #[inline(always)]
+    #[inline]
     fn attributes(&self, record: &Record, offset: u32, run: &mut Run) {
         let Record { entry, shape, parent, .. } = record;
         let (has, out) = (shape.has, &mut run.bytes);

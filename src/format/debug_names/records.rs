@@ -169,7 +169,7 @@ impl<'t> Selector<'t> {
 
     /// Gives `take` the records of names that have one text: each with each DIE's offset that it
     /// stands for, in the order of the DIEs.
-    #[inline(always)]
+    #[inline]
     pub fn select(
         &self,
         names: &[NameId],
@@ -201,7 +201,7 @@ impl<'t> Selector<'t> {
         places.iter().for_each(|place| take(&records[place.record()], place.offset()));
     }
 
-    #[inline(always)]
+    #[inline]
     fn for_each_record(&self, name: NameId, take: impl FnMut(Record)) {
         match self.flavor {
             Flavor::Hybrid => self.hybrid(name, take),
@@ -209,7 +209,7 @@ impl<'t> Selector<'t> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     fn hybrid(&self, name: NameId, mut take: impl FnMut(Record)) {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let as_parent = self.as_parent[name.0 as usize];
@@ -282,7 +282,7 @@ impl<'t> Selector<'t> {
         has
     }
 
-    #[inline(always)]
+    #[inline]
     fn standard(&self, name: NameId, mut take: impl FnMut(Record)) {
         let (scope, is_scope) = (self.table.name(name).parent(), self.is_scope[name.0 as usize]);
         for (number, entry) in

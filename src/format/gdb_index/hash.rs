@@ -28,21 +28,6 @@ impl Digest {
     pub const EMPTY: Digest = Digest { hash: 0, shift: 1 };
 
     pub fn of(text: &[u8]) -> Digest {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") {
-            #[target_feature(enable = "avx2")]
-            fn twice_as_wide(text: &[u8]) -> Digest {
-                Digest::by_blocks(text)
-            }
-            // SAFETY: the processor has the feature.
-            #[allow(unsafe_code)]
-            return unsafe { twice_as_wide(text) };
-        }
-        Digest::by_blocks(text)
-    }
-
-    #[inline(always)]
-    fn by_blocks(text: &[u8]) -> Digest {
         let (start, blocks) = text.as_rchunks();
         // This byte counts for zero.
         let mut padded = [BIAS; BLOCK];
@@ -74,7 +59,7 @@ impl Digest {
 }
 
 /// Each lane takes four bytes of the block. The compiler makes one vector instruction of each step.
-#[inline(always)]
+#[inline]
 fn absorb(lanes: &mut [u32; BLOCK / 4], block: &[u8; BLOCK]) {
     const BIASES: u32 = BIAS as u32 * (POWERS[3] + POWERS[2] + POWERS[1] + POWERS[0]);
     for (lane, &bytes) in lanes.iter_mut().zip(block.as_chunks().0) {
@@ -87,7 +72,7 @@ fn absorb(lanes: &mut [u32; BLOCK / 4], block: &[u8; BLOCK]) {
 }
 
 /// Of four bytes at once.
-#[inline(always)]
+#[inline]
 fn to_ascii_lowercase(word: u32) -> u32 {
     let each = |byte: u8| u32::from_le_bytes([byte; 4]);
     // The answer is in each byte's top bit.
@@ -114,7 +99,6 @@ mod tests {
             let mut text = filler.clone();
             text[at] = byte;
             assert_eq!(Digest::of(&text).hash, text.iter().fold(0, step), "{text:?}");
-            assert_eq!(Digest::by_blocks(&text), Digest::of(&text), "{text:?}");
             assert_eq!(Digest::of(&text[..at]), Digest::of_short(&text[..at]), "{text:?}");
         }
     }

@@ -7,7 +7,7 @@ use foldhash::quality::RandomState;
 use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada};
 use super::hash::Digest;
 use super::spelled::{Spelled, SpelledWords, Spelling, bit, dialects};
-use crate::cache::prefetch_all;
+use crate::cache::prefetch_text;
 use crate::lang::Dialect;
 use crate::table::{NameId, Table};
 
@@ -101,7 +101,7 @@ impl<'t> Qualifier<'t> {
     }
 
     /// The words of a scope and of those around it, innermost first.
-    #[inline(always)]
+    #[inline]
     fn path(&self, scope: Option<NameId>) -> impl Iterator<Item = &Spelled<'t>> {
         let path = std::iter::successors(scope, |&name| self.table.name(name).parent());
         path.map(|name| self.spelled(name))
@@ -109,7 +109,7 @@ impl<'t> Qualifier<'t> {
 
     /// Says that the name will soon be rendered.
     pub fn prefetch(&self, qualified: &Qualified) {
-        prefetch_all(self.spelled(qualified.name).spelling(qualified.form.word).text);
+        prefetch_text(self.spelled(qualified.name).spelling(qualified.form.word).text);
     }
 
     /// Appends the text to `out`.
@@ -202,7 +202,7 @@ struct Start {
 }
 
 impl<'q> Cursor<'q> {
-    #[inline(always)]
+    #[inline]
     pub fn move_to(&mut self, name: NameId) {
         (self.name, self.word) = (name, self.qualifier.spelled(name));
         let innermost = self.qualifier.table.name(name).parent().zip(self.word.style.separator());
@@ -279,7 +279,7 @@ impl<'q> Cursor<'q> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn identified(&mut self, form: Form) -> Identified {
         self.qualify(form, self.word.spelling(form.word))
     }
@@ -302,7 +302,7 @@ impl<'q> Cursor<'q> {
     }
 
     /// Puts the name's scopes before a `last` word.
-    #[inline(always)]
+    #[inline]
     fn qualify(&mut self, form: Form, last: Spelling<'_>) -> Identified {
         let (mut digest, mut length, mut identity) =
             (last.digest, last.text.len() as u32, last.identity);

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::alias::Misreading;
 use super::hash::Digest;
-use crate::cache::prefetch_all;
+use crate::cache::prefetch_text;
 use crate::lang::cpp::Memo;
 use crate::lang::{Dialect, Older, Spellings, Style};
 use crate::sync::lock;
@@ -61,7 +61,7 @@ pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena) -> SpelledWords<'t> {
         || (lock(&memos[rayon::current_thread_index().unwrap_or(0)]), arena.get()),
         |(memo, arena), at| {
             if let Some(later) = words.get(at + 4) {
-                prefetch_all(later.written());
+                prefetch_text(later.written());
             }
             Spelled::new(&words[at], memo, arena, &hasher)
         },
@@ -117,7 +117,7 @@ impl<'t> Spelled<'t> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn spelling(&self, dialect: Dialect) -> Spelling<'t> {
         let older = |at: usize| self.older?[at];
         let Digested(text, digest) = match dialect {

@@ -65,7 +65,7 @@ static BY_SLOT: [(&[u8], Keyword); SLOTS] = {
     slots
 };
 
-#[inline(always)]
+#[inline]
 const fn slot(word: &[u8]) -> usize {
     let (first, middle, last) = (word[0], word[word.len() / 2], word[word.len() - 1]);
     (5 * first as usize + middle as usize + 2 * last as usize + word.len()) % SLOTS
@@ -73,7 +73,7 @@ const fn slot(word: &[u8]) -> usize {
 
 impl Keyword {
     /// `word` must not be empty.
-    #[inline(always)]
+    #[inline]
     pub fn of(word: &[u8]) -> Option<Keyword> {
         let (text, keyword) = BY_SLOT[slot(word)];
         (text == word).then_some(keyword)

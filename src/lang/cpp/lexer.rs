@@ -17,13 +17,13 @@ pub struct Lexer<'n> {
     rest: &'n [u8],
 }
 
-#[inline(always)]
+#[inline]
 fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$') | !byte.is_ascii()
 }
 
 /// The same for each byte, as a mask.
-#[inline(always)]
+#[inline]
 fn are_in_word(bytes: u8x16) -> u8x16 {
     let are_within = |bytes: u8x16, first: u8, last: u8| (bytes - first).simd_le(last - first);
     let alphanumeric =
@@ -32,7 +32,7 @@ fn are_in_word(bytes: u8x16) -> u8x16 {
 }
 
 /// Looks at 16 bytes side by side, since the end of a loop over single bytes is hard to predict.
-#[inline(always)]
+#[inline]
 fn word_length(text: &[u8]) -> usize {
     let (chunks, rest) = text.as_chunks::<16>();
     for (number, &chunk) in chunks.iter().enumerate() {

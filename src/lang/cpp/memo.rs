@@ -86,14 +86,14 @@ impl<'n> Memo<'n> {
 
 impl List<'_> {
     /// Most lists that only start alike are told by where they end.
-    #[inline(always)]
+    #[inline]
     fn starts(&self, text: &[u8]) -> bool {
         text.get(self.written.len() - 1) == Some(&b'>') && text.starts_with(self.written)
     }
 }
 
 /// Texts that share a key only take one another's tries.
-#[inline(always)]
+#[inline]
 fn key(text: &[u8]) -> Option<u64> {
     let (words, _) = text.first_chunk::<KEY>()?.as_chunks();
     Some(words.iter().fold(0, |key, word| key.rotate_left(11) ^ u64::from_le_bytes(*word)))

@@ -170,7 +170,7 @@ impl<'n> Parser<'n, '_> {
     }
 
     /// Prints a built-in type or a name, and returns the qualifiers on both sides of it.
-    #[inline(always)]
+    #[inline]
     fn base_type(&mut self) -> Option<(Ending, Qualifiers)> {
         let before = self.qualifiers();
         let ending = match self.lexer.word() {
@@ -220,7 +220,7 @@ impl<'n> Parser<'n, '_> {
         (signed == 0 || unsigned == 0).then_some(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn qualifiers(&mut self) -> Qualifiers {
         let mut qualifiers = Qualifiers::empty();
         while let [b'c', b'o', ..] | [b'v', b'o', ..] | [b'r', b'e', ..] = self.lexer.rest()
@@ -345,7 +345,7 @@ impl<'n> Parser<'n, '_> {
         Some(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn new_template_arguments(&mut self) -> Option<()> {
         self.copy("<");
         loop {
