@@ -104,7 +104,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for file in self.0.files.iter().rev() {
-            write!(f, "{}: ", Shown::path(file))?;
+            write!(f, "{}: ", Printable::path(file))?;
         }
         if let Some((section, offset)) = &self.0.place {
             write!(f, "{section} at offset {offset:#x}: ")?;
@@ -126,15 +126,15 @@ impl From<gimli::Error> for Error {
 }
 
 /// Bytes from a user's file or command line, printed so that they cannot steer a terminal.
-pub(crate) struct Shown<'a>(pub &'a [u8]);
+pub(crate) struct Printable<'a>(pub &'a [u8]);
 
-impl<'a> Shown<'a> {
-    pub(crate) fn path(path: &'a Path) -> Shown<'a> {
-        Shown(path.as_os_str().as_bytes())
+impl<'a> Printable<'a> {
+    pub(crate) fn path(path: &'a Path) -> Printable<'a> {
+        Printable(path.as_os_str().as_bytes())
     }
 }
 
-impl fmt::Display for Shown<'_> {
+impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         String::from_utf8_lossy(self.0).chars().try_for_each(|c| match c {
             ' '..='~' => f.write_char(c),

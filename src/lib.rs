@@ -8,31 +8,24 @@
 //!
 //! The work runs on [rayon]'s current thread pool. The bytes written do not depend on its size.
 
-mod cache;
+mod addresses;
 #[doc(hidden)]
 pub mod cli;
-mod contents;
-mod digest_map;
 mod dwarf;
 mod elf;
 mod embed;
-mod environment;
 mod error;
 mod format;
-mod group;
 mod inspect;
-mod interrupt;
-mod lang;
 mod limits;
+mod names;
 mod options;
-mod pieces;
 mod pipeline;
-mod recurring;
 mod report;
 mod scan;
-mod sync;
 mod table;
 mod update;
+mod util;
 
 use std::path::Path;
 
@@ -70,8 +63,8 @@ pub fn remove_index(path: impl AsRef<Path>, options: &Options) -> Result<Report>
 /// The contents of `.gdb_index` for the ELF file in `elf`, or `None` if [`add_index`] would pass
 /// it over.
 pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
-    let file = elf::Elf::parse(elf::Bytes::Borrowed(elf))?;
-    if pipeline::reason_to_pass_over(&file, options).is_some() {
+    let file = elf::Elf::parse(util::bytes::Bytes::Borrowed(elf))?;
+    if pipeline::reason_to_skip(&file, options).is_some() {
         return Ok(None);
     }
     let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::dwarf::Search;
-use crate::embed::Manner;
+use crate::embed::WriteOptions;
 use crate::format::gdb_index::{GdbRelease, IndexVersion};
 
 /// Which sections make up the index.
@@ -37,7 +37,7 @@ pub struct Options {
     pub(crate) relocatable: bool,
     pub(crate) keep_existing: bool,
     pub(crate) search: Search,
-    pub(crate) manner: Manner,
+    pub(crate) write_options: WriteOptions,
 }
 
 impl Options {
@@ -92,20 +92,20 @@ impl Options {
 
     /// Keeps the file's modification time.
     pub fn preserve_dates(&mut self, yes: bool) -> &mut Options {
-        self.manner.preserve_dates = yes;
+        self.write_options.preserve_dates = yes;
         self
     }
 
     /// Flushes the index to the disk before the file starts to use it.
     pub fn sync(&mut self, yes: bool) -> &mut Options {
-        self.manner.sync = yes;
+        self.write_options.sync = yes;
         self
     }
 
     /// Keeps the file's CRC-32, which a `.gnu_debuglink` may hold. For a separate debug file
     /// that is always done.
     pub fn keep_crc(&mut self, yes: bool) -> &mut Options {
-        self.manner.keep_crc = yes;
+        self.write_options.keep_crc = yes;
         self
     }
 }

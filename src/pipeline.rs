@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::contents::Contents;
 use crate::dwarf::{self, Program, Supplement};
-use crate::elf::{Bytes, Elf};
+use crate::elf::Elf;
 use crate::embed::NewSection;
 use crate::error::{Error, Kind, Obstacle, Result, refuse};
 use crate::format::debug_names::{self, Flavor};
 use crate::format::{aranges, gdb_index};
 use crate::report::{Measures, Outcome, Report};
-use crate::scan::{self, Audience, Facts, Scan, UnitFacts};
+use crate::scan::{self, Consumer, Scan, ScanOptions, UnitInfo};
 use crate::table::{Merge, Policy, Shard, Table};
+use crate::util::bytes::Bytes;
+use crate::util::contents::Contents;
 use crate::{Format, IndexVersion, Options};
 
 #[derive(Default)]
@@ -31,7 +32,7 @@ pub struct Index<'a> {
 }
 
 /// Why the file gets no index, if that is no error.
-pub fn reason_to_pass_over(file: &Elf<'_>, options: &Options) -> Option<Outcome> {
+pub fn reason_to_skip(file: &Elf<'_>, options: &Options) -> Option<Outcome> {
     if !dwarf::is_present(file) && !dwarf::is_supplement(file) {
         Some(Outcome::NoDwarf)
     } else if file.is_relocatable() && !options.relocatable {
@@ -168,9 +169,9 @@ pub fn with_gdb_index<T>(
     };
     with_merge(program, wanted, measures, |units, merge, measures| {
         let arena = gdb_index::Arena::new();
-        let (table, words) = merge.finish(|words| gdb_index::spell(words, &arena));
+        let (table, components) = merge.finish(|components| gdb_index::spell(components, &arena));
         end_merge(&table, measures);
-        let layout = gdb_index::lay_out(program, units, &table, words, request)?;
+        let layout = gdb_index::lay_out(program, units, &table, components, request)?;
         measures.count("bytes", layout.size() as usize);
         measures.end_stage("write");
         work(layout)
@@ -207,39 +208,42 @@ fn add_debug_names<'a>(
 
 /// What is to be in a name table.
 pub struct Wanted {
-    facts: Facts,
+    info: ScanOptions,
     policy: Policy,
     /// The scan for it, if that has been made already.
     scanned: Option<Scan<Shard>>,
 }
 
 impl Wanted {
-    pub fn new(facts: Facts, policy: Policy) -> Wanted {
-        let facts = match policy {
-            Policy::Precise => Facts { definitions: true, repeats: false, ..facts },
-            Policy::Complete => facts,
+    pub fn new(info: ScanOptions, policy: Policy) -> Wanted {
+        let info = match policy {
+            Policy::Precise => ScanOptions { definitions: true, repeats: false, ..info },
+            Policy::Complete => info,
         };
-        Wanted { facts, policy, scanned: None }
+        Wanted { info, policy, scanned: None }
     }
 
     /// For the first section that the format has.
     pub fn for_format(format: Format, options: &Options) -> Wanted {
-        let (audience, policy) = match format {
-            Format::GdbIndex if options.exact_gdb => (Audience::Gdb, Policy::Complete),
-            Format::GdbIndex => (Audience::Gdb, Policy::Precise),
-            Format::DebugNames => (Audience::Both, Policy::Precise),
-            Format::Lldb => (Audience::Lldb, Policy::Complete),
+        let (consumer, policy) = match format {
+            Format::GdbIndex if options.exact_gdb => (Consumer::Gdb, Policy::Complete),
+            Format::GdbIndex => (Consumer::Gdb, Policy::Precise),
+            Format::DebugNames => (Consumer::Both, Policy::Precise),
+            Format::Lldb => (Consumer::Lldb, Policy::Complete),
         };
         let foreign_units = format != Format::GdbIndex;
         let is_ours = policy == Policy::Precise;
-        let facts = Facts::for_audience(audience);
-        Wanted::new(Facts { foreign_units, labels: is_ours, lto_copies: is_ours, ..facts }, policy)
+        let info = ScanOptions::for_consumer(consumer);
+        Wanted::new(
+            ScanOptions { foreign_units, labels: is_ours, lto_copies: is_ours, ..info },
+            policy,
+        )
     }
 
     /// Scans a packed program, or else unpacks it. Either way it then knows its units.
     fn scan_while_inflating(&mut self, program: &mut Program<'_>) -> Result<()> {
         let new_shard = |bytes| Shard::new(self.policy, bytes);
-        self.scanned = scan::while_inflating(program, self.facts, new_shard);
+        self.scanned = scan::while_inflating(program, self.info, new_shard);
         if self.scanned.is_none()
             && let Some(unpacked) = program.unpacked()?
         {
@@ -254,7 +258,7 @@ pub fn with_table<T>(
     program: &Program<'_>,
     wanted: Wanted,
     measures: &mut Measures,
-    work: impl FnOnce(&UnitFacts, &Table<'_>, &mut Measures) -> Result<T>,
+    work: impl FnOnce(&UnitInfo, &Table<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
     with_merge(program, wanted, measures, |units, merge, measures| {
         let (table, ()) = merge.finish(|_| ());
@@ -266,11 +270,11 @@ pub fn with_table<T>(
 /// As [`with_table`], but leaves it to `work` to finish the table.
 fn with_merge<T>(
     program: &Program<'_>,
-    Wanted { facts, policy, scanned }: Wanted,
+    Wanted { info, policy, scanned }: Wanted,
     measures: &mut Measures,
-    work: impl FnOnce(&UnitFacts, Merge<'_>, &mut Measures) -> Result<T>,
+    work: impl FnOnce(&UnitInfo, Merge<'_>, &mut Measures) -> Result<T>,
 ) -> Result<T> {
-    let scan = || scan::scan(program, facts, |bytes| Shard::new(policy, bytes));
+    let scan = || scan::scan(program, info, |bytes| Shard::new(policy, bytes));
     let scanned = scanned.map_or_else(scan, Ok)?;
     let (parts, copies): (Vec<_>, Vec<_>) = scanned.sinks.into_iter().map(Shard::finish).unzip();
     program.set_units_aside();
@@ -278,9 +282,11 @@ fn with_merge<T>(
 
     let merge = Merge::start(program, parts, &copies, policy)?;
     // gdb takes an empty name for none. That is rare, so only then does a scan look at each name.
-    if !facts.checks_names && merge.words.par_iter().any(|word| word.written().is_empty()) {
+    if !info.checks_names
+        && merge.components.par_iter().any(|component| component.written().is_empty())
+    {
         drop(merge);
-        let wanted = Wanted::new(Facts { checks_names: true, ..facts }, policy);
+        let wanted = Wanted::new(ScanOptions { checks_names: true, ..info }, policy);
         return with_merge(program, wanted, measures, work);
     }
     work(&scanned.units, merge, measures)

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use object::elf;
 
-use crate::contents::{Chain, Contents};
 use crate::dwarf::{self, Supplement};
-use crate::elf::{Bytes, Elf, Input};
+use crate::elf::{Elf, Input};
 use crate::embed::{Edit, NewSection, Target};
-use crate::error::{Result, Shown};
+use crate::error::{Printable, Result};
 use crate::format::{aranges, debug_names, gdb_index};
 use crate::pipeline::{self, Index};
+use crate::util::bytes::Bytes;
+use crate::util::contents::{Chain, Contents};
 use crate::{Format, Options, Outcome, Report};
 
 /// Indexes the file in place, or writes an indexed copy to `output`.
@@ -34,21 +35,21 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
                 report => return Ok(report),
             }
         };
-        target.keep(output, options.manner).map(|()| report)
+        target.keep(output, options.write_options).map(|()| report)
     })
 }
 
 fn reason_to_leave(target: &Target, options: &Options) -> Option<Outcome> {
     let has = |name| target.input.elf.find(name).is_some();
     let keeps = options.keep_existing && (has(gdb_index::SECTION) || has(debug_names::SECTION));
-    pipeline::reason_to_pass_over(&target.original, options).or(keeps.then_some(Outcome::Unchanged))
+    pipeline::reason_to_skip(&target.original, options).or(keeps.then_some(Outcome::Unchanged))
 }
 
 fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Report> {
     let original = &target.original;
     let mut report = Report::new(Outcome::Unchanged);
     if let Some(units) = original.find(".debug_info") {
-        target.take_crc_early(&original.sections[units], options.manner);
+        target.take_crc_early(&original.sections[units], options.write_options);
     }
     pipeline::build(original, Some(&target.input.path), options, &mut report.measures, |index| {
         let supplement = index.supplement.clone();
@@ -60,7 +61,7 @@ fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Re
             let warning = index_supplement(supplement, output.is_none(), options);
             report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
         }
-        if target.apply(plan, output, options.manner)? {
+        if target.apply(plan, output, options.write_options)? {
             report.outcome = Outcome::Written;
         }
         Ok(())
@@ -72,10 +73,10 @@ fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Re
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
     let work = |target: &Target| {
         if target.original.sections.is_empty() {
-            return target.keep(output, options.manner).map(|()| false);
+            return target.keep(output, options.write_options).map(|()| false);
         }
         let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
-        target.apply(target.plan(&edit)?, output, options.manner)
+        target.apply(target.plan(&edit)?, output, options.write_options)
     };
     let changed = Target::change(path, |_| false, work)?;
     Ok(Report::new(if changed { Outcome::Written } else { Outcome::Unchanged }))
@@ -134,7 +135,7 @@ fn replace<'a>(
             name = if file.is_named(old, older_name) { older_name } else { name };
             (flags, entry_size) = (old.sh_flags, old.sh_entsize);
             if file.is_compressed(old) {
-                data = Box::new(file.packed_like(old, data.gather()?)?);
+                data = Box::new(file.compressed_like(old, data.gather()?)?);
             }
         }
     }
@@ -158,7 +159,7 @@ fn index_supplement(
     }
     let common = Input::open_to_inspect(&supplement.path)?;
     Ok((!has_usable_stub(&common.elf, supplement)).then(|| {
-        let path = Shown::path(&supplement.path);
+        let path = Printable::path(&supplement.path);
         format!("gdb will ignore this index until the dwz common file {path} has one too; run add-index on it")
     }))
 }
@@ -170,11 +171,11 @@ fn add_stub(
     options: &Options,
 ) -> Result<Outcome> {
     if has_usable_stub(&target.input.elf, supplement) {
-        return target.keep(output, options.manner).map(|()| Outcome::Unchanged);
+        return target.keep(output, options.write_options).map(|()| Outcome::Unchanged);
     }
     let remove = index_sections(&target.original).collect();
     let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)] };
-    target.apply(target.plan(&edit)?, output, options.manner).map(|_| Outcome::Written)
+    target.apply(target.plan(&edit)?, output, options.write_options).map(|_| Outcome::Written)
 }
 
 fn has_usable_stub(file: &Elf<'_>, supplement: &Supplement) -> bool {

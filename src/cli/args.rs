@@ -314,7 +314,7 @@ impl Content {
 impl Places {
     pub fn options(self) -> Options {
         let mut options = Options::new();
-        options.gdb_release = Some(super::gdb::release);
+        options.gdb_release = Some(super::gdb_release::release);
         options.no_fast_paths = self.no_fast_paths;
         options.search.root = self.root;
         options.search.dwo_dirs = self.dwo_dir;

@@ -15,12 +15,12 @@ use super::args::General;
 use super::console::say;
 use super::jobs::{self, Jobs};
 use super::tree::{self, Found};
-use crate::error::{Error, Kind, Result, Shown};
-use crate::sync::lock;
+use crate::error::{Error, Kind, Printable, Result};
+use crate::util::sync::lock;
 use crate::{Outcome, Report};
 
 /// The sizes of the files in hand add up to no more than this, unless there is only one.
-const BYTES_IN_HAND: u64 = 1 << 30;
+const BYTES_IN_FLIGHT: u64 = 1 << 30;
 
 pub struct Batch {
     pub general: General,
@@ -72,7 +72,7 @@ impl Batch {
                 };
                 let result = attempt(file.size).or_else(|error| match error.kind() {
                     // The file that was cut short may have been another lane's, so try it alone.
-                    Kind::Disturbed => attempt(BYTES_IN_HAND),
+                    Kind::Disturbed => attempt(BYTES_IN_FLIGHT),
                     _ => Err(error),
                 });
                 self.report(&tally, file, result);
@@ -110,7 +110,7 @@ impl Batch {
     }
 
     fn report(&self, tally: &Tally, file: &Found, result: Result<Report>) {
-        let path = Shown::path(&file.path);
+        let path = Printable::path(&file.path);
         let say = |message: std::fmt::Arguments<'_>| tally.bar.suspend(|| say(message));
         let report = match result {
             Ok(report) => report,
@@ -157,17 +157,17 @@ impl Batch {
 /// Makes a lane wait while the others have too many bytes in hand.
 #[derive(Default)]
 struct Gate {
-    in_hand: Mutex<u64>,
+    in_flight: Mutex<u64>,
     freed: Condvar,
 }
 
 impl Gate {
     fn pass<T>(&self, size: u64, work: impl FnOnce() -> T) -> T {
-        let is_full = |in_hand: &mut u64| *in_hand != 0 && *in_hand + size > BYTES_IN_HAND;
-        let waited = self.freed.wait_while(lock(&self.in_hand), is_full);
+        let is_full = |in_flight: &mut u64| *in_flight != 0 && *in_flight + size > BYTES_IN_FLIGHT;
+        let waited = self.freed.wait_while(lock(&self.in_flight), is_full);
         *waited.unwrap_or_else(PoisonError::into_inner) += size;
         let result = work();
-        *lock(&self.in_hand) -= size;
+        *lock(&self.in_flight) -= size;
         self.freed.notify_all();
         result
     }

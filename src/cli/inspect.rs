@@ -17,11 +17,11 @@ use super::batch::Batch;
 use super::console::{print, say};
 use super::jobs::{self, Jobs};
 use crate::elf::Faults;
-use crate::error::{Error, Kind, Result, Shown};
+use crate::error::{Error, Kind, Printable, Result};
 use crate::inspect::document::Document;
 use crate::inspect::verify::{self, Finding, Severity};
 use crate::inspect::{dump, html, stats};
-use crate::sync::lock;
+use crate::util::sync::lock;
 use crate::{Match, Options, Outcome};
 
 /// The examples that a finding has without `-v`.
@@ -78,7 +78,7 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
             verdict
                 .findings
                 .iter()
-                .try_for_each(|finding| writeln!(out, "{}: {finding}", Shown::path(path)))
+                .try_for_each(|finding| writeln!(out, "{}: {finding}", Printable::path(path)))
         })
     });
     let is_faulty = verdicts.values().any(|verdict| verdict.status == "faulty");
@@ -97,14 +97,18 @@ pub fn lookup(path: &Path, query: &OsStr, options: &Options, as_json: bool) -> R
         matches.iter().try_for_each(|found| write_match(found, out))
     });
     if matches.is_empty() {
-        say(format_args!("{}: nothing matches {}", Shown::path(path), Shown(query.as_bytes())));
+        say(format_args!(
+            "{}: nothing matches {}",
+            Printable::path(path),
+            Printable(query.as_bytes())
+        ));
         return Ok(ExitCode::FAILURE);
     }
     Ok(printed)
 }
 
 fn write_match(found: &Match, out: &mut dyn Write) -> io::Result<()> {
-    let (name, source) = (Shown(found.name()), Shown(found.source()));
+    let (name, source) = (Printable(found.name()), Printable(found.source()));
     let declared = if found.is_declaration() { " declaration" } else { "" };
     write!(out, "{name}\t{}{declared}\t{}\t{source}\t", found.kind(), DwTag(found.tag()))?;
     match (found.file, found.section) {

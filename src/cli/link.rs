@@ -12,7 +12,7 @@ use super::args::General;
 use super::batch::Batch;
 use super::console::say;
 use crate::elf::{Lock, open_regular};
-use crate::error::Shown;
+use crate::error::Printable;
 use crate::{Options, update};
 
 /// Response files may name others, and so themselves.
@@ -31,7 +31,7 @@ pub fn run(command: &[OsString], options: Options, general: General) -> ExitCode
             );
         }
         Err(error) => {
-            say(format_args!("cannot run {}: {error}", Shown(program.as_bytes())));
+            say(format_args!("cannot run {}: {error}", Printable(program.as_bytes())));
             return ExitCode::FAILURE;
         }
     }
@@ -68,7 +68,7 @@ fn is_finished(debug_file: &Path) -> bool {
     if is_locked {
         say(format_args!(
             "warning: not indexed: {}: the linker is still writing it; link with -Wl,--no-detach, or run add-index on it later",
-            Shown::path(debug_file)
+            Printable::path(debug_file)
         ));
     }
     !is_locked

@@ -4,9 +4,9 @@
 
 mod args;
 mod batch;
-mod compat;
 mod console;
-mod gdb;
+mod gdb_add_index;
+mod gdb_release;
 mod inspect;
 mod jobs;
 mod link;
@@ -25,20 +25,21 @@ use clap::error::ErrorKind;
 use self::args::{Cli, Command, Files, General};
 use self::batch::Batch;
 use crate::elf::{Faults, wait};
-use crate::error::{Result, Shown};
-use crate::{Options, Report, embed, interrupt, update};
+use crate::error::{Printable, Result};
+use crate::util::interrupt;
+use crate::{Options, Report, embed, update};
 
 /// Runs the program on its arguments.
 pub fn main() -> ExitCode {
     interrupt::install_handlers();
     Faults::install_handler();
     let _ = wait::ANNOUNCE.set(|path| {
-        let (path, seconds) = (Shown::path(path), wait::PATIENCE.as_secs());
+        let (path, seconds) = (Printable::path(path), wait::TIMEOUT.as_secs());
         console::say(format_args!("{path}: waiting up to {seconds} s for another program's lock"));
     });
     let mut args: Vec<OsString> = std::env::args_os().collect();
     match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
-        Some("gdb-add-index") => return compat::main(args),
+        Some("gdb-add-index") => return gdb_add_index::main(args),
         Some("dwindex-cc") => {
             drop(args.splice(..1, ["dwindex", "link", "--", "cc"].map(OsString::from)))
         }

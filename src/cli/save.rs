@@ -3,14 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::contents::Contents;
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::embed::{Target, write_new_file};
 use crate::error::{Error, Result, refuse};
 use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
-use crate::{Format, Options, Outcome, Report, environment};
+use crate::util::contents::Contents;
+use crate::util::environment;
+use crate::{Format, Options, Outcome, Report};
 
 /// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
 /// `FILE.debug_str` has only what must be appended.
@@ -63,7 +64,7 @@ fn with_index(
     write: impl Fn(&Target, &Index<'_>) -> Result<()>,
 ) -> Result<Report> {
     let target = Target::open_to_read(path)?;
-    if let Some(outcome) = pipeline::reason_to_pass_over(&target.original, options) {
+    if let Some(outcome) = pipeline::reason_to_skip(&target.original, options) {
         return Ok(Report::new(outcome));
     }
     let work = |options: &Options| {

@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use super::{Origin, Program, Slice, UnitId};
 
 /// Addresses that are said to be a unit's. They come in any order, and may overlap.
-pub struct Claims {
+pub struct UnitRanges {
     pub unit: UnitId,
     pub ranges: Vec<Range<u64>>,
 }
@@ -17,7 +17,7 @@ pub struct Aranges {
     /// Whether each unit has a set, even an empty one. The others' DIEs must be asked.
     pub covers: Vec<bool>,
     /// In the order of the section.
-    pub sets: Vec<Claims>,
+    pub sets: Vec<UnitRanges>,
     /// Where the sets that gdb accepts end.
     pub sound_length: usize,
 }
@@ -47,7 +47,7 @@ impl Aranges {
                 let start = entry.address();
                 ranges.push(program.space.widen(start..start.saturating_add(entry.length()), size));
             }
-            sets.push(Claims { unit, ranges });
+            sets.push(UnitRanges { unit, ranges });
         });
         Aranges { covers, sets, sound_length }
     }

@@ -6,8 +6,9 @@ use hashbrown::HashMap;
 use super::sections::{Loaded, Sections};
 use super::split::{SplitTypes, SplitUnit};
 use super::unit::{self, Origin, Unit, UnitKind};
-use crate::elf::{Bytes, FileId, Input};
+use crate::elf::{FileId, Input};
 use crate::error::{Result, refuse};
+use crate::util::bytes::Bytes;
 
 pub struct Dwo {
     pub file: FileId,

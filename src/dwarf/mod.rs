@@ -7,10 +7,10 @@ mod aranges;
 mod dwo;
 mod files;
 mod package;
-mod packed;
 mod search;
 mod sections;
 mod split;
+mod streamed;
 mod supplement;
 mod unit;
 
@@ -24,17 +24,18 @@ use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 pub use self::address_space::AddressSpace;
-pub use self::aranges::{Aranges, Claims};
+pub use self::aranges::{Aranges, UnitRanges};
 pub use self::files::{file_digests, text_digest};
-pub use self::packed::{Packed, could_be_packed};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{OpenDwos, Skeleton, SplitTypes, SplitUnit};
+pub use self::streamed::{StreamedInfo, could_be_streamed};
 pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
-use crate::elf::{Bytes, Elf, FileId};
+use crate::elf::{Elf, FileId};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_UNITS};
+use crate::util::bytes::Bytes;
 
 /// All of one program's DWARF.
 pub struct Program<'a> {
@@ -44,7 +45,7 @@ pub struct Program<'a> {
     main: Loaded<'a>,
     /// With this, `.debug_info` is empty for good: only [`Program::unpacked`] has its bytes. And
     /// there are no units until [`Program::learn_units`].
-    pub packed: Option<Packed<'a>>,
+    pub packed: Option<StreamedInfo<'a>>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
@@ -72,7 +73,7 @@ impl<'a> Program<'a> {
         Program::read(file, path, search, false)
     }
 
-    /// For a single scan, which may be faster with the units left [`Packed`].
+    /// For a single scan, which may be faster with the units left [`StreamedInfo`].
     pub fn load_maybe_packed(
         file: &Elf<'a>,
         path: Option<&Path>,
@@ -91,11 +92,11 @@ impl<'a> Program<'a> {
         let supplement = supplement::find(file, path, search)?;
         let (main, packed) = Loaded::program(file, may_pack && supplement.is_none())?;
         let program = Program::new(main, supplement, path, search, AddressSpace::new(file))?;
-        program.budget.earn(packed.as_ref().map_or(0, Packed::size));
+        program.budget.earn(packed.as_ref().map_or(0, StreamedInfo::size));
         Ok(Program { packed, ..program })
     }
 
-    /// The program with all of its DIEs, if this one is [`Packed`].
+    /// The program with all of its DIEs, if this one is [`StreamedInfo`].
     pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
         let Some(packed) = &self.packed else { return Ok(None) };
         let main = self.main.with_info(packed.inflate()?);
@@ -149,7 +150,7 @@ impl<'a> Program<'a> {
         })
     }
 
-    /// Takes the units that [`Packed::for_each_unit`] has found.
+    /// Takes the units that [`StreamedInfo::for_each_unit`] has found.
     pub fn learn_units(&mut self, units: Vec<Unit>) {
         (self.own_end, self.supplement_end, self.units) = (units.len(), units.len(), units);
     }

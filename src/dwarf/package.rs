@@ -7,8 +7,9 @@ use gimli::{DebugCuIndex, DebugTuIndex, DwoId, IndexSectionId, UnitIndex};
 use super::sections::{Loaded, Slice};
 use super::split::SplitUnit;
 use super::unit::{self, Origin};
-use crate::elf::{Bytes, Input};
+use crate::elf::Input;
 use crate::error::{Error, Result, refuse};
+use crate::util::bytes::Bytes;
 
 const CU_INDEX: &str = ".debug_cu_index";
 const TU_INDEX: &str = ".debug_tu_index";

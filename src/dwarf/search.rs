@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::SupplementCache;
-use crate::environment;
+use crate::util::environment;
 
 #[derive(Clone, Default)]
 pub struct Search {

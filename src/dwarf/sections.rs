@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use gimli::{EndianSlice, RunTimeEndian};
 use rayon::prelude::*;
 
-use super::Packed;
-use crate::elf::{Bytes, Elf};
+use super::StreamedInfo;
+use crate::elf::Elf;
 use crate::error::{Error, Result, refuse};
+use crate::util::bytes::Bytes;
 
 pub type Slice<'d> = EndianSlice<'d, RunTimeEndian>;
 
@@ -64,7 +65,10 @@ pub struct Sections<'d> {
 
 impl<'a> Loaded<'a> {
     /// With `may_pack`, `.debug_info` may be returned apart, and is then empty here.
-    pub fn program(file: &Elf<'a>, may_pack: bool) -> Result<(Loaded<'a>, Option<Packed<'a>>)> {
+    pub fn program(
+        file: &Elf<'a>,
+        may_pack: bool,
+    ) -> Result<(Loaded<'a>, Option<StreamedInfo<'a>>)> {
         for name in &NAMES[..2] {
             if file.find_all(name).filter(|&at| file.sections[at].has_contents()).count() > 1 {
                 refuse!(
@@ -73,7 +77,7 @@ impl<'a> Loaded<'a> {
             }
         }
         let load = |(at, name): (usize, &&str)| match at {
-            0 if may_pack && let Some(packed) = Packed::if_worth_it(file) => {
+            0 if may_pack && let Some(packed) = StreamedInfo::if_worth_it(file) => {
                 (Ok(Bytes::default()), Some(packed))
             }
             0 | 1 => (file.units_of(name), None),

@@ -14,9 +14,9 @@ use super::search::{directories_of, names_of};
 use super::sections::Sections;
 use super::unit::Unit;
 use crate::elf::{FileId, Input};
-use crate::error::{Error, Result, Shown};
-use crate::recurring::Recurring;
-use crate::sync::lock;
+use crate::error::{Error, Printable, Result};
+use crate::util::recurring::RecurringCache;
+use crate::util::sync::lock;
 
 /// What a skeleton unit says about its other half.
 pub struct Skeleton<'d> {
@@ -39,7 +39,7 @@ pub enum SplitTypes<'d> {
 
 /// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.
 #[derive(Default)]
-pub struct OpenDwos(Recurring<FileId, Result<Dwo>>);
+pub struct OpenDwos(RecurringCache<FileId, Result<Dwo>>);
 
 impl Program<'_> {
     /// Offers each unit that may be the skeleton's to `scan`, until one has its id. Before DWARF 5
@@ -76,10 +76,10 @@ impl Program<'_> {
             first_fault.get_or_insert(fault.in_file(place));
         }
         Err(first_fault.unwrap_or_else(|| {
-            let nor_in = package.map(|p| format!(", nor its unit in {}", Shown::path(&p.path)));
+            let nor_in = package.map(|p| format!(", nor its unit in {}", Printable::path(&p.path)));
             Error::refused(format_args!(
                 "cannot find {}{}; say where it is with --dwo-dir or --prefix-map",
-                Shown::path(&skeleton.comp_dir.join(skeleton.dwo_name)),
+                Printable::path(&skeleton.comp_dir.join(skeleton.dwo_name)),
                 nor_in.unwrap_or_default(),
             ))
         }))

@@ -15,8 +15,8 @@ use super::search::{Search, directories_of};
 use super::sections::Loaded;
 use super::unit::{self, Origin, Unit};
 use crate::elf::{Elf, Faults, FileId, Input};
-use crate::error::{Error, Result, Shown, refuse};
-use crate::sync::lock;
+use crate::error::{Error, Printable, Result, refuse};
+use crate::util::sync::lock;
 
 pub struct Supplement {
     pub path: PathBuf,
@@ -138,7 +138,7 @@ pub fn find(
     Err(first_fault.unwrap_or_else(|| {
         Error::refused(format_args!(
             "cannot find the dwz common file {}; if it is in a staging tree, name that with --root",
-            Shown::path(&wanted.path)
+            Printable::path(&wanted.path)
         ))
     }))
 }

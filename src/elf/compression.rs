@@ -3,9 +3,10 @@
 use object::read::elf::{CompressionHeader, FileHeader};
 use object::{Endian, Endianness, elf, pod};
 
-use super::{Buffer, Bytes, Elf, Elf32, Elf64, Section, file_range, zlib};
+use super::{Elf, Elf32, Elf64, Section, file_range, zlib};
 use crate::error::{Result, refuse};
 use crate::limits::{MAX_SECTION, MAX_ZLIB_EXPANSION, MAX_ZSTD_EXPANSION};
+use crate::util::bytes::{Buffer, Bytes};
 
 struct Compressed<'d> {
     method: elf::CompressionType,

@@ -58,12 +58,12 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, _: *mut c_void) {
     let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the kernel has filled `info`. With this code the page is a file's, which we map only to
     // read, and it has no bytes to lose.
-    let is_mended = unsafe {
+    let is_replaced = unsafe {
         let page = ((*info).si_addr().addr() / size * size) as *mut c_void;
         (*info).si_code == libc::BUS_ADRERR
             && libc::mmap(page, size, libc::PROT_READ, flags, -1, 0) == page
     };
-    if !is_mended {
-        crate::interrupt::end_by(number);
+    if !is_replaced {
+        crate::util::interrupt::end_by(number);
     }
 }

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use rustix::fs::OFlags;
 
-use super::wait::{self, PATIENCE};
-use super::{Bytes, Elf, Faults};
+use super::wait::{self, TIMEOUT};
+use super::{Elf, Faults};
 use crate::error::{Error, Kind, Result};
+use crate::util::bytes::Bytes;
 
 /// What makes two paths the same file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +63,7 @@ impl Input {
     /// Opens a file without a lock, to read sections that no run changes. Their names may lie in a
     /// tail, though, which a run that replaces or removes the index cuts off.
     pub fn open(path: &Path) -> Result<Input> {
-        let map = || wait::while_busy(path, PATIENCE, || Input::map(path, open_regular(path)?));
+        let map = || wait::while_busy(path, TIMEOUT, || Input::map(path, open_regular(path)?));
         // A run that adds a tail meanwhile points the header past the length that we have seen.
         map().or_else(|_| map())
     }
@@ -73,7 +74,7 @@ impl Input {
     }
 
     pub fn open_locked(path: &Path, open: fn(&Path) -> Result<File>, lock: Lock) -> Result<Input> {
-        wait::while_busy(path, PATIENCE, || {
+        wait::while_busy(path, TIMEOUT, || {
             let file = open(path)?;
             lock.take(&file)?;
             Input::map(path, file)
@@ -87,7 +88,7 @@ impl Input {
 
     /// The bytes of a file of any kind.
     pub fn bytes(path: &Path) -> Result<Bytes<'static>> {
-        map(&wait::while_busy(path, PATIENCE, || open_regular(path))?).map(|(_, bytes)| bytes)
+        map(&wait::while_busy(path, TIMEOUT, || open_regular(path))?).map(|(_, bytes)| bytes)
     }
 
     fn map(path: &Path, file: File) -> Result<Input> {

@@ -2,7 +2,6 @@
 //!
 //! [`Elf`] hides class and byte order behind plain integers, so that no later stage is generic.
 
-mod bytes;
 mod compression;
 mod faults;
 mod input;
@@ -14,14 +13,14 @@ mod zlib;
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{Endianness, ReadRef, elf};
 
-pub use self::bytes::{Buffer, Bytes};
 use self::compression::Threads;
 pub use self::faults::Faults;
 pub use self::input::{FileId, Input, Lock, changed_by_another, open_now, open_regular};
 #[cfg(fuzzing)]
 pub use self::zlib::inflate_in_three;
-pub use self::zlib::{Relay, Stream};
-use crate::error::{Error, Kind, Result, Shown, refuse};
+pub use self::zlib::{InOrder, Stream};
+use crate::error::{Error, Kind, Printable, Result, refuse};
+use crate::util::bytes::Bytes;
 
 type Elf32 = elf::FileHeader32<Endianness>;
 type Elf64 = elf::FileHeader64<Endianness>;
@@ -248,7 +247,7 @@ impl<'a> Elf<'a> {
             let bytes = compression::inflate(self, section, threads)?;
             if self.is_relocatable() { relocate::relocate(self, index, bytes) } else { Ok(bytes) }
         };
-        load().map_err(|error| error.at(&Shown(self.name(section)).to_string(), 0))
+        load().map_err(|error| error.at(&Printable(self.name(section)).to_string(), 0))
     }
 
     pub fn uncompressed_size(&self, section: &Section) -> Result<u64> {
@@ -260,7 +259,7 @@ impl<'a> Elf<'a> {
     }
 
     /// `contents`, compressed as the section's are.
-    pub fn packed_like(
+    pub fn compressed_like(
         &self,
         section: &Section,
         contents: Bytes<'static>,

@@ -4,8 +4,9 @@ use gimli::{Endianity, RunTimeEndian};
 use object::read::elf::{Crel, CrelIterator, FileHeader, Sym};
 use object::{Endianness, U32, elf, pod};
 
-use super::{Buffer, Bytes, Elf, Elf32, Elf64, RELOCATION_TYPES, Section, damaged};
-use crate::error::{Error, Result, Shown, refuse};
+use super::{Elf, Elf32, Elf64, RELOCATION_TYPES, Section, damaged};
+use crate::error::{Error, Printable, Result, refuse};
+use crate::util::bytes::{Buffer, Bytes};
 
 /// Each section's address. gdb places a relocatable file's allocated sections one after
 /// another from zero.
@@ -48,7 +49,7 @@ where
     let symbols = Symbols::<H>::new(file, table.sh_link)?;
     let endian = file.byte_order();
     let (relocations, explicit_addends) = relocations::<H>(file, table)?;
-    let target = Shown(file.name(&file.sections[table.sh_info as usize])).to_string();
+    let target = Printable(file.name(&file.sections[table.sh_info as usize])).to_string();
     for relocation in relocations {
         let mut apply = || {
             let action = action(file.machine, relocation.r_type)?;

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use crate::error::{Error, Kind, Result};
 
 /// A run on the largest files takes a few seconds.
-pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// A shorter wait is not worth a word.
-const SILENCE: Duration = Duration::from_secs(1);
+const QUIET_PERIOD: Duration = Duration::from_secs(1);
 
 /// Tells the user which file we wait for. Only the program sets it.
 pub static ANNOUNCE: OnceLock<fn(&Path)> = OnceLock::new();
@@ -20,11 +20,7 @@ pub fn busy() -> Error {
 
 /// Repeats `attempt` as long as it is [`busy`]. The kernel's own waiting has no time limit, and would
 /// keep the file open, which denies the other run its lease.
-pub fn while_busy<T>(
-    path: &Path,
-    patience: Duration,
-    attempt: impl Fn() -> Result<T>,
-) -> Result<T> {
+pub fn while_busy<T>(path: &Path, timeout: Duration, attempt: impl Fn() -> Result<T>) -> Result<T> {
     let (start, mut announce) = (Instant::now(), ANNOUNCE.get());
     loop {
         match attempt() {
@@ -32,14 +28,14 @@ pub fn while_busy<T>(
             result => return result,
         }
         let waited = start.elapsed();
-        if waited >= patience {
-            let seconds = patience.as_secs();
+        if waited >= timeout {
+            let seconds = timeout.as_secs();
             return Err(Error::refused(format_args!("{}; gave up after {seconds} s", busy())));
         }
-        if let Some(announce) = announce.take_if(|_| waited >= SILENCE) {
+        if let Some(announce) = announce.take_if(|_| waited >= QUIET_PERIOD) {
             announce(path);
         }
-        std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), SILENCE / 20));
+        std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), QUIET_PERIOD / 20));
     }
 }
 

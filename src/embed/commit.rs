@@ -15,19 +15,20 @@ use std::time::Duration;
 use super::lease::Lease;
 use super::plan::{Plan, file_header};
 use super::privileges::Privileges;
-use super::{Manner, Target};
-use crate::contents::Contents;
-use crate::elf::{self, Buffer, Input};
+use super::{Target, WriteOptions};
+use crate::elf::{self, Input};
 use crate::error::{Error, Kind, Result};
-use crate::interrupt::Deferral;
-use crate::sync::lock;
+use crate::util::bytes::Buffer;
+use crate::util::contents::Contents;
+use crate::util::interrupt::Deferral;
+use crate::util::sync::lock;
 
 /// The changes that [`undo_all`] must undo. Nothing allocates while it holds this list.
 static UNDER_WAY: Mutex<LinkedList<Arc<Change>>> = Mutex::new(LinkedList::new());
 /// Each write holds this, so that [`undo_all`] can stop them.
 static WRITES: RwLock<()> = RwLock::new(());
 
-pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> {
+pub fn in_place(target: &Target, plan: &Plan<'_>, write_options: WriteOptions) -> Result<()> {
     let Target { input, original, .. } = target;
     if !target.is_writable {
         return Err(Error::new(Kind::ReadOnly, "the file is not open for writing"));
@@ -35,12 +36,12 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, manner: Manner) -> Result<()> 
     check_size_limit(plan.start + plan.size())?;
     let _signals = Deferral::start();
     let lease = Lease::take(&input.file);
-    let change = Arc::new(Change::new(target, manner)?);
+    let change = Arc::new(Change::new(target, write_options)?);
     let guard = change.privileges.guard(&input.file)?;
     input.check_unchanged()?;
     target.is_touched.store(true, SeqCst);
 
-    let keep_dates = || match manner.preserve_dates {
+    let keep_dates = || match write_options.preserve_dates {
         true => copy_dates(&input.metadata, &input.file)
             .map_err(|error| Error::io("keep the file's dates", error)),
         false => Ok(()),
@@ -107,7 +108,7 @@ struct Change {
 }
 
 impl Change {
-    fn new(Target { input, original, .. }: &Target, manner: Manner) -> Result<Change> {
+    fn new(Target { input, original, .. }: &Target, write_options: WriteOptions) -> Result<Change> {
         let bare_length = original.data.len();
         // The mapping of the old tail dies with the truncation.
         let mut old_tail = Buffer::zeroed((input.elf.data.len() - bare_length) as u64)?;
@@ -120,7 +121,7 @@ impl Change {
             old_tail,
             old_metadata: input.metadata.clone(),
             privileges: Privileges::of(&input.file)?,
-            sync: manner.sync,
+            sync: write_options.sync,
             is_overwritten: false.into(),
         })
     }

@@ -10,18 +10,18 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use super::commit::{check_size_limit, copy_dates};
 use super::plan::Plan;
-use super::{Manner, Target};
-use crate::contents::Contents;
+use super::{Target, WriteOptions};
 use crate::elf::Input;
 use crate::error::{Error, Kind, Result};
-use crate::interrupt::Deferral;
+use crate::util::contents::Contents;
+use crate::util::interrupt::Deferral;
 
 /// Writes the edited file, or without a plan the file as it is, to `output`.
 pub fn to_output(
     Target { input, original, .. }: &Target,
     plan: Option<&Plan<'_>>,
     output: &Path,
-    manner: Manner,
+    write_options: WriteOptions,
 ) -> Result<()> {
     let kept = if plan.is_some() { original.data.len() as u64 } else { input.metadata.len() };
     let fill = |mut copy: &File| {
@@ -34,10 +34,10 @@ pub fn to_output(
             plan.append(copy, &|offset, piece| copy.write_all_at(piece, offset))?;
             copy.write_all_at(&plan.file_header(original), 0)?;
         }
-        if manner.preserve_dates {
+        if write_options.preserve_dates {
             copy_dates(&input.metadata, copy)?;
         }
-        if manner.sync { copy.sync_all() } else { Ok(()) }
+        if write_options.sync { copy.sync_all() } else { Ok(()) }
     };
     let size = kept + plan.map_or(0, Plan::size);
     create_from(input, output, input.metadata.mode() & 0o777, size, fill)
@@ -45,7 +45,7 @@ pub fn to_output(
 
 /// Writes `contents`, which are made from `source`, to a file of their own.
 pub fn write_new_file(path: &Path, contents: &dyn Contents, source: &Input) -> Result<()> {
-    let fill = |file: &File| contents.pour(&|offset, piece| file.write_all_at(piece, offset));
+    let fill = |file: &File| contents.write_to(&|offset, piece| file.write_all_at(piece, offset));
     create_from(source, path, 0o666, contents.size(), fill)
 }
 

@@ -11,8 +11,8 @@ use crc32fast::Hasher;
 use rayon::prelude::*;
 
 use super::tail::SPARE;
-use crate::contents::{Contents, Drain};
-use crate::sync::lock;
+use crate::util::contents::{Contents, WriteAt};
+use crate::util::sync::lock;
 
 /// What is needed to give a file a certain CRC, by way of the tail that is appended to it.
 pub struct CrcFix {
@@ -23,18 +23,18 @@ pub struct CrcFix {
 
 impl CrcFix {
     /// Writes the tail, and then sets its spare bytes.
-    pub fn pour(&self, tail: &dyn Contents, drain: Drain<'_>) -> io::Result<()> {
+    pub fn write_to(&self, tail: &dyn Contents, write_at: WriteAt<'_>) -> io::Result<()> {
         let pieces = Mutex::new(Vec::new());
-        tail.pour(&|offset, piece| {
+        tail.write_to(&|offset, piece| {
             let crc = of_piece(piece);
             lock(&pieces).push((offset, crc));
-            drain(offset, piece)
+            write_at(offset, piece)
         })?;
         let mut pieces = lock(&pieces);
         pieces.sort_by_key(|&(offset, _)| offset);
         let actual = joined([&self.before_tail].into_iter().chain(pieces.iter().map(|p| &p.1)));
         let at = SPARE.start as u64;
-        drain(at, &unshift(self.wanted ^ actual.finalize(), tail.size() - at).to_le_bytes())
+        write_at(at, &unshift(self.wanted ^ actual.finalize(), tail.size() - at).to_le_bytes())
     }
 }
 

@@ -25,9 +25,9 @@ pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
 use self::plan::Plan;
 use self::tail::Trailer;
-use crate::contents::Contents;
 use crate::elf::{Elf, FileId, Input, Lock, Section, file_range};
 use crate::error::{Kind, Result};
+use crate::util::contents::Contents;
 
 /// A file that is locked against other runs.
 pub struct Target {
@@ -65,7 +65,7 @@ impl<'a> NewSection<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Manner {
+pub struct WriteOptions {
     pub preserve_dates: bool,
     /// Flush the tail to the disk before the header points at it.
     pub sync: bool,
@@ -143,8 +143,8 @@ impl Target {
 
     /// If the file must keep its CRC, takes that of this section now. The pages of a large section are
     /// unmapped once it has been read, and to map them twice would cost a tenth of a run.
-    pub fn take_crc_early(&self, section: &Section, manner: Manner) {
-        if self.keeps_crc(manner) {
+    pub fn take_crc_early(&self, section: &Section, write_options: WriteOptions) {
+        if self.keeps_crc(write_options) {
             self.early_crc
                 .get_or_init(|| (file_range(section), crc::of(self.original.raw(section))));
         }
@@ -163,8 +163,8 @@ impl Target {
         }
     }
 
-    fn keeps_crc(&self, manner: Manner) -> bool {
-        manner.keep_crc || self.original.is_debug_only()
+    fn keeps_crc(&self, write_options: WriteOptions) -> bool {
+        write_options.keep_crc || self.original.is_debug_only()
     }
 
     /// Refuses an edit that cannot be made safely. There is no plan if nothing needs to change.
@@ -183,25 +183,25 @@ impl Target {
         &self,
         plan: Option<Plan<'_>>,
         output: Option<&Path>,
-        manner: Manner,
+        write_options: WriteOptions,
     ) -> Result<bool> {
         let Some(mut plan) = plan else {
-            return self.keep(output, manner).map(|()| false);
+            return self.keep(output, write_options).map(|()| false);
         };
-        if self.keeps_crc(manner) {
+        if self.keeps_crc(write_options) {
             plan.keep_crc(self);
         }
         match self.other_than_itself(output) {
-            Some(output) => copy::to_output(self, Some(&plan), output, manner)?,
-            None => commit::in_place(self, &plan, manner)?,
+            Some(output) => copy::to_output(self, Some(&plan), output, write_options)?,
+            None => commit::in_place(self, &plan, write_options)?,
         }
         Ok(true)
     }
 
     /// Leaves the file as it is. A build that asked for an output still gets one.
-    pub fn keep(&self, output: Option<&Path>, manner: Manner) -> Result<()> {
+    pub fn keep(&self, output: Option<&Path>, write_options: WriteOptions) -> Result<()> {
         let output = self.other_than_itself(output);
-        output.map_or(Ok(()), |output| copy::to_output(self, None, output, manner))
+        output.map_or(Ok(()), |output| copy::to_output(self, None, output, write_options))
     }
 
     pub fn other_than_itself<'p>(&self, output: Option<&'p Path>) -> Option<&'p Path> {

@@ -8,7 +8,7 @@ use std::path::Path;
 use super::privileges::Privileges;
 use crate::elf::{self, Lock};
 use crate::error::{Error, Result};
-use crate::interrupt::Deferral;
+use crate::util::interrupt::Deferral;
 
 /// The owner of a read-only file may write to it, by making it writable just while opening it.
 pub fn open_for_writing(path: &Path) -> Result<File> {

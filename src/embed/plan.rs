@@ -10,9 +10,9 @@ use rustix::fs::FallocateFlags;
 use super::crc::{self, CrcFix};
 use super::tail::{self, HEADER_SIZE};
 use super::{Edit, NewSection, Target};
-use crate::contents::{Contents, Drain};
 use crate::elf::{Elf, Section, SectionTable};
 use crate::error::{Result, refuse};
+use crate::util::contents::{Contents, WriteAt};
 
 /// Enough for a section header table and for a compression header.
 const ALIGNMENT: u64 = 8;
@@ -134,11 +134,13 @@ impl<'e> Plan<'e> {
     }
 
     /// Hands `write` each piece of the tail, with its offset in `file`.
-    pub fn append(&self, file: &File, write: Drain<'_>) -> io::Result<()> {
+    pub fn append(&self, file: &File, write: WriteAt<'_>) -> io::Result<()> {
         // Only a hint: blocks that are reserved at once are filled faster.
         let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, self.start, self.size());
         let write = |offset: u64, piece: &[u8]| write(self.start + offset, piece);
-        self.crc_fix.as_ref().map_or_else(|| self.pour(&write), |fix| fix.pour(self, &write))
+        self.crc_fix
+            .as_ref()
+            .map_or_else(|| self.write_to(&write), |fix| fix.write_to(self, &write))
     }
 
     /// Whether the file holds this tail's header.
@@ -160,11 +162,11 @@ impl Contents for Plan<'_> {
         if self.has_tail { self.table.e_shoff + self.foot.size() - self.start } else { 0 }
     }
 
-    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()> {
         if !self.has_tail {
             return Ok(());
         }
-        drain(0, &self.head)?;
+        write_at(0, &self.head)?;
         let mut end = self.head.size();
         let sections =
             self.placed.iter().map(|(at, new)| (self.sections[*at].sh_offset, &*new.data));
@@ -172,8 +174,8 @@ impl Contents for Plan<'_> {
             sections.chain([(self.table.e_shoff, &self.foot as &dyn Contents)])
         {
             let start = offset - self.start;
-            drain(end, &[0; ALIGNMENT as usize][..(start - end) as usize])?;
-            contents.pour(&|offset, piece| drain(start + offset, piece))?;
+            write_at(end, &[0; ALIGNMENT as usize][..(start - end) as usize])?;
+            contents.write_to(&|offset, piece| write_at(start + offset, piece))?;
             end = start + contents.size();
         }
         Ok(())

@@ -9,7 +9,7 @@ use rustix::fs::{XattrFlags, fgetxattr, fsetxattr};
 use rustix::process::{Pid, WaitOptions, getegid, geteuid, getgroups, setsid, waitpid};
 
 use crate::error::{Error, Result, refuse};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 const SETUID: u32 = 0o4000;
 const SETGID: u32 = 0o2000;

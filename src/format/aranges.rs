@@ -2,29 +2,29 @@
 //! clang and Go leave it out.
 
 use super::output::Output;
+use crate::addresses;
 use crate::dwarf::{Origin, Program};
-use crate::scan::UnitFacts;
-use crate::table::addresses;
+use crate::scan::UnitInfo;
 
 pub const SECTION: &str = ".debug_aranges";
 
 /// The section with a right set for every whole unit, or `None` if it has that already.
-pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
+pub fn complete(program: &Program<'_>, info: &UnitInfo) -> Option<Vec<u8>> {
     let (sections, space) = (program.sections(Origin::Main), &program.space);
-    let sound = &sections.aranges[..facts.aranges.sound_length];
-    let lacks_set = |at: usize| !facts.aranges.covers[at] && !facts.is_partial[at];
+    let sound = &sections.aranges[..info.aranges.sound_length];
+    let lacks_set = |at: usize| !info.aranges.covers[at] && !info.is_partial[at];
     let is_complete =
         !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len();
     if is_complete && !space.starts_at_zero() {
         return None;
     }
     // Where two sets claim an address, gdb takes the first. If that is wrong, all are made anew.
-    let settled = addresses::settled(facts, space, &space.allocated);
-    let keeps_sets = settled.agrees_with(&addresses::with_aranges_first(facts, space));
+    let address_map = addresses::address_map(info, space, &space.allocated);
+    let keeps_sets = address_map.agrees_with(&addresses::with_aranges_first(info, space));
     if is_complete && keeps_sets {
         return None;
     }
-    let mut claims = Vec::from_iter(settled.iter());
+    let mut claims = Vec::from_iter(address_map.iter());
     claims.sort_by_key(|&(unit, _)| unit);
 
     let mut sets = if keeps_sets { sound.to_vec() } else { Vec::new() };
@@ -32,7 +32,7 @@ pub fn complete(program: &Program<'_>, facts: &UnitFacts) -> Option<Vec<u8>> {
     for (id, unit) in program.unit_ids().zip(program.own_units()) {
         let own;
         (own, claims) = claims.split_at(claims.partition_point(|&(owner, _)| owner == id));
-        if facts.is_partial[id.index()] || keeps_sets && facts.aranges.covers[id.index()] {
+        if info.is_partial[id.index()] || keeps_sets && info.aranges.covers[id.index()] {
             continue;
         }
         // gdb does not extend the sign of a MIPS address here, as it does elsewhere.

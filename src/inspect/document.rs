@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::error::Shown;
+use crate::error::Printable;
 
 pub struct Document {
     pub title: String,
@@ -78,9 +78,9 @@ impl Cell {
 
 impl Document {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "{}", Shown(self.title.as_bytes()))?;
+        writeln!(out, "{}", Printable(self.title.as_bytes()))?;
         for part in self.parts.iter().filter(|part| !part.rows.is_empty()) {
-            writeln!(out, "\n{}\n{}", Shown(part.heading.as_bytes()), part.lead)?;
+            writeln!(out, "\n{}\n{}", Printable(part.heading.as_bytes()), part.lead)?;
             match part.look {
                 Look::Chart => part.write_columns(out)?,
                 Look::Matrix => part.write_lists(out)?,
@@ -104,7 +104,7 @@ impl Part {
                 .iter()
                 .zip(&widths)
                 .try_for_each(|(text, width)| write!(out, "  {text:>width$}"))?;
-            writeln!(out, "  {}", Shown(label.as_bytes()))?;
+            writeln!(out, "  {}", Printable(label.as_bytes()))?;
         }
         Ok(())
     }
@@ -116,7 +116,7 @@ impl Part {
                 self.columns[1..].iter().zip(&row.cells).filter(|(_, cell)| cell.value != 0.0);
             let cells: Vec<_> =
                 cells.map(|(title, cell)| format!("{title} {}", cell.text)).collect();
-            writeln!(out, "  {}: {}", Shown(row.label.as_bytes()), cells.join("; "))?;
+            writeln!(out, "  {}: {}", Printable(row.label.as_bytes()), cells.join("; "))?;
         }
         Ok(())
     }

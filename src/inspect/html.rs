@@ -4,14 +4,14 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::document::{Cell, Document, Look, Part};
-use crate::error::Shown;
+use crate::error::Printable;
 
 /// Text that stays text, between tags or in a quoted attribute.
 struct Escaped<'a>(&'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Shown(self.0.as_bytes()).to_string().chars().try_for_each(|c| match c {
+        Printable(self.0.as_bytes()).to_string().chars().try_for_each(|c| match c {
             '&' => f.write_str("&amp;"),
             '<' => f.write_str("&lt;"),
             '>' => f.write_str("&gt;"),

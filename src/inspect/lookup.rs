@@ -10,13 +10,14 @@ use rayon::prelude::*;
 
 use super::{EVERYWHERE, source};
 use crate::Options;
+use crate::addresses;
 use crate::dwarf::{self, Origin, Program, UnitId, text_digest};
 use crate::elf::Input;
 use crate::error::{Result, refuse};
 use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
-use crate::scan::{DieRef, Facts, Flags, Sought, UnitFacts};
-use crate::table::{Entry, NameId, Policy, Table, addresses};
+use crate::scan::{DieRef, Flags, ScanOptions, Sought, UnitInfo};
+use crate::table::{Entry, NameId, Policy, Table};
 
 /// Something that [`lookup`](crate::lookup) found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,13 +75,13 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
     let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
     let demangled = demangled(query);
     let sought = (address.is_some() || demangled.is_some()).then_some(sought);
-    let facts = Facts { sought, labels: true, ..EVERYWHERE };
+    let info = ScanOptions { sought, labels: true, ..EVERYWHERE };
     pipeline::with_table(
         program,
-        Wanted::new(facts, Policy::Complete),
+        Wanted::new(info, Policy::Complete),
         &mut Measures::start(),
-        |facts, table, _| {
-            let search = Search { program, facts, table };
+        |info, table, _| {
+            let search = Search { program, info, table };
             let mut matches = match (address, demangled) {
                 (Some(address), _) => search.at(address),
                 (_, Some(name)) => {
@@ -115,7 +116,7 @@ fn demangled(query: &[u8]) -> Option<String> {
 
 struct Search<'a> {
     program: &'a Program<'a>,
-    facts: &'a UnitFacts,
+    info: &'a UnitInfo,
     table: &'a Table<'a>,
 }
 
@@ -142,10 +143,10 @@ impl Search<'_> {
         if !marked.is_empty() {
             return marked;
         }
-        let claims = addresses::settled(self.facts, space, &space.allocated);
+        let claims = addresses::address_map(self.info, space, &space.allocated);
         let claim = claims.iter().find(|(_, range)| range.contains(&address));
         let whole_unit = |(unit, _)| {
-            let root = DieRef { unit, offset: self.facts.holder(self.program, unit).header_size };
+            let root = DieRef { unit, offset: self.info.holder(self.program, unit).header_size };
             let found = self.locate(unit, root);
             Match { name: found.source.clone(), ..found }
         };
@@ -163,7 +164,7 @@ impl Search<'_> {
             let definitions = entries.clone().filter(|entry| entry.is_definition());
             let defined = LazyCell::new(|| HashSet::<_>::from_iter(definitions.map(Entry::die)));
             let is_real = move |entry: &&Entry| {
-                !entry.is(Flags::STRAY)
+                !entry.is(Flags::MISSCOPED)
                     && (entry.is_definition() || !defined.contains(&entry.die()))
             };
             entries.filter(|entry| is_wanted(entry)).filter(is_real).map(move |entry| Match {
@@ -179,7 +180,7 @@ impl Search<'_> {
 
     /// A match that has only its place, and is taken for a unit's root.
     fn locate(&self, unit: UnitId, die: DieRef) -> Match {
-        let holder = self.facts.holder(self.program, die.unit);
+        let holder = self.info.holder(self.program, die.unit);
         Match {
             name: Vec::new(),
             unit,
@@ -192,7 +193,7 @@ impl Search<'_> {
             },
             kind: "unit",
             tag: gimli::DW_TAG_compile_unit,
-            source: source(self.program, self.facts, unit),
+            source: source(self.program, self.info, unit),
             is_declaration: false,
         }
     }

@@ -14,15 +14,16 @@ use std::fmt::Display;
 use serde::{Serialize, Serializer};
 
 use crate::dwarf::{Origin, Program, UnitId, UnitKind};
-use crate::scan::{Audience, Facts, UnitFacts};
+use crate::scan::{Consumer, ScanOptions, UnitInfo};
 
 /// gdb's entries, wherever they lie.
-const EVERYWHERE: Facts = Facts { foreign_units: true, ..Facts::for_audience(Audience::Gdb) };
+const EVERYWHERE: ScanOptions =
+    ScanOptions { foreign_units: true, ..ScanOptions::for_consumer(Consumer::Gdb) };
 
 /// What to call a unit: its source file, if it has one.
-fn source(program: &Program<'_>, facts: &UnitFacts, id: UnitId) -> Vec<u8> {
-    let unit = facts.holder(program, id);
-    match (facts.sources.get(id.index()), unit.kind) {
+fn source(program: &Program<'_>, info: &UnitInfo, id: UnitId) -> Vec<u8> {
+    let unit = info.holder(program, id);
+    match (info.sources.get(id.index()), unit.kind) {
         (Some(source), _) if !source.is_empty() => return source.clone(),
         (_, UnitKind::Type { signature, .. }) => format!("type unit {:#018x}", signature.0),
         _ if unit.origin == Origin::Supplement => format!("common unit at {:#x}", unit.offset),

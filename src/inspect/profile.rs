@@ -8,7 +8,7 @@ use crate::elf::Input;
 use crate::error::Result;
 use crate::report::Measures;
 use crate::table::profile::{self, Access, Population, Profile, Site};
-use crate::table::{Entry, Name, Word};
+use crate::table::{Component, Entry, Name};
 use crate::{Options, pipeline};
 
 pub fn document(paths: &[PathBuf], options: &Options) -> Result<Document> {
@@ -28,9 +28,10 @@ pub fn document(paths: &[PathBuf], options: &Options) -> Result<Document> {
             report.by_line(),
         ]);
     }
-    let [entry, name, word] = [size_of::<Entry>(), size_of::<Name>(), size_of::<Word<'_>>()];
+    let [entry, name, component] =
+        [size_of::<Entry>(), size_of::<Name>(), size_of::<Component<'_>>()];
     let title = format!(
-        "Fields of the name table: {entry} bytes in an entry, {name} in a name, {word} in a word"
+        "Fields of the name table: {entry} bytes in an entry, {name} in a name, {component} in a component"
     );
     Ok(Document { title, parts })
 }
@@ -61,7 +62,7 @@ impl Report<'_> {
             let label = match population {
                 Population::Entries(kind) => format!("{records} {} entries", kind.name()),
                 Population::Names => format!("{records} names"),
-                Population::Words => format!("{records} words"),
+                Population::Components => format!("{records} components"),
             };
             Row::new(label, counts.iter().map(cell))
         };

@@ -14,9 +14,9 @@ use wide::u8x32;
 use super::abbrev::{Abbrev, Compiler, attribute_names};
 use super::attrs::Slots;
 use super::cursor::Cursor;
-use crate::digest_map::{Digest, DigestMap};
 use crate::error::Result;
 use crate::limits::Budget;
+use crate::util::digest_map::{Digest, DigestMap};
 
 /// The number of abbreviations that are prefetched together.
 const BATCH: usize = 32;

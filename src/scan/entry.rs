@@ -10,10 +10,10 @@ use super::schedule::Turn;
 use super::strings::Str;
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
-use crate::lang::Style;
 use crate::limits::Budget;
+use crate::names::Style;
 
-/// An entry's place in [`Findings::entries`].
+/// An entry's place in [`UnitEntries::entries`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EntryId(pub u32);
 
@@ -30,7 +30,7 @@ pub enum Text {
     Main(u64),
     /// An offset in the supplementary file's `.debug_str`.
     Supplement(u64),
-    /// Any other name, copied to [`Findings::copied`].
+    /// Any other name, copied to [`UnitEntries::copied`].
     Copied { start: u32, length: u32 },
 }
 
@@ -56,20 +56,20 @@ bitflags::bitflags! {
         const FILELESS = 1 << 6;
         /// It gets no place in an index: a declared scope in which nothing was found.
         const UNLISTED = 1 << 7;
-        /// gdb's own reader fails to find its scope, and lists a [`Flags::STRAY`] in its place.
-        const RECOVERED = 1 << 8;
+        /// gdb's own reader fails to find its scope, and lists a [`Flags::MISSCOPED`] in its place.
+        const SCOPE_RECOVERED = 1 << 8;
         /// A name that gdb lists by mistake. It is harmless, and keeps gdb's names among ours.
-        const STRAY = 1 << 9;
+        const MISSCOPED = 1 << 9;
         /// A standard `.debug_names` has it, and lldb looks for it there.
         const STANDARD = 1 << 10;
         /// It has no parent entry, and yet may lie in some scope.
-        const ORPHAN = 1 << 11;
+        const PARENT_UNKNOWN = 1 << 11;
         /// A standard table is right without it: compilers leave such entries out.
         const OPTIONAL = 1 << 12;
-        /// It has what [`Facts::sought`](super::Facts::sought) asks for.
+        /// It has what [`ScanOptions::sought`](super::ScanOptions::sought) asks for.
         const SOUGHT = 1 << 13;
         /// It stands for many DIEs, and its own is only a key to
-        /// [`UnitFacts::inlined`](super::UnitFacts::inlined).
+        /// [`UnitInfo::inlined`](super::UnitInfo::inlined).
         const INLINED = 1 << 14;
         /// A variable without a type, as `-g1` writes it. gdb takes it for an `int`.
         const UNTYPED = 1 << 15;
@@ -106,7 +106,7 @@ pub struct Scope {
     pub start: u32,
     pub end: u32,
     pub entry: EntryId,
-    /// The scope around it, in [`Findings::scopes`].
+    /// The scope around it, in [`UnitEntries::scopes`].
     pub outer: Option<u32>,
 }
 
@@ -120,7 +120,7 @@ pub struct Functions {
 
 /// One unit's entries. They borrow nothing from the unit.
 #[derive(Default)]
-pub struct Findings {
+pub struct UnitEntries {
     pub turn: Turn,
     pub entries: Vec<Entry>,
     pub copied: Vec<u8>,
@@ -139,13 +139,13 @@ pub struct Findings {
     pub(super) origins: Vec<DieRef>,
     pub(super) imports: Vec<UnitId>,
     pub(super) addresses: Vec<Range<u64>>,
-    /// See [`UnitFacts::has_unnamed_values`](super::UnitFacts::has_unnamed_values).
+    /// See [`UnitInfo::has_unnamed_values`](super::UnitInfo::has_unnamed_values).
     pub(super) has_unnamed_values: bool,
-    /// See [`UnitFacts::lldb_must_scan`](super::UnitFacts::lldb_must_scan).
+    /// See [`UnitInfo::lldb_must_scan`](super::UnitInfo::lldb_must_scan).
     pub(super) lldb_must_scan: bool,
 }
 
-impl Findings {
+impl UnitEntries {
     pub(super) fn clear(&mut self) {
         self.entries.clear();
         self.functions.offsets.clear();
@@ -177,7 +177,7 @@ impl Findings {
         }
     }
 
-    /// Undoes [`Findings::keep`].
+    /// Undoes [`UnitEntries::keep`].
     #[inline(always)]
     pub(super) fn kept(&self, name: Text) -> Str<'_> {
         match name {

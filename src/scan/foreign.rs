@@ -15,7 +15,7 @@ use super::units::{LastAbbrevs, Units};
 use crate::dwarf::{SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Error, Kind, Obstacle, Result, refuse};
 use crate::limits::MAX_UNITS;
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 /// The name of each type unit's type. A stub for it may have none of its own.
 pub type TypeNames = HashMap<DebugTypeSignature, Option<Box<[u8]>>>;

@@ -13,7 +13,7 @@ use super::form::Layout;
 use super::plan::Plan;
 use super::role::{Role, holds_nothing, is_code};
 use super::step::Step;
-use crate::cache::prefetch;
+use crate::util::prefetch::prefetch;
 
 /// How many bytes ahead to ask for the DWARF. The processor does not look past a page by itself.
 const LOOKAHEAD: usize = 2048;

@@ -4,10 +4,10 @@
 //! [`Flags::INLINED`](super::Flags::INLINED), and the offsets go past the name table to the writer.
 
 use super::entry::{DieRef, Entry, EntryId};
-use crate::cache::prefetch;
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::limits::MAX_ENTRIES;
+use crate::util::prefetch::prefetch;
 
 /// The copies that one entry stands for, while their unit is walked.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ impl InlinedCopies {
 mod tests {
     use super::super::{Flags, Text};
     use super::*;
-    use crate::lang::Style;
+    use crate::names::Style;
 
     #[test]
     fn interleaved_copies_come_back_by_series() {

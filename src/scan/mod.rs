@@ -43,7 +43,7 @@ use hashbrown::HashMap;
 
 use self::catalog::Arena;
 pub use self::census::{Census, Effort, Tally};
-pub use self::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
+pub use self::entry::{DieRef, Entry, EntryId, Flags, Text, UnitEntries};
 pub use self::foreign::ForeignUnit;
 pub use self::imports::Imports;
 pub use self::inlined::InlinedCopies;
@@ -52,13 +52,13 @@ pub use self::schedule::Turn;
 use self::schedule::for_each_unit;
 use self::units::Units;
 use self::worker::{Report, Worker};
-use crate::dwarf::{Aranges, Claims, Origin, Program, Unit, UnitId};
+use crate::dwarf::{Aranges, Origin, Program, Unit, UnitId, UnitRanges};
 use crate::error::Result;
 
 /// What a run wants to know. A fact that nobody wants is not read.
 #[derive(Clone, Copy)]
-pub struct Facts {
-    pub audience: Audience,
+pub struct ScanOptions {
+    pub consumer: Consumer,
     /// [`Entry::definition`]
     pub definitions: bool,
     /// Every copy of a definition. Without this, one that an earlier unit has may be left out.
@@ -74,7 +74,7 @@ pub struct Facts {
     /// Whether to look at each name, and take an empty one for none as gdb does. That is a cache
     /// miss for each DIE, and compilers leave empty names out.
     pub checks_names: bool,
-    /// [`UnitFacts::census`]
+    /// [`UnitInfo::census`]
     pub census: bool,
 }
 
@@ -86,11 +86,11 @@ pub enum Sought {
     Address(u64),
 }
 
-impl Facts {
+impl ScanOptions {
     /// No more than the entries.
-    pub const fn for_audience(audience: Audience) -> Facts {
-        Facts {
-            audience,
+    pub const fn for_consumer(consumer: Consumer) -> ScanOptions {
+        ScanOptions {
+            consumer,
             definitions: false,
             repeats: true,
             foreign_units: false,
@@ -105,7 +105,7 @@ impl Facts {
 
 /// Whose entries to find.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
+pub enum Consumer {
     Gdb,
     /// Those of DWARF 5, with their names as written and their lexical parents.
     Lldb,
@@ -115,23 +115,23 @@ pub enum Audience {
 
 /// Takes the entries that one thread finds.
 pub trait Sink: Send {
-    fn add(&mut self, findings: &Findings) -> Result<()>;
+    fn add(&mut self, findings: &UnitEntries) -> Result<()>;
 }
 
 pub struct Scan<S> {
     pub sinks: Vec<S>,
-    pub units: UnitFacts,
+    pub units: UnitInfo,
 }
 
 /// What the scan learned about units as a whole.
-pub struct UnitFacts {
+pub struct UnitInfo {
     /// Each unit's language. Zero if it names none, and for a partial unit.
     pub languages: Vec<DwLang>,
     /// Each unit's source file. Empty for a type unit or a partial one.
     pub sources: Vec<Vec<u8>>,
     pub is_partial: Vec<bool>,
     /// The addresses of the units that `.debug_aranges` does not cover, in the units' order.
-    pub from_dies: Vec<Claims>,
+    pub from_dies: Vec<UnitRanges>,
     pub aranges: Aranges,
     /// Whether a unit can refer to another by offset. With type units, some gdbs crash on that.
     pub has_cross_references: bool,
@@ -152,8 +152,8 @@ pub struct UnitFacts {
     pub has_packaged_types: bool,
 }
 
-impl UnitFacts {
-    /// Whether a table for lldb must leave the unit out: see [`UnitFacts::lldb_must_scan`].
+impl UnitInfo {
+    /// Whether a table for lldb must leave the unit out: see [`UnitInfo::lldb_must_scan`].
     pub fn is_left_to_lldb(&self, unit: UnitId) -> bool {
         self.lldb_must_scan.get(unit.index()) == Some(&true)
     }
@@ -170,7 +170,7 @@ impl UnitFacts {
 /// `new_sink` is told about how many bytes of DWARF its sink will get.
 pub fn scan<S: Sink>(
     program: &Program<'_>,
-    facts: Facts,
+    facts: ScanOptions,
     new_sink: impl Fn(usize) -> S + Sync,
 ) -> Result<Scan<S>> {
     // A packed program gets here only if its first scan was not enough.
@@ -209,13 +209,16 @@ fn conclude<'p, 'a: 'p, S: Sink>(
     })?;
 
     let from_dies = (reports.iter_mut().filter(|report| !report.addresses.is_empty()))
-        .map(|report| Claims { unit: report.unit, ranges: std::mem::take(&mut report.addresses) })
+        .map(|report| UnitRanges {
+            unit: report.unit,
+            ranges: std::mem::take(&mut report.addresses),
+        })
         .collect();
     let mut lldb_must_scan = vec![false; program.own_units().len()];
     for unit in workers.iter().flat_map(|worker| &worker.lldb_must_scan) {
         lldb_must_scan.get_mut(unit.index()).into_iter().for_each(|must| *must = true);
     }
-    let facts = UnitFacts {
+    let facts = UnitInfo {
         lldb_must_scan,
         languages,
         is_partial,
@@ -243,7 +246,7 @@ fn survey<'p, S: Sink>(
 ) -> Result<Vec<Report>> {
     let program = units.program;
     let mut reports: Vec<Report> = program.unit_ids().map(Report::unread).collect();
-    // Beside type units, any unit's references count: see `UnitFacts::has_cross_references`.
+    // Beside type units, any unit's references count: see `UnitInfo::has_cross_references`.
     let can_wait = program.type_units().is_empty();
     let mut waits: Vec<bool> =
         program.units.iter().map(|unit| can_wait && unit.origin == Origin::Supplement).collect();

@@ -16,7 +16,7 @@ use super::form::{Class, Layout};
 use super::role::{Role, is_function};
 use super::step::Step;
 use super::walk::Extent;
-use crate::lang::Rules;
+use crate::names::Rules;
 
 /// One DIE that has a mold.
 #[derive(Clone, Copy)]

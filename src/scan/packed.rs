@@ -8,13 +8,13 @@ use super::catalog::Arena;
 use super::schedule::Turn;
 use super::units::{MetAbbrevs, Units};
 use super::worker::Worker;
-use super::{Facts, Scan, Sink, conclude};
+use super::{Scan, ScanOptions, Sink, conclude};
 use crate::dwarf::{Aranges, Program};
 
 /// As [`scan`](super::scan), for a program that is packed. It learns its units.
 pub fn while_inflating<S: Sink>(
     program: &mut Program<'_>,
-    facts: Facts,
+    facts: ScanOptions,
     new_sink: impl Fn(usize) -> S,
 ) -> Option<Scan<S>> {
     let packed = program.packed.as_ref()?;

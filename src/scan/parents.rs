@@ -6,19 +6,19 @@
 
 use hashbrown::HashMap;
 
-use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Text};
+use super::entry::{DieRef, Entry, EntryId, Flags, Text, UnitEntries};
 use super::role::is_function;
 use super::units::Units;
 use crate::dwarf::UnitId;
 use crate::error::{Error, Result};
-use crate::lang::Rules;
 use crate::limits::MAX_NESTING;
+use crate::names::Rules;
 
 pub fn resolve(
     units: &Units<'_>,
     unit: UnitId,
     rules: &'static Rules,
-    out: &mut Findings,
+    out: &mut UnitEntries,
 ) -> Result<()> {
     let displaced = std::mem::take(&mut out.displaced);
     let origins = std::mem::take(&mut out.origins);
@@ -42,8 +42,8 @@ pub fn resolve(
             && let Some(scope) = resolver.first_scope(unseen, 0)?
         {
             parent = Some(scope);
-            resolver.out.push(Entry { flags: found.flags | Flags::STRAY, ..found });
-            resolver.out.entries[entry.index()].flags |= Flags::RECOVERED;
+            resolver.out.push(Entry { flags: found.flags | Flags::MISSCOPED, ..found });
+            resolver.out.entries[entry.index()].flags |= Flags::SCOPE_RECOVERED;
         }
         resolver.out.entries[entry.index()].parent = parent;
     }
@@ -82,7 +82,7 @@ struct Resolver<'a, 'p> {
     units: &'a Units<'p>,
     unit: UnitId,
     rules: &'static Rules,
-    out: &'a mut Findings,
+    out: &'a mut UnitEntries,
     /// Our copy of each entry of another unit's outline.
     adopted: HashMap<(UnitId, u32), EntryId>,
 }
@@ -107,7 +107,7 @@ impl Resolver<'_, '_> {
 
     fn adopt(
         &mut self,
-        outline: &Findings,
+        outline: &UnitEntries,
         id: EntryId,
         credited: UnitId,
         depth: usize,

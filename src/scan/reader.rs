@@ -30,7 +30,7 @@ pub struct Reader<'d> {
     pub(super) main_str: &'d [u8],
     pub(super) supplement_str: &'d [u8],
     pub(super) data: &'d [u8],
-    /// See [`Facts::checks_names`](super::Facts::checks_names).
+    /// See [`ScanOptions::checks_names`](super::ScanOptions::checks_names).
     pub(super) checks_names: bool,
     /// A string offset below this is a name of the main pool, and need not be looked at.
     pub(super) unread_names_end: u64,

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::dwarf::{Program, UnitId, could_be_packed};
+use crate::dwarf::{Program, UnitId, could_be_streamed};
 use crate::error::Result;
-use crate::pieces::starts;
+use crate::util::pieces::starts;
 
 /// Small units are taken in runs of about this many bytes.
 const BATCH: u64 = 128 << 10;
@@ -62,12 +62,12 @@ pub fn for_each_unit<W: Send>(
 /// Units that could keep one thread busy after the others have finished come first. The rest
 /// keep their order, in which the first copy of a definition is the one to keep.
 ///
-/// Packed units can only be taken in order. So are any that could have been packed, or compression
+/// StreamedInfo units can only be taken in order. So are any that could have been packed, or compression
 /// would have a say in the index.
 fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitId]> {
     let size = |batch: &[UnitId]| size(program, batch);
     let largest = units.chunks(1).map(size).max().unwrap_or(0);
-    let (large, keeps_order) = (size(units) / 256, could_be_packed(size(units), largest));
+    let (large, keeps_order) = (size(units) / 256, could_be_streamed(size(units), largest));
     let mut batches = Vec::new();
     while !units.is_empty() {
         let mut bytes = 0;

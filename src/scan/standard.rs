@@ -12,31 +12,31 @@ use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Slots, Value};
 use super::cursor::truncated;
 use super::describe::{Subject, describe};
-use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Functions, Names, Text};
+use super::entry::{DieRef, Entry, EntryId, Flags, Functions, Names, Text, UnitEntries};
 use super::hop::{Level, Traits};
 use super::inlined::{Collector, Offsets, Series};
 use super::reader::Reader;
 use super::role::{holds_nothing, is_code};
 use super::strings::Str;
 use super::units::Units;
-use super::{Audience, form::Class};
+use super::{Consumer, form::Class};
 use crate::error::Result;
-use crate::lang::{Style, cpp, objc};
 use crate::limits::{MAX_NESTING, MAX_REFERENCES};
+use crate::names::{Style, cpp, objc};
 
 /// Adds the unit's standard entries to `out`. Where gdb's walk has left an entry for the same DIE,
 /// that one is marked [`Flags::STANDARD`] instead.
 pub fn walk(
     units: &Units<'_>,
     reader: &Reader<'_>,
-    out: &mut Findings,
+    out: &mut UnitEntries,
     copies: &mut Collector,
 ) -> Result<Option<Offsets>> {
     let room = out.functions.offsets.len() / 2;
     let mut walker = Walker {
         units,
         reader,
-        for_lldb_alone: units.facts.audience == Audience::Lldb,
+        for_lldb_alone: units.facts.consumer == Consumer::Lldb,
         has_methods: objc::has_methods(reader.language()),
         gdbs: 0..out.walked,
         functions_passed: 0,
@@ -101,7 +101,7 @@ struct Walker<'a, 'p> {
     has_methods: bool,
     /// The entries of gdb's walk that we have yet to pass. They are in the order of their DIEs.
     gdbs: std::ops::Range<usize>,
-    /// The same for [`Findings::functions`]: how many lie behind us.
+    /// The same for [`UnitEntries::functions`]: how many lie behind us.
     functions_passed: usize,
     /// Where a function's copies belong: under its name, and under its linkage name.
     by_origin: HashMap<Origin, [Option<Series>; 2]>,
@@ -109,7 +109,7 @@ struct Walker<'a, 'p> {
     copies: &'a mut Collector,
     /// The entries of the DIEs around the last one that was visited, and their children's depth.
     scopes: Vec<(EntryId, u32)>,
-    out: &'a mut Findings,
+    out: &'a mut UnitEntries,
 }
 
 impl Walker<'_, '_> {
@@ -331,7 +331,7 @@ impl Walker<'_, '_> {
         }
         let mut same_die = self.gdbs.clone().take_while(|&at| entries[at].die.offset == die);
         let at = same_die.find(|&at| {
-            entries[at].flags & (Flags::LINKAGE | Flags::STRAY | Flags::UNLISTED) == flags
+            entries[at].flags & (Flags::LINKAGE | Flags::MISSCOPED | Flags::UNLISTED) == flags
         })?;
         entries[at].flags |= Flags::STANDARD;
         Some(EntryId(at as u32))
@@ -347,7 +347,7 @@ impl Walker<'_, '_> {
         mut flags: Flags,
     ) -> EntryId {
         flags |= Flags::STANDARD | Flags::PER_UNIT;
-        flags.set(Flags::ORPHAN, parent == Parent::Unknown);
+        flags.set(Flags::PARENT_UNKNOWN, parent == Parent::Unknown);
         let parent = if let Parent::Entry(parent) = parent { Some(parent) } else { None };
         let (style, die) = (Style::Verbatim, DieRef { unit: self.reader.id, offset: die });
         self.out.push(Entry { name, style, parent, tag, flags, unit: die.unit, die, definition: 0 })

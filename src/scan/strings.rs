@@ -41,7 +41,7 @@ impl<'d> Reader<'d> {
     }
 
     /// A string attribute. An empty string is no name, but one in a pool is seen to be empty only
-    /// with [`Facts::checks_names`](super::Facts::checks_names).
+    /// with [`ScanOptions::checks_names`](super::ScanOptions::checks_names).
     #[inline(always)]
     pub fn name(&self, attrs: &Attrs, slot: Slot) -> Result<Option<Str<'d>>> {
         attrs.get(slot).map_or(Ok(None), |value| self.name_in(value))

@@ -8,30 +8,30 @@ use std::sync::{Arc, Mutex, OnceLock};
 use gimli::Encoding;
 use hashbrown::HashMap;
 
-use super::Facts;
+use super::ScanOptions;
 use super::abbrevs::Abbrevs;
 use super::attrs::{Slot, Slots};
 use super::catalog::{Arena, Catalog};
 use super::cursor::Cursor;
-use super::entry::Findings;
+use super::entry::UnitEntries;
 use super::foreign::{self, Register, TypeNames};
 use super::reader::{FileDigests, Reader};
 use super::walk::{self, Extent};
 use crate::dwarf::{self, Origin, Program, Sections, SplitUnit, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result};
-use crate::lang::Rules;
-use crate::recurring::Recurring;
-use crate::sync::lock;
+use crate::names::Rules;
+use crate::util::recurring::RecurringCache;
+use crate::util::sync::lock;
 
 type AbbrevKey = (Origin, u64, Encoding);
 /// A line table's offset, and the digest of the directory that its names are relative to.
 type FilesKey = (Origin, u64, u64);
 type Lazy<T> = OnceLock<Result<T>>;
-type Outlines = Mutex<Vec<(&'static Rules, Arc<Findings>)>>;
+type Outlines = Mutex<Vec<(&'static Rules, Arc<UnitEntries>)>>;
 
 pub struct Units<'p> {
     pub program: &'p Program<'p>,
-    pub facts: Facts,
+    pub facts: ScanOptions,
     wanted: Slots,
     arena: &'p Arena,
     shared_abbrevs: HashMap<AbbrevKey, Lazy<Arc<Abbrevs<'p>>>>,
@@ -49,7 +49,7 @@ pub struct Units<'p> {
 pub struct LastAbbrevs<'d>(Option<(&'d [u8], AbbrevKey, Arc<Abbrevs<'d>>)>);
 
 /// The tables that one thread has met among packed units. Which are shared is not known ahead.
-pub type MetAbbrevs<'a> = Recurring<AbbrevKey, Result<Arc<Abbrevs<'a>>>>;
+pub type MetAbbrevs<'a> = RecurringCache<AbbrevKey, Result<Arc<Abbrevs<'a>>>>;
 
 fn abbrev_key(unit: &Unit) -> AbbrevKey {
     (unit.origin, unit.abbrev_offset, unit.encoding)
@@ -59,7 +59,7 @@ impl<'p> Units<'p> {
     pub fn new(
         program: &'p Program<'p>,
         arena: &'p Arena,
-        facts: Facts,
+        facts: ScanOptions,
         wants_addresses: bool,
     ) -> Units<'p> {
         let mut wanted = Slots::ALL.without(Slots::of(&[Slot::Type]));
@@ -181,15 +181,16 @@ impl<'p> Units<'p> {
 
     /// The scopes of a unit that another refers to, and whether it is partial. It then takes the
     /// referrer's `rules`.
-    pub fn outline(&self, id: UnitId, rules: &'static Rules) -> Result<(Arc<Findings>, bool)> {
+    pub fn outline(&self, id: UnitId, rules: &'static Rules) -> Result<(Arc<UnitEntries>, bool)> {
         let reader = self.referenced(id)?;
-        let rules = if reader.is_partial() { rules } else { crate::lang::rules(reader.language()) };
+        let rules =
+            if reader.is_partial() { rules } else { crate::names::rules(reader.language()) };
         // A walk takes no other outline's lock, so this cannot deadlock.
         let mut known = lock(&self.outlines[id.index()]);
         let outline = match known.iter().find(|(known, _)| *known == rules) {
             Some((_, outline)) => outline.clone(),
             None => {
-                let mut findings = Findings::default();
+                let mut findings = UnitEntries::default();
                 walk::walk(self, reader, rules, Extent::Scopes, None, &mut findings)?;
                 known.push((rules, Arc::new(findings)));
                 known[known.len() - 1].1.clone()

@@ -7,19 +7,19 @@ use gimli::DwLang;
 use super::attrs::Slot;
 use super::catalog::{Arena, Catalog};
 use super::census::Census;
-use super::entry::{Entry, Findings, Flags};
+use super::entry::{Entry, Flags, UnitEntries};
 use super::foreign::{self, ForeignUnit, TypeNames};
 use super::imports::Imports;
 use super::inlined::{Collector, Offsets};
 use super::reader::Reader;
 use super::units::{LastAbbrevs, Units};
 use super::walk::{self, Extent, Repeats};
-use super::{Audience, Sink, parents, standard};
+use super::{Consumer, Sink, parents, standard};
 use crate::dwarf::{OpenDwos, Origin, SplitTypes, SplitUnit, Unit, UnitId, UnitKind};
 use crate::elf::FileId;
 use crate::error::{Error, Result};
-use crate::lang::{self, Rules};
-use crate::recurring::Recurring;
+use crate::names::{self, Rules};
+use crate::util::recurring::RecurringCache;
 
 /// What the first pass learned about one unit.
 pub struct Report {
@@ -54,7 +54,7 @@ pub struct Worker<'a, S> {
     pub sink: S,
     pub reports: Vec<Report>,
     pub census: Census,
-    pub findings: Findings,
+    pub findings: UnitEntries,
     pub inlined: Vec<(UnitId, Offsets)>,
     pub has_unnamed_values: bool,
     pub lldb_must_scan: Vec<UnitId>,
@@ -62,7 +62,7 @@ pub struct Worker<'a, S> {
     copies: Collector,
     repeats: Repeats,
     /// A `.dwo` file may have many compile units, which share its types.
-    split: (OpenDwos, Recurring<FileId, Result<TypeNames>>),
+    split: (OpenDwos, RecurringCache<FileId, Result<TypeNames>>),
 }
 
 impl<'a, S: Sink> Worker<'a, S> {
@@ -71,7 +71,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             sink,
             reports: Vec::new(),
             census: Census::default(),
-            findings: Findings::default(),
+            findings: UnitEntries::default(),
             inlined: Vec::new(),
             has_unnamed_values: false,
             lldb_must_scan: Vec::new(),
@@ -96,7 +96,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         };
         self.findings.clear();
         if reader.is_partial() {
-            let rules = lang::rules(gimli::DW_LANG_C);
+            let rules = names::rules(gimli::DW_LANG_C);
             walk::walk(units, reader, rules, Extent::Scopes, None, &mut self.findings)?;
             report.imports = std::mem::take(&mut self.findings.imports);
         } else {
@@ -165,7 +165,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         extent: Extent,
         report: &mut Report,
     ) -> Result<()> {
-        self.find(units, reader, lang::rules(reader.language()), extent)?;
+        self.find(units, reader, names::rules(reader.language()), extent)?;
         if reader.type_names.is_some_and(|names| !names.is_empty()) {
             // gdb meets a package's types only through the units that use them, and finds a class's
             // constants in only some of its stubs. So each unit counts.
@@ -197,7 +197,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         let mut reader = units.open_split(id, (unit, sections), last, &mut self.catalog)?;
         reader.type_names = Some(type_names);
         self.findings.clear();
-        self.find(units, &reader, lang::rules(reader.language()), Extent::Names)?;
+        self.find(units, &reader, names::rules(reader.language()), Extent::Names)?;
         self.findings.entries.iter_mut().for_each(|entry| entry.unit = skeleton);
         self.sink.add(&self.findings)
     }
@@ -216,7 +216,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         let Some(owner) = imports.owner(id) else { return Ok(()) };
         self.findings.clear();
         let reader = units.open(id, &mut self.catalog)?;
-        self.find(units, &reader, lang::rules(languages[owner.index()]), Extent::Names)?;
+        self.find(units, &reader, names::rules(languages[owner.index()]), Extent::Names)?;
         let findings = &mut self.findings;
         for entry in findings.entries.iter_mut().filter(|entry| entry.unit == id) {
             entry.unit = owner;
@@ -235,7 +235,7 @@ impl<'a, S: Sink> Worker<'a, S> {
         self.sink.add(findings)
     }
 
-    /// Adds the entries that this run's audience looks for.
+    /// Adds the entries that this run's consumer looks for.
     fn find(
         &mut self,
         units: &Units<'_>,
@@ -243,17 +243,17 @@ impl<'a, S: Sink> Worker<'a, S> {
         rules: &'static Rules,
         extent: Extent,
     ) -> Result<()> {
-        let (audience, findings) = (units.facts.audience, &mut self.findings);
+        let (consumer, findings) = (units.facts.consumer, &mut self.findings);
         // gdb's walk is also what finds the imports.
-        let extent = if audience == Audience::Lldb { Extent::Scopes } else { extent };
-        if audience != Audience::Lldb || reader.abbrevs.has_imports {
+        let extent = if consumer == Consumer::Lldb { Extent::Scopes } else { extent };
+        if consumer != Consumer::Lldb || reader.abbrevs.has_imports {
             // Any other unit's entries may be credited to an earlier one than itself.
             let is_own = reader.unit.origin == Origin::Main && !reader.is_partial();
             let repeats = (is_own && !units.facts.repeats).then_some(&mut self.repeats);
             walk::walk(units, reader, rules, extent, repeats, findings)?;
             self.has_unnamed_values |= findings.has_unnamed_values;
         }
-        if audience == Audience::Lldb {
+        if consumer == Consumer::Lldb {
             findings.entries.clear();
             findings.walked = 0;
         } else {
@@ -262,7 +262,7 @@ impl<'a, S: Sink> Worker<'a, S> {
             }
             parents::resolve(units, reader.id, rules, findings).map_err(|e| reader.locate(e, 0))?;
         }
-        if audience != Audience::Gdb {
+        if consumer != Consumer::Gdb {
             let offsets = standard::walk(units, reader, findings, &mut self.copies)?;
             self.inlined.extend(offsets.map(|offsets| (reader.id, offsets)));
             self.lldb_must_scan.extend(findings.lldb_must_scan.then_some(reader.id));

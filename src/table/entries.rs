@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::records::EntryCell;
 use super::shard::Part;
 use super::{Entry, Policy};
-use crate::group::group;
-use crate::pieces::{runs, split_by, starts};
+use crate::util::group::group;
+use crate::util::pieces::{runs, split_by, starts};
 
 /// The number of entries that a thread sorts at a time.
 const RUN: usize = 8192;

@@ -1,4 +1,4 @@
-//! Joins the shards into one table: first equal words, then equal names, then equal entries.
+//! Joins the shards into one table: first equal components, then equal names, then equal entries.
 //!
 //! Nodes are put in the order of the scan's turns. Whichever thread meets a name first in that
 //! order has a node for it there, so names are numbered as one thread would number them.
@@ -13,14 +13,14 @@ use rayon::prelude::*;
 
 use super::entries::{self, Entries};
 use super::shard::{Copies, Part, Pool};
-use super::{Name, NameId, Policy, Table, Word, WordId};
-use crate::cache::prefetch_text;
+use super::{Component, ComponentId, Name, NameId, Policy, Table};
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
-use crate::group::{Groups, group, group_by_digest};
-use crate::lang::Style;
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
-use crate::pieces::split_by;
+use crate::names::Style;
+use crate::util::group::{Groups, group, group_by_digest};
+use crate::util::pieces::split_by;
+use crate::util::prefetch::prefetch_text;
 
 /// A shard's node, with its text found and its parent counted among all shards' nodes.
 #[derive(Clone)]
@@ -61,11 +61,11 @@ impl Order {
     }
 }
 
-/// A merge that has got as far as the words.
+/// A merge that has got as far as the components.
 pub struct Merge<'a> {
-    pub words: Vec<Word<'a>>,
+    pub components: Vec<Component<'a>>,
     nodes: Vec<Node<'a>>,
-    by_word: Groups,
+    by_component: Groups,
     /// As [`Order::places`].
     places: Vec<Vec<u32>>,
     parts: Vec<Part>,
@@ -89,32 +89,36 @@ impl<'a> Merge<'a> {
         parts.iter_mut().for_each(|part| part.nodes = Vec::new());
 
         let hasher = RandomState::default();
-        let same_word = |a: usize, b: usize| {
+        let same_component = |a: usize, b: usize| {
             let (a, b) = (&nodes[a], &nodes[b]);
             a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
         };
-        let by_word = group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_word);
-        let word = |&first: &u32| {
+        let by_component =
+            group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_component);
+        let component = |&first: &u32| {
             let Node { text, text_hash, style, .. } = nodes[first as usize];
-            Word::new(text, text_hash, style)
+            Component::new(text, text_hash, style)
         };
-        let words = by_word.firsts.par_iter().map(word).collect();
-        Ok(Merge { words, nodes, by_word, places: order.places, parts, policy })
+        let components = by_component.firsts.par_iter().map(component).collect();
+        Ok(Merge { components, nodes, by_component, places: order.places, parts, policy })
     }
 
-    /// The remaining steps often leave threads idle, so those can `work` on the words meanwhile.
-    pub fn finish<T: Send>(self, work: impl FnOnce(&[Word<'a>]) -> T + Send) -> (Table<'a>, T) {
-        let Merge { words, nodes, by_word, places: mut name_of, parts, policy } = self;
+    /// The remaining steps often leave threads idle, so those can `work` on the components meanwhile.
+    pub fn finish<T: Send>(
+        self,
+        work: impl FnOnce(&[Component<'a>]) -> T + Send,
+    ) -> (Table<'a>, T) {
+        let Merge { components, nodes, by_component, places: mut name_of, parts, policy } = self;
         let rest = move || {
-            let (names, name_at) = join_nodes(nodes, by_word);
+            let (names, name_at) = join_nodes(nodes, by_component);
             name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
             drop(name_at);
             (entries::merge(&parts, &name_of, names.len(), policy), names)
         };
         let ((Entries { entries, starts, definitions }, names), done) =
-            rayon::join(rest, || work(&words));
+            rayon::join(rest, || work(&components));
         let table =
-            Table { words, names, entries, starts, definitions, respelled: OnceLock::new() };
+            Table { components, names, entries, starts, definitions, respelled: OnceLock::new() };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
         (table, done)
@@ -122,25 +126,25 @@ impl<'a> Merge<'a> {
 }
 
 /// The distinct names, and each node's.
-fn join_nodes(nodes: Vec<Node<'_>>, words: Groups) -> (Vec<Name>, Vec<u32>) {
-    // A digest of a node's words, from its own to its outermost scope's.
+fn join_nodes(nodes: Vec<Node<'_>>, components: Groups) -> (Vec<Name>, Vec<u32>) {
+    // A digest of a node's components, from its own to its outermost scope's.
     let digester = foldhash::quality::RandomState::default();
     let digest = |at: usize| {
         std::iter::successors(Some(at), |&at| nodes[at].parent.map(|parent| parent as usize))
-            .fold(0, |digest: u64, at| digester.hash_one((digest, words.group_of[at])))
+            .fold(0, |digest: u64, at| digester.hash_one((digest, components.group_of[at])))
     };
     let is_flat = nodes.par_iter().all(|node| node.parent.is_none());
     let nested = (!is_flat).then(|| {
         group_by_digest(&(0..nodes.len()).into_par_iter().map(digest).collect::<Vec<_>>())
     });
-    let names = nested.as_ref().unwrap_or(&words);
+    let names = nested.as_ref().unwrap_or(&components);
 
     let name = |&first: &u32| {
         let parent = nodes[first as usize].parent;
         let parent = parent.map(|parent| NameId(names.group_of[parent as usize]));
-        Name::new(WordId(words.group_of[first as usize]), parent)
+        Name::new(ComponentId(components.group_of[first as usize]), parent)
     };
-    (names.firsts.par_iter().map(name).collect(), nested.unwrap_or(words).group_of)
+    (names.firsts.par_iter().map(name).collect(), nested.unwrap_or(components).group_of)
 }
 
 fn read_nodes<'a>(

@@ -1,9 +1,8 @@
 //! The fourth stage: from entries to the name table, which every writer and tool feeds on.
 //!
-//! A [`Name`] is a [`Word`] within a parent name, so a qualified name is never stored. Each
-//! distinct word is stored once, however many names use it.
+//! A [`Name`] is a [`Component`] within a parent name, so a qualified name is never stored. Each
+//! distinct component is stored once, however many names use it.
 
-pub mod addresses;
 mod entries;
 mod members;
 mod merge;
@@ -20,12 +19,12 @@ use rayon::prelude::*;
 
 pub use self::members::MemberUnits;
 pub use self::merge::Merge;
-pub use self::records::{Entry, Name, Word};
+pub use self::records::{Component, Entry, Name};
 pub use self::shard::Shard;
-use crate::cache::prefetch;
-use crate::lang::cpp::Memo;
-use crate::lang::{Dialect, Spellings};
+use crate::names::cpp::Memo;
+use crate::names::{Dialect, Spellings};
 use crate::scan::Flags;
+use crate::util::prefetch::prefetch;
 
 /// How many units to list for a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +47,9 @@ impl Policy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameId(pub u32);
 
-/// A word's place in [`Table::words`].
+/// A component's place in [`Table::components`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct WordId(pub u32);
+pub struct ComponentId(pub u32);
 
 /// An entry's place among all of the table's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,7 +107,7 @@ impl Kind {
 }
 
 pub struct Table<'a> {
-    pub words: Vec<Word<'a>>,
+    pub components: Vec<Component<'a>>,
     pub names: Vec<Name>,
     /// Sorted by name, and then by position.
     entries: Vec<Entry>,
@@ -116,7 +115,7 @@ pub struct Table<'a> {
     starts: Vec<u32>,
     /// Beside `entries`, but only in a complete table for which the scan found definitions.
     definitions: Vec<u64>,
-    /// Beside `words`, from the first time that one is asked for in a dialect.
+    /// Beside `components`, from the first time that one is asked for in a dialect.
     respelled: OnceLock<Vec<OnceLock<Option<Box<Spellings>>>>>,
 }
 
@@ -125,17 +124,18 @@ impl<'a> Table<'a> {
         self.names[id.0 as usize]
     }
 
-    pub fn word(&self, id: NameId) -> &Word<'a> {
-        &self.words[self.name(id).word().0 as usize]
+    pub fn component(&self, id: NameId) -> &Component<'a> {
+        &self.components[self.name(id).component().0 as usize]
     }
 
-    /// The name's last word in a dialect.
+    /// The name's last component in a dialect.
     pub fn spelled(&self, id: NameId, dialect: Dialect) -> &[u8] {
-        let all =
-            self.respelled.get_or_init(|| self.words.iter().map(|_| OnceLock::new()).collect());
-        let (written, style) = (self.word(id).written(), self.word(id).style());
-        let own = all[self.name(id).word().0 as usize]
-            .get_or_init(|| style.respell(written, &mut Memo::forgetful()).map(Box::new));
+        let all = self
+            .respelled
+            .get_or_init(|| self.components.iter().map(|_| OnceLock::new()).collect());
+        let (written, style) = (self.component(id).written(), self.component(id).style());
+        let own = all[self.name(id).component().0 as usize]
+            .get_or_init(|| style.canonicalize(written, &mut Memo::forgetful()).map(Box::new));
         let text = own.as_ref().map_or(written, |own| own.get(dialect, written));
         if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashMap;
 
 use super::{Kind, Table};
-use crate::sync::lock;
+use crate::util::sync::lock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Access {
@@ -20,7 +20,7 @@ pub enum Access {
 pub enum Population {
     Entries(Kind),
     Names,
-    Words,
+    Components,
 }
 
 pub trait Profiled {
@@ -65,7 +65,7 @@ pub fn count(access: Access, population: Population, field: &'static str) {
 pub fn count_records(table: &Table<'_>) {
     let records = (table.entries.iter().map(Profiled::population))
         .chain(table.names.iter().map(Profiled::population))
-        .chain(table.words.iter().map(Profiled::population));
+        .chain(table.components.iter().map(Profiled::population));
     let mut populations = lock(&POPULATIONS);
     records.for_each(|population| *populations.entry(population).or_default() += 1);
 }
@@ -74,7 +74,9 @@ pub fn count_records(table: &Table<'_>) {
 pub fn take() -> Profile {
     let mut accesses = BTreeMap::new();
     for counts in lock(&THREADS).iter() {
-        lock(counts).drain().for_each(|(site, count)| *accesses.entry(site).or_default() += count);
+        lock(counts)
+            .write_at()
+            .for_each(|(site, count)| *accesses.entry(site).or_default() += count);
     }
     Profile { accesses, populations: std::mem::take(&mut lock(&POPULATIONS)) }
 }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use gimli::DwTag;
 
-use super::{Kind, NameId, WordId};
+use super::{ComponentId, Kind, NameId};
 use crate::dwarf::UnitId;
-use crate::lang::Style;
+use crate::names::Style;
 use crate::scan::{DieRef, Flags};
 
 /// Counts an access to a field, against the caller's source line.
@@ -87,7 +87,7 @@ impl Entry {
     /// variable no type, it may be only a declaration that does.
     pub fn full_definitions(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
         let lacks_type = entries.iter().any(|entry| entry.is(Flags::UNTYPED));
-        let unfit = Flags::DECLARATION | Flags::LINKAGE | Flags::STRAY;
+        let unfit = Flags::DECLARATION | Flags::LINKAGE | Flags::MISSCOPED;
         entries.iter().filter(move |entry| !lacks_type && !entry.is(unfit))
     }
 
@@ -97,8 +97,8 @@ impl Entry {
         Entry { unit, die: DieRef { unit: holder, offset: 0 }, tag, flags }
     }
 
-    pub fn to_stray(self) -> Entry {
-        Entry { flags: self.flags | Flags::STRAY, ..self }
+    pub fn to_misscoped(self) -> Entry {
+        Entry { flags: self.flags | Flags::MISSCOPED, ..self }
     }
 
     /// The entry of one of the DIEs that this stands for. See [`Flags::INLINED`].
@@ -144,41 +144,41 @@ impl EntryCell {
     }
 }
 
-/// A word within a parent name.
+/// A component within a parent name.
 #[derive(Clone, Copy)]
 pub struct Name {
-    word: WordId,
+    component: ComponentId,
     parent: Option<NameId>,
 }
 
 impl Name {
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn new(word: WordId, parent: Option<NameId>) -> Name {
-        let name = Name { word, parent };
-        count!(Write, name, word, parent);
+    pub(super) fn new(component: ComponentId, parent: Option<NameId>) -> Name {
+        let name = Name { component, parent };
+        count!(Write, name, component, parent);
         name
     }
 
     readers! {
-        pub word: WordId;
+        pub component: ComponentId;
         /// Always an earlier name.
         pub parent: Option<NameId>;
     }
 }
 
 /// A local name.
-pub struct Word<'a> {
+pub struct Component<'a> {
     written: &'a [u8],
     hash: u32,
     style: Style,
 }
 
-impl<'a> Word<'a> {
+impl<'a> Component<'a> {
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn new(written: &'a [u8], hash: u32, style: Style) -> Word<'a> {
-        let word = Word { written, hash, style };
-        count!(Write, word, written, hash, style);
-        word
+    pub(super) fn new(written: &'a [u8], hash: u32, style: Style) -> Component<'a> {
+        let component = Component { written, hash, style };
+        count!(Write, component, written, hash, style);
+        component
     }
 
     readers! {
@@ -192,7 +192,7 @@ impl<'a> Word<'a> {
 #[cfg(feature = "field-profile")]
 mod populations {
     use super::super::profile::{Population, Profiled};
-    use super::{Entry, Kind, Name, Word};
+    use super::{Component, Entry, Kind, Name};
 
     impl Profiled for Entry {
         fn population(&self) -> Population {
@@ -206,9 +206,9 @@ mod populations {
         }
     }
 
-    impl Profiled for Word<'_> {
+    impl Profiled for Component<'_> {
         fn population(&self) -> Population {
-            Population::Words
+            Population::Components
         }
     }
 }

@@ -9,12 +9,12 @@ use foldhash::quality::RandomState;
 use hashbrown::{HashTable, hash_table};
 
 use super::{Entry, NameId, Policy};
-use crate::digest_map::{Digest, DigestMap};
 use crate::dwarf::string_at;
 use crate::error::{Result, refuse};
-use crate::lang::Style;
 use crate::limits::MAX_ENTRIES;
-use crate::scan::{self, EntryId, Findings, Flags, Sink, Text, Turn};
+use crate::names::Style;
+use crate::scan::{self, EntryId, Flags, Sink, Text, Turn, UnitEntries};
+use crate::util::digest_map::{Digest, DigestMap};
 
 /// Where a name's text lies.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -128,7 +128,7 @@ impl Shard {
     }
 
     /// Adds a few entries in three rounds, each of which prefetches for the next.
-    fn add_batch(&mut self, findings: &Findings, first: usize, batch: &[scan::Entry]) {
+    fn add_batch(&mut self, findings: &UnitEntries, first: usize, batch: &[scan::Entry]) {
         let mut identities = [None; BATCH];
         for (at, found) in batch.iter().enumerate() {
             let path = self.new_path(findings, found);
@@ -154,19 +154,19 @@ impl Shard {
     }
 
     #[inline]
-    fn path(&mut self, findings: &Findings, id: EntryId) -> Path {
+    fn path(&mut self, findings: &UnitEntries, id: EntryId) -> Path {
         self.paths[id.index()].unwrap_or_else(|| self.later_path(findings, id))
     }
 
     /// A displaced entry can come before its parent.
     #[cold]
-    fn later_path(&mut self, findings: &Findings, id: EntryId) -> Path {
+    fn later_path(&mut self, findings: &UnitEntries, id: EntryId) -> Path {
         let path = self.new_path(findings, &findings.entries[id.index()]);
         *self.paths[id.index()].insert(path)
     }
 
     #[inline]
-    fn new_path(&mut self, findings: &Findings, found: &scan::Entry) -> Path {
+    fn new_path(&mut self, findings: &UnitEntries, found: &scan::Entry) -> Path {
         let parent = found.parent.map_or(0, |parent| self.path(findings, parent).get());
         let text = match found.name {
             Text::Main(offset) => offset,
@@ -202,7 +202,7 @@ impl Shard {
     }
 
     #[inline]
-    fn node(&mut self, findings: &Findings, id: EntryId) -> NameId {
+    fn node(&mut self, findings: &UnitEntries, id: EntryId) -> NameId {
         let (found, path) = (&findings.entries[id.index()], self.path(findings, id));
         let check = match found.name {
             Text::Main(offset) | Text::Supplement(offset) => offset as u32,
@@ -222,7 +222,7 @@ impl Shard {
 
     /// Adds the entry's node, after its parents'.
     #[inline(never)]
-    fn new_node(&mut self, findings: &Findings, found: &scan::Entry) -> NameId {
+    fn new_node(&mut self, findings: &UnitEntries, found: &scan::Entry) -> NameId {
         let (pool, offset) = match found.name {
             Text::Main(offset) => (Pool::Main, offset),
             Text::Supplement(offset) => (Pool::Supplement, offset),
@@ -254,7 +254,7 @@ impl Shard {
 }
 
 impl Sink for Shard {
-    fn add(&mut self, findings: &Findings) -> Result<()> {
+    fn add(&mut self, findings: &UnitEntries) -> Result<()> {
         if let Some(bytes) = self.expected.take() {
             self.make_room(bytes);
         }

@@ -10,7 +10,7 @@
 
 mod block;
 mod checksum;
-mod run;
+mod inflater;
 #[cfg(test)]
 mod tests;
 
@@ -23,7 +23,7 @@ use rayon::prelude::*;
 
 use self::block::next_block;
 use self::checksum::Adler;
-use self::run::{Inflater, WINDOW, mend, slide};
+use self::inflater::{Inflater, WINDOW, reinflate, slide};
 
 /// The compressed bytes of a piece. Less would be mostly start, and more only takes memory.
 const PIECE: usize = 4 << 20;
@@ -41,7 +41,7 @@ pub struct Stream<'s> {
 }
 
 /// What goes from each piece to the next, and so sees them all in their order.
-pub trait Relay: Send {
+pub trait InOrder: Send {
     /// What it leaves with a piece.
     type Note;
 
@@ -50,7 +50,7 @@ pub trait Relay: Send {
 }
 
 /// Gives each piece its place.
-impl<'o> Relay for &'o mut [u8] {
+impl<'o> InOrder for &'o mut [u8] {
     type Note = &'o mut [u8];
 
     fn pass(&mut self, piece: &[u8]) -> Option<&'o mut [u8]> {
@@ -93,20 +93,20 @@ impl Stream<'_> {
 
     /// Lends each piece to `work`, on one thread for each of the `workers`, and keeps none. A worker
     /// gets its pieces in their order. Only success at the end proves that they were right.
-    pub fn for_each_piece<W: Send, R: Relay>(
+    pub fn for_each_piece<W: Send, R: InOrder>(
         self,
         workers: &mut [W],
-        relay: R,
+        in_order: R,
         work: impl Fn(&mut W, R::Note, &[u8]) -> Option<()> + Sync,
     ) -> Option<R> {
-        self.in_pieces(self.pieces_for(workers.len()), workers, relay, work)
+        self.in_pieces(self.pieces_for(workers.len()), workers, in_order, work)
     }
 
-    fn in_pieces<W: Send, R: Relay>(
+    fn in_pieces<W: Send, R: InOrder>(
         self,
         count: usize,
         workers: &mut [W],
-        relay: R,
+        in_order: R,
         work: impl Fn(&mut W, R::Note, &[u8]) -> Option<()> + Sync,
     ) -> Option<R> {
         // The headers of a full window and no dictionary.
@@ -120,7 +120,7 @@ impl Stream<'_> {
         let room = self.size.min(self.size / count * 8) + 2 * WINDOW;
 
         let (first, mut last) = channel();
-        first.send(Baton { window: Vec::new(), left: self.size, relay }).ok()?;
+        first.send(Handover { window: Vec::new(), left: self.size, in_order }).ok()?;
         let pieces = bounds.array_windows().map(|&[start, end]| {
             let (next, later) = channel();
             Piece { blocks: start..end, before: std::mem::replace(&mut last, later), next }
@@ -144,42 +144,42 @@ impl Stream<'_> {
         let mut sums = sums.collect::<Option<Vec<_>>>()?.concat();
         sums.sort_by_key(|&(start, _)| start);
         let sum = sums.into_iter().map(|(_, sum)| sum).reduce(Adler::then)?;
-        let Baton { left, relay, .. } = last.try_recv().ok()?;
-        (left == 0 && sum.get() == u32::from_be_bytes(*checksum)).then_some(relay)
+        let Handover { left, in_order, .. } = last.try_recv().ok()?;
+        (left == 0 && sum.get() == u32::from_be_bytes(*checksum)).then_some(in_order)
     }
 }
 
 struct Piece<R> {
     blocks: Range<usize>,
     /// A piece that fails sends nothing, and so the later ones fail too.
-    before: Receiver<Baton<R>>,
-    next: Sender<Baton<R>>,
+    before: Receiver<Handover<R>>,
+    next: Sender<Handover<R>>,
 }
 
 /// What a piece must learn from those before it.
-struct Baton<R> {
+struct Handover<R> {
     window: Vec<u8>,
     /// The bytes that the stream has yet to give.
     left: usize,
-    relay: R,
+    in_order: R,
 }
 
-impl<R: Relay> Piece<R> {
+impl<R: InOrder> Piece<R> {
     fn inflate<'i>(self, [whole, start]: &'i mut [Inflater<'_>; 2]) -> Option<(R::Note, &'i [u8])> {
-        let (Baton { window, left, mut relay }, bytes) = match self.before.try_recv() {
-            Ok(baton) => {
-                let bytes = whole.inflate(&baton.window, self.blocks)?;
-                (baton, bytes)
+        let (Handover { window, left, mut in_order }, bytes) = match self.before.try_recv() {
+            Ok(handover) => {
+                let bytes = whole.inflate(&handover.window, self.blocks)?;
+                (handover, bytes)
             }
             Err(_) => {
                 let guess = whole.inflate(&[0; WINDOW], self.blocks.clone())?;
-                let baton = self.before.recv().ok()?;
-                mend(guess, baton.window.clone(), self.blocks, start)?;
-                (baton, guess)
+                let handover = self.before.recv().ok()?;
+                reinflate(guess, handover.window.clone(), self.blocks, start)?;
+                (handover, guess)
             }
         };
-        let (left, note) = (left.checked_sub(bytes.len())?, relay.pass(bytes)?);
-        self.next.send(Baton { window: slide(&window, bytes), left, relay }).ok()?;
+        let (left, note) = (left.checked_sub(bytes.len())?, in_order.pass(bytes)?);
+        self.next.send(Handover { window: slide(&window, bytes), left, in_order }).ok()?;
         Some((note, bytes))
     }
 }

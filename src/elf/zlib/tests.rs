@@ -68,7 +68,7 @@ fn a_guess_is_mended_however_far_it_is_wrong() {
         let (before, right) = text.split_at(text.len() - guess.len());
         assert!(guess != right);
         assert_eq!(slide(&[], &guess) != slide(&[], right), has_refrain);
-        mend(&mut guess, slide(&[], before), run, &mut inflater).unwrap();
+        reinflate(&mut guess, slide(&[], before), run, &mut inflater).unwrap();
         assert!(guess == right);
     }
 }

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::Flavor;
 use super::records::Selector;
-use crate::group::{Members, group};
 use crate::table::{NameId, Table};
+use crate::util::group::{Members, group};
 
 pub struct Row {
     /// Zero in a table without hashes.
@@ -40,7 +40,7 @@ impl NameList {
     ) -> NameList {
         let ids = &selector.listed_names();
         let hasher = foldhash::fast::RandomState::default();
-        let hash = |at: usize| hasher.hash_one(table.word(ids[at]).hash());
+        let hash = |at: usize| hasher.hash_one(table.component(ids[at]).hash());
         let texts = group(ids.len(), hash, |a, b| {
             let (a, b) = (selector.text(ids[a]), selector.text(ids[b]));
             std::ptr::eq(a, b) || a == b

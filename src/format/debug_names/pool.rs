@@ -8,15 +8,15 @@ use super::names::{NameList, Row};
 use super::records::{Record, Scratch, Selector};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
-use crate::pieces::runs;
-use crate::scan::UnitFacts;
+use crate::scan::UnitInfo;
 use crate::table::EntryNumber;
+use crate::util::pieces::runs;
 
 /// The number of entries that a thread takes at a time.
 const RUN: usize = 4096;
 
 pub struct Encoder<'t> {
-    pub facts: &'t UnitFacts,
+    pub info: &'t UnitInfo,
     pub selector: &'t Selector<'t>,
     pub endian: RunTimeEndian,
     pub codes: HashMap<Shape, u32>,
@@ -85,7 +85,7 @@ impl Encoder<'_> {
             out.fixed(offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
-            out.uleb128(self.facts.languages[entry.unit().index()].0.into());
+            out.uleb128(self.info.languages[entry.unit().index()].0.into());
         }
         if has.contains(Has::PARENT) {
             run.blanks.push((*parent, out.len() as u32));

@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use super::Flavor;
 use super::shape::{Has, Shape};
-use crate::cache::prefetch;
 use crate::dwarf::{Program, UnitId};
 use crate::error::Result;
-use crate::lang::Style;
-use crate::scan::{Flags, UnitFacts};
+use crate::names::Style;
+use crate::scan::{Flags, UnitInfo};
 use crate::table::{Entry, EntryNumber, Kind, MemberUnits, Name, NameId, Table};
+use crate::util::prefetch::prefetch;
 
 /// An entry of the pool.
 #[derive(Clone, Copy)]
@@ -53,12 +53,12 @@ impl Place {
 
 pub struct Selector<'t> {
     table: &'t Table<'t>,
-    facts: &'t UnitFacts,
+    info: &'t UnitInfo,
     flavor: Flavor,
     /// False where lldb would answer wrongly from gdb's table. lldb overlooks type units that are in
     /// `.debug_types`, misplaces the DIEs beside gcc's split ones, and needs a package's listed, which
     /// gdb 18 then fails to find. It wants a partial unit named where gdb wants the importer. And gdb
-    /// needs the units that lldb [must scan](UnitFacts::lldb_must_scan), and a
+    /// needs the units that lldb [must scan](UnitInfo::lldb_must_scan), and a
     /// [spelling](Selector::text) that lldb misses.
     pub serves_lldb: bool,
     first_type_unit: UnitId,
@@ -75,35 +75,35 @@ pub struct Selector<'t> {
 impl<'t> Selector<'t> {
     pub fn new(
         program: &Program<'_>,
-        facts: &'t UnitFacts,
+        info: &'t UnitInfo,
         table: &'t Table<'t>,
         flavor: Flavor,
     ) -> Result<Selector<'t>> {
         let mut namesakes =
-            if flavor == Flavor::Hybrid { table.with_word(b"main") } else { Vec::new() };
+            if flavor == Flavor::Hybrid { table.with_component(b"main") } else { Vec::new() };
         namesakes.retain(|&id| {
-            table.name(id).parent().is_some() && table.word(id).style() == Style::Cpp
+            table.name(id).parent().is_some() && table.component(id).style() == Style::Cpp
         });
         namesakes.sort_unstable();
-        let misleads_lldb = facts.has_packaged_types
-            || !facts.foreign.is_empty()
+        let misleads_lldb = info.has_packaged_types
+            || !info.foreign.is_empty()
             || !namesakes.is_empty()
             || program.has_debug_types()
-            || facts.is_partial.contains(&true)
-            || facts.lldb_must_scan.contains(&true);
+            || info.is_partial.contains(&true)
+            || info.lldb_must_scan.contains(&true);
         let mut is_scope = vec![false; table.names.len()];
         table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
         let as_parent = |id: NameId| {
             is_scope[id.0 as usize].then_some(())?;
             // These are no scopes, and may not be written at all.
-            let unfit = Flags::STRAY | Flags::INLINED | Flags::ORPHAN;
+            let unfit = Flags::MISSCOPED | Flags::INLINED | Flags::PARENT_UNKNOWN;
             let entries = table.numbered_entries(id).filter(|(_, entry)| !entry.is(unfit));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
         let mut selector = Selector {
             table,
-            facts,
+            info,
             flavor,
             serves_lldb: flavor == Flavor::Standard || !misleads_lldb,
             first_type_unit: UnitId(program.own_units().len() as u32),
@@ -118,7 +118,7 @@ impl<'t> Selector<'t> {
         };
         if flavor == Flavor::Hybrid {
             let (count, unit_of) =
-                (program.units.len() + facts.foreign.len(), |own: &_| selector.unit(own));
+                (program.units.len() + info.foreign.len(), |own: &_| selector.unit(own));
             selector.members = MemberUnits::new(table, count, unit_of, &program.budget)?;
         }
         Ok(selector)
@@ -138,19 +138,19 @@ impl<'t> Selector<'t> {
         if self.namesakes.binary_search(&name).is_ok() {
             b"main "
         } else {
-            self.table.word(name).written()
+            self.table.component(name).written()
         }
     }
 
     fn is_wanted(&self, entry: &Entry) -> bool {
-        !entry.is(Flags::STRAY)
-            && (self.serves_lldb || !entry.is(Flags::ORPHAN))
+        !entry.is(Flags::MISSCOPED)
+            && (self.serves_lldb || !entry.is(Flags::PARENT_UNKNOWN))
             && self.lists(entry.die().unit)
     }
 
     /// Whether the unit is in the table's list. lldb scans one that is not.
     pub fn lists(&self, unit: UnitId) -> bool {
-        self.flavor == Flavor::Hybrid || !self.facts.is_left_to_lldb(unit)
+        self.flavor == Flavor::Hybrid || !self.info.is_left_to_lldb(unit)
     }
 
     /// Every shape that a record has, in order.
@@ -183,7 +183,7 @@ impl<'t> Selector<'t> {
         for &name in names {
             self.for_each_record(name, |record| {
                 if record.entry.is(Flags::INLINED) {
-                    self.facts.inlined.prefetch(record.entry.die());
+                    self.info.inlined.prefetch(record.entry.die());
                 }
                 records.push(record);
             });
@@ -192,7 +192,7 @@ impl<'t> Selector<'t> {
             let (unit, die) = entry.position();
             let place = |&offset| Place::new([unit.0, die.unit.0, offset, number]);
             match entry.is(Flags::INLINED) {
-                true => places.extend(self.facts.inlined.offsets(die).iter().map(place)),
+                true => places.extend(self.info.inlined.offsets(die).iter().map(place)),
                 false => places.push(place(&die.offset)),
             }
         }
@@ -217,7 +217,7 @@ impl<'t> Selector<'t> {
         let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
         let defined = LazyCell::new(|| {
             let definitions = Entry::full_definitions(self.table.entries(name))
-                .filter(|entry| !entry.is(Flags::ORPHAN));
+                .filter(|entry| !entry.is(Flags::PARENT_UNKNOWN));
             definitions.fold(0u16, |classes, entry| classes | class(entry))
         });
 
@@ -247,7 +247,7 @@ impl<'t> Selector<'t> {
         for &holder in self.members.of(name) {
             let foreign = holder.index().checked_sub(self.first_foreign_unit.index());
             let entry = Entry::of_scope(
-                foreign.map_or(holder, |at| self.facts.foreign[at].skeleton),
+                foreign.map_or(holder, |at| self.info.foreign[at].skeleton),
                 holder,
             );
             let all = self.table.entries(name);
@@ -257,7 +257,7 @@ impl<'t> Selector<'t> {
             let serves = |own: &Entry| {
                 own.is_definition()
                     && own.tag() != gimli::DW_TAG_namespace
-                    && !own.is(Flags::STRAY | Flags::ORPHAN)
+                    && !own.is(Flags::MISSCOPED | Flags::PARENT_UNKNOWN)
             };
             if from_unit.take_while(|own| self.unit(own) == holder).any(serves) {
                 continue;
@@ -277,7 +277,7 @@ impl<'t> Selector<'t> {
         has.set(Has::PARENT, has_parent);
         has.set(Has::MAIN, entry.is(Flags::MAIN));
         has.set(Has::LINKAGE_NAME, entry.is(Flags::LINKAGE));
-        let is_internal = entry.kind() != Kind::Type || entry.is(Flags::ORPHAN);
+        let is_internal = entry.kind() != Kind::Type || entry.is(Flags::PARENT_UNKNOWN);
         has.set(Has::INTERNAL, is_internal && !entry.is(Flags::GLOBAL));
         has
     }
@@ -291,15 +291,15 @@ impl<'t> Selector<'t> {
             let parent = scope.and_then(|scope| self.table.last_entry_before(scope, entry)).filter(
                 |&parent| {
                     let parent = self.table.entry(parent);
-                    !parent.is(Flags::ORPHAN) && self.is_wanted(parent)
+                    !parent.is(Flags::PARENT_UNKNOWN) && self.is_wanted(parent)
                 },
             );
             let mut has = self.unit_attributes(entry) | Has::DIE_OFFSET;
             has.set(Has::PARENT, parent.is_some());
-            has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::ORPHAN));
+            has.set(Has::TOP_LEVEL, scope.is_none() && !entry.is(Flags::PARENT_UNKNOWN));
             let shape = Shape { tag: entry.tag(), has };
             let (parent, may_be_parent) =
-                (parent.unwrap_or(number), is_scope && !entry.is(Flags::ORPHAN));
+                (parent.unwrap_or(number), is_scope && !entry.is(Flags::PARENT_UNKNOWN));
             take(Record { number, entry: *entry, shape, parent, may_be_parent });
         }
     }

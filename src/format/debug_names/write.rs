@@ -6,12 +6,12 @@ use super::names::NameList;
 use super::pool::Encoder;
 use super::records::Selector;
 use super::{Flavor, shape};
-use crate::contents::Chain;
 use crate::dwarf::{Origin, Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::format::output::{Output, set_word};
-use crate::scan::UnitFacts;
+use crate::scan::UnitInfo;
 use crate::table::Table;
+use crate::util::contents::Chain;
 
 pub struct Written {
     pub section: Chain<'static>,
@@ -21,25 +21,25 @@ pub struct Written {
 
 pub fn write(
     program: &Program<'_>,
-    facts: &UnitFacts,
+    info: &UnitInfo,
     table: &Table<'_>,
     flavor: Flavor,
 ) -> Result<Written> {
     let sections = program.sections(Origin::Main);
-    let selector = Selector::new(program, facts, table, flavor)?;
+    let selector = Selector::new(program, info, table, flavor)?;
     let (list, shapes) =
         rayon::join(|| NameList::new(table, &selector, sections.str, flavor), || selector.shapes());
     let abbreviations = shape::abbreviations(&shapes, !selector.serves_lldb);
 
     let own_units = program.unit_ids().take(program.own_units().len());
     let listed = Vec::from_iter(own_units.filter(|&unit| selector.lists(unit)));
-    let mut signatures: Vec<_> = facts.foreign.iter().map(|unit| unit.signature).collect();
+    let mut signatures: Vec<_> = info.foreign.iter().map(|unit| unit.signature).collect();
     // With a table, gdb 17 misses types and lines of a package that has type units. It rejects a table
     // that lists a foreign one, while gdb 18 never looks for one that no entry names.
-    signatures.extend(facts.has_packaged_types.then_some(DebugTypeSignature(1)));
+    signatures.extend(info.has_packaged_types.then_some(DebugTypeSignature(1)));
     let (foreign, type_numbers) = number_type_units(program, &signatures);
     let encoder = Encoder {
-        facts,
+        info,
         selector: &selector,
         endian: sections.endian,
         codes: shapes.into_iter().zip(1..).collect(),

@@ -8,7 +8,7 @@
 //! another. It overlooks `app::main ` for that, and yet trims the space before it looks names up.
 //! Older releases still need `app::main`, which is listed without a kind so that gdb 18 drops it.
 
-use crate::lang::Style;
+use crate::names::Style;
 use crate::scan::Flags;
 use crate::table::{Entry, Kind};
 
@@ -30,21 +30,22 @@ pub enum Misreading {
 }
 
 impl Misreading {
-    pub fn of(word: &[u8], style: Style) -> Misreading {
-        if word == b"main" {
+    pub fn of(component: &[u8], style: Style) -> Misreading {
+        if component == b"main" {
             return Misreading::Main;
         }
         // gdb demangles what a user asks for.
-        let is_mangled = word.starts_with(b"_Z") || word.starts_with(b"_R");
+        let is_mangled = component.starts_with(b"_Z") || component.starts_with(b"_R");
         let is_guessed_right = matches!(style, Style::Ada | Style::AdaEncoded)
-            || memchr::memchr2(b'<', b':', word).is_some();
+            || memchr::memchr2(b'<', b':', component).is_some();
         if is_mangled || is_guessed_right {
             return Misreading::None;
         }
-        let has_underscores = word.array_windows().fold(false, |has, pair| has | (pair == b"__"));
-        if !has_underscores && (style == Style::Dots || memchr::memchr(b'.', word).is_none()) {
+        let has_underscores =
+            component.array_windows().fold(false, |has, pair| has | (pair == b"__"));
+        if !has_underscores && (style == Style::Dots || memchr::memchr(b'.', component).is_none()) {
             Misreading::None
-        } else if !has_underscores || word[0] != b'_' || word.starts_with(b"_ada_") {
+        } else if !has_underscores || component[0] != b'_' || component.starts_with(b"_ada_") {
             Misreading::Cut
         } else {
             Misreading::Ada
@@ -53,14 +54,14 @@ impl Misreading {
 }
 
 /// Whether an answer changes if a name such as `__f`, which has these entries, is taken for Ada's.
-pub fn is_missed_as_ada(word: &[u8], style: Style, entries: &[Entry]) -> bool {
+pub fn is_missed_as_ada(component: &[u8], style: Style, entries: &[Entry]) -> bool {
     // In Ada `__f(int)` is another name, and no name with a capital is completed. The symbol table
     // completes those that it has, unless it demangles them as D's.
     let lacks_symbol =
         |entry: &Entry| !entry.is(Flags::PER_UNIT) || entry.is(Flags::INLINE | Flags::LINKAGE);
     style == Style::Cpp && entries.iter().any(|entry| entry.kind() == Kind::Function)
-        || word.starts_with(b"_D")
-        || word.iter().any(u8::is_ascii_uppercase) && entries.iter().any(lacks_symbol)
+        || component.starts_with(b"_D")
+        || component.iter().any(u8::is_ascii_uppercase) && entries.iter().any(lacks_symbol)
 }
 
 /// Whether gdb 18 would take the name for a `main`. It knows that one after a dot is not C's.

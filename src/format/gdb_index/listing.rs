@@ -57,7 +57,7 @@ pub struct Behind<'a> {
 }
 
 pub fn as_gdb_does(Behind { own, within, .. }: Behind<'_>, out: &mut Vec<Listing>) {
-    out.extend(own.iter().filter(|entry| !entry.is(Flags::RECOVERED)).map(Listing::of));
+    out.extend(own.iter().filter(|entry| !entry.is(Flags::SCOPE_RECOVERED)).map(Listing::of));
     out.extend(within.iter().map(as_scope));
 }
 

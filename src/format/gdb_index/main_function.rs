@@ -3,7 +3,7 @@
 use gimli::DwLang;
 
 use super::qualified::Qualifier;
-use crate::lang::{self, Dialect};
+use crate::names::{self, Dialect};
 use crate::scan::Flags;
 use crate::table::{Entry, Table};
 
@@ -28,9 +28,9 @@ pub fn find(
     languages: &[DwLang],
 ) -> Option<MainFunction> {
     let plain =
-        table.with_word(b"main").into_iter().filter(|&id| table.name(id).parent().is_none());
+        table.with_component(b"main").into_iter().filter(|&id| table.name(id).parent().is_none());
     let with_entries = |id| table.entries(id).iter().map(move |entry| (id, entry));
-    let rules = |entry: &Entry| lang::rules(languages[entry.unit().index()]);
+    let rules = |entry: &Entry| names::rules(languages[entry.unit().index()]);
     let text = |id| qualifier.text(&qualifier.whole(id, Dialect::Gdb17));
 
     let marked = table
@@ -45,7 +45,7 @@ pub fn find(
             .min()
     };
     let (unit, name) = marked.or_else(named)?;
-    let has_start_symbol = |&language: &DwLang| lang::rules(language).has_start_symbol;
+    let has_start_symbol = |&language: &DwLang| names::rules(language).has_start_symbol;
     let has_rival = languages.iter().any(has_start_symbol);
     Some(MainFunction { language: languages[unit.index()], name, has_rival })
 }

@@ -11,10 +11,10 @@ use rayon::prelude::*;
 use super::hash::next_slot;
 use super::qualified::Qualifier;
 use super::symbols::{Symbol, Symbols};
-use crate::cache::prefetch;
-use crate::contents::{Drain, pour_items, pour_records};
-use crate::group::{Groups, group};
-use crate::pieces::starts;
+use crate::util::contents::{WriteAt, write_items, write_records};
+use crate::util::group::{Groups, group};
+use crate::util::pieces::starts;
+use crate::util::prefetch::prefetch;
 
 const EMPTY: u32 = u32::MAX;
 
@@ -108,8 +108,8 @@ impl Pool {
         self.places.size
     }
 
-    pub fn write_slots(&self, drain: Drain<'_>, offset: u64) -> io::Result<()> {
-        pour_records(&self.slots, offset, drain, |&number| {
+    pub fn write_slots(&self, write_at: WriteAt<'_>, offset: u64) -> io::Result<()> {
+        write_records(&self.slots, offset, write_at, |&number| {
             let [name, vector] = self.places.offsets[self.symbols.all.len().min(number as usize)];
             (u64::from(vector) << 32 | u64::from(name)).to_le_bytes()
         })
@@ -118,21 +118,27 @@ impl Pool {
     pub fn write(
         &self,
         qualifier: &Qualifier<'_>,
-        drain: Drain<'_>,
+        write_at: WriteAt<'_>,
         offset: u64,
     ) -> io::Result<()> {
         let (Places { owners, offsets, size }, symbols) = (&self.places, &self.symbols.all);
         let (offsets, end) = (&offsets[..symbols.len()], offset + size);
         let vector_at = |&owner: &u32| offset + u64::from(offsets[owner as usize][1]);
         let name_at = |&[name, _]: &[u32; 2]| offset + u64::from(name);
-        pour_items(owners, vector_at, offsets.first().map_or(end, name_at), drain, |run, out| {
-            for &owner in &owners[run] {
-                let listings = self.symbols.listings(owner as usize);
-                out.extend((listings.len() as u32).to_le_bytes());
-                out.extend(listings.iter().flat_map(|own| own.0.to_le_bytes()));
-            }
-        })?;
-        pour_items(offsets, name_at, end, drain, |run, out| {
+        write_items(
+            owners,
+            vector_at,
+            offsets.first().map_or(end, name_at),
+            write_at,
+            |run, out| {
+                for &owner in &owners[run] {
+                    let listings = self.symbols.listings(owner as usize);
+                    out.extend((listings.len() as u32).to_le_bytes());
+                    out.extend(listings.iter().flat_map(|own| own.0.to_le_bytes()));
+                }
+            },
+        )?;
+        write_items(offsets, name_at, end, write_at, |run, out| {
             for at in run {
                 if let Some(later) = symbols.get(at + 4) {
                     qualifier.prefetch(&later.name);

@@ -6,10 +6,10 @@ use foldhash::quality::RandomState;
 
 use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada};
 use super::hash::Digest;
-use super::spelled::{Spelled, SpelledWords, Spelling, bit, dialects};
-use crate::cache::prefetch_text;
-use crate::lang::Dialect;
+use super::spelled::{Spelled, SpelledComponents, Spelling, bit, dialects};
+use crate::names::Dialect;
 use crate::table::{NameId, Table};
+use crate::util::prefetch::prefetch_text;
 
 /// One spelling of a name of the table, or the start of one.
 #[derive(Clone, Copy)]
@@ -26,7 +26,7 @@ pub struct Qualified {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Whole,
-    /// It ends within the last word, at a scope which that word spells out: `a` of `a.b`.
+    /// It ends within the last component, at a scope which that component spells out: `a` of `a.b`.
     Prefix,
     /// The whole, with what [`alias`](super::alias) adds for gdb 18.
     Alias,
@@ -34,21 +34,21 @@ pub enum Extent {
     Namesake,
 }
 
-/// How a name's last word is spelled, and how its scopes are.
+/// How a name's last component is spelled, and how its scopes are.
 #[derive(Clone, Copy)]
 pub struct Form {
-    word: Dialect,
+    component: Dialect,
     scopes: Dialect,
 }
 
 impl Form {
     pub fn of(dialect: Dialect) -> Form {
-        Form { word: dialect, scopes: dialect }
+        Form { component: dialect, scopes: dialect }
     }
 
     /// Only a function can be named so.
     pub fn omits_arguments(self) -> bool {
-        self.word == Dialect::Untemplated || self.scopes == Dialect::Untemplated
+        self.component == Dialect::Untemplated || self.scopes == Dialect::Untemplated
     }
 }
 
@@ -61,7 +61,7 @@ pub struct Identified {
 
 pub struct Qualifier<'t> {
     table: &'t Table<'t>,
-    words: Vec<Spelled<'t>>,
+    components: Vec<Spelled<'t>>,
     hasher: RandomState,
     /// The [`bit`] of each dialect that has readers.
     served: u8,
@@ -70,10 +70,10 @@ pub struct Qualifier<'t> {
 }
 
 impl<'t> Qualifier<'t> {
-    /// `words` must be the table's.
-    pub fn new(table: &'t Table<'t>, words: SpelledWords<'t>) -> Qualifier<'t> {
-        let SpelledWords { all: words, hasher } = words;
-        Qualifier { table, words, hasher, served: u8::MAX, hides_namesakes: false }
+    /// `components` must be the table's.
+    pub fn new(table: &'t Table<'t>, components: SpelledComponents<'t>) -> Qualifier<'t> {
+        let SpelledComponents { all: components, hasher } = components;
+        Qualifier { table, components, hasher, served: u8::MAX, hides_namesakes: false }
     }
 
     /// Forgets the dialect of those releases that ignore this version of the index. With heavy C++
@@ -85,13 +85,13 @@ impl<'t> Qualifier<'t> {
     }
 
     fn spelled(&self, name: NameId) -> &Spelled<'t> {
-        &self.words[self.table.name(name).word().0 as usize]
+        &self.components[self.table.name(name).component().0 as usize]
     }
 
     /// A cursor at `name`.
     pub fn at(&self, name: NameId) -> Cursor<'_> {
-        let word = self.spelled(name);
-        let mut cursor = Cursor { qualifier: self, name, word, scopes: Scopes::default() };
+        let component = self.spelled(name);
+        let mut cursor = Cursor { qualifier: self, name, component, scopes: Scopes::default() };
         cursor.move_to(name);
         cursor
     }
@@ -100,7 +100,7 @@ impl<'t> Qualifier<'t> {
         self.at(name).identified(Form::of(dialect)).name
     }
 
-    /// The words of a scope and of those around it, innermost first.
+    /// The components of a scope and of those around it, innermost first.
     #[inline]
     fn path(&self, scope: Option<NameId>) -> impl Iterator<Item = &Spelled<'t>> {
         let path = std::iter::successors(scope, |&name| self.table.name(name).parent());
@@ -109,7 +109,7 @@ impl<'t> Qualifier<'t> {
 
     /// Says that the name will soon be rendered.
     pub fn prefetch(&self, qualified: &Qualified) {
-        prefetch_text(self.spelled(qualified.name).spelling(qualified.form.word).text);
+        prefetch_text(self.spelled(qualified.name).spelling(qualified.form.component).text);
     }
 
     /// Appends the text to `out`.
@@ -118,13 +118,16 @@ impl<'t> Qualifier<'t> {
         if qualified.extent == Extent::Alias {
             return self.render_alias(qualified.name, true, out);
         }
-        let (word, end) = (self.spelled(qualified.name), out.len() + qualified.length as usize);
+        let (component, end) =
+            (self.spelled(qualified.name), out.len() + qualified.length as usize);
         if let Some(scope) = self.table.name(qualified.name).parent()
-            && let Some(separator) = word.style.separator()
+            && let Some(separator) = component.style.separator()
         {
             self.render_scopes(scope, qualified.form.scopes, separator, out);
         }
-        out.extend_from_slice(&word.spelling(qualified.form.word).text[..end - out.len()]);
+        out.extend_from_slice(
+            &component.spelling(qualified.form.component).text[..end - out.len()],
+        );
     }
 
     fn render_scopes(&self, scope: NameId, dialect: Dialect, separator: &[u8], out: &mut Vec<u8>) {
@@ -141,16 +144,16 @@ impl<'t> Qualifier<'t> {
 
     #[cold]
     fn render_alias(&self, name: NameId, is_last: bool, out: &mut Vec<u8>) {
-        let word = self.spelled(name);
-        let text = word.spelling(Dialect::Gdb17).text;
-        match self.table.name(name).parent().zip(word.style.separator()) {
+        let component = self.spelled(name);
+        let text = component.spelling(Dialect::Gdb17).text;
+        match self.table.name(name).parent().zip(component.style.separator()) {
             Some((scope, separator)) => {
                 self.render_alias(scope, false, out);
                 out.extend_from_slice(separator);
-                out.extend_from_slice(if self.is_hidden(word) { HIDDEN_MAIN } else { text });
+                out.extend_from_slice(if self.is_hidden(component) { HIDDEN_MAIN } else { text });
             }
-            None if word.misreading == Misreading::Cut
-                || word.misreading == Misreading::Ada && is_last =>
+            None if component.misreading == Misreading::Cut
+                || component.misreading == Misreading::Ada && is_last =>
             {
                 out.extend([ROOT, text].concat())
             }
@@ -158,11 +161,11 @@ impl<'t> Qualifier<'t> {
         }
     }
 
-    /// For a word within a scope. Only a name with `::` has its space trimmed.
-    fn is_hidden(&self, word: &Spelled<'_>) -> bool {
-        word.misreading == Misreading::Main
+    /// For a component within a scope. Only a name with `::` has its space trimmed.
+    fn is_hidden(&self, component: &Spelled<'_>) -> bool {
+        component.misreading == Misreading::Main
             && self.hides_namesakes
-            && word.style.separator() == Some(b"::")
+            && component.style.separator() == Some(b"::")
     }
 
     pub fn text(&self, qualified: &Qualified) -> Vec<u8> {
@@ -176,7 +179,7 @@ impl<'t> Qualifier<'t> {
 pub struct Cursor<'q> {
     qualifier: &'q Qualifier<'q>,
     name: NameId,
-    word: &'q Spelled<'q>,
+    component: &'q Spelled<'q>,
     scopes: Scopes,
 }
 
@@ -193,7 +196,7 @@ struct Scopes {
     starts: [Option<Start>; Dialect::ALL.len()],
 }
 
-/// A qualified name up to its last word.
+/// A qualified name up to its last component.
 #[derive(Clone, Copy)]
 struct Start {
     digest: Digest,
@@ -204,18 +207,20 @@ struct Start {
 impl<'q> Cursor<'q> {
     #[inline]
     pub fn move_to(&mut self, name: NameId) {
-        (self.name, self.word) = (name, self.qualifier.spelled(name));
-        let innermost = self.qualifier.table.name(name).parent().zip(self.word.style.separator());
+        (self.name, self.component) = (name, self.qualifier.spelled(name));
+        let innermost =
+            self.qualifier.table.name(name).parent().zip(self.component.style.separator());
         if innermost != self.scopes.innermost {
             let path = self.qualifier.path(innermost.map(|(scope, _)| scope));
             let (mut differing, mut hides_one, mut outermost) = (0, false, None);
-            for word in path {
-                differing |= word.differing;
-                hides_one |=
-                    outermost.replace(word).is_some_and(|inner| self.qualifier.is_hidden(inner));
+            for component in path {
+                differing |= component.differing;
+                hides_one |= outermost
+                    .replace(component)
+                    .is_some_and(|inner| self.qualifier.is_hidden(inner));
             }
-            let is_cut = outermost.is_some_and(|word| word.misreading == Misreading::Cut);
-            let need_alias = hides_one || is_cut && self.word.style.separator() == Some(b"::");
+            let is_cut = outermost.is_some_and(|component| component.misreading == Misreading::Cut);
+            let need_alias = hides_one || is_cut && self.component.style.separator() == Some(b"::");
             self.scopes = Scopes { innermost, differing, need_alias, ..Scopes::default() };
         }
     }
@@ -228,11 +233,15 @@ impl<'q> Cursor<'q> {
     /// The second spelling, if gdb 18 would misread the first.
     #[inline]
     pub fn alias(&self) -> Option<Identified> {
-        let is_misread = match (self.scopes.innermost, self.word.misreading) {
-            (Some(_), _) => self.scopes.need_alias || self.qualifier.is_hidden(self.word),
+        let is_misread = match (self.scopes.innermost, self.component.misreading) {
+            (Some(_), _) => self.scopes.need_alias || self.qualifier.is_hidden(self.component),
             (None, Misreading::Ada) => {
-                let text = self.word.spelling(Dialect::Gdb17).text;
-                is_missed_as_ada(text, self.word.style, self.qualifier.table.entries(self.name))
+                let text = self.component.spelling(Dialect::Gdb17).text;
+                is_missed_as_ada(
+                    text,
+                    self.component.style,
+                    self.qualifier.table.entries(self.name),
+                )
             }
             (None, misreading) => misreading == Misreading::Cut,
         };
@@ -252,7 +261,7 @@ impl<'q> Cursor<'q> {
 
     /// Whether [`Cursor::prefixes`] can find any.
     pub fn has_prefixes(&self) -> bool {
-        self.word.style.has_prefixes(self.scopes.innermost.is_some())
+        self.component.style.has_prefixes(self.scopes.innermost.is_some())
     }
 
     /// The dialects that spell the name unlike the newest.
@@ -262,7 +271,7 @@ impl<'q> Cursor<'q> {
     }
 
     fn differing_bits(&self) -> u8 {
-        (self.word.differing | self.scopes.differing) & self.qualifier.served
+        (self.component.differing | self.scopes.differing) & self.qualifier.served
     }
 
     /// For a template within a template, the forms that have the arguments of only one side:
@@ -270,26 +279,26 @@ impl<'q> Cursor<'q> {
     #[inline]
     pub fn mixed(&self) -> Option<impl Iterator<Item = Form> + use<>> {
         const BARE: Dialect = Dialect::Untemplated;
-        let (word, scopes) = (self.word.differing, self.scopes.differing);
+        let (component, scopes) = (self.component.differing, self.scopes.differing);
         let served = self.qualifier.served;
         let releases = |bits: u8| dialects(bits & served & !bit(BARE) | bit(Dialect::Gdb17));
-        (word & scopes & bit(BARE) != 0).then(|| {
-            let bare_word = releases(scopes).map(|scopes| Form { word: BARE, scopes });
-            bare_word.chain(releases(word).map(|word| Form { word, scopes: BARE }))
+        (component & scopes & bit(BARE) != 0).then(|| {
+            let bare_word = releases(scopes).map(|scopes| Form { component: BARE, scopes });
+            bare_word.chain(releases(component).map(|component| Form { component, scopes: BARE }))
         })
     }
 
     #[inline]
     pub fn identified(&mut self, form: Form) -> Identified {
-        self.qualify(form, self.word.spelling(form.word))
+        self.qualify(form, self.component.spelling(form.component))
     }
 
-    /// The starts of the name that end at each scope which its last word spells out.
+    /// The starts of the name that end at each scope which its last component spells out.
     #[inline]
     pub fn prefixes(&mut self, dialect: Dialect) -> impl ExactSizeIterator<Item = Identified> {
-        let whole = if self.has_prefixes() { self.word.spelling(dialect).text } else { &[] };
+        let whole = if self.has_prefixes() { self.component.spelling(dialect).text } else { &[] };
         let mut start = Spelling { text: &[], digest: Digest::EMPTY, identity: 0 };
-        self.word.style.prefix_lengths(whole).into_iter().map(move |length| {
+        self.component.style.prefix_lengths(whole).into_iter().map(move |length| {
             let more = &whole[start.text.len()..length];
             start = Spelling {
                 text: &whole[..length],
@@ -301,7 +310,7 @@ impl<'q> Cursor<'q> {
         })
     }
 
-    /// Puts the name's scopes before a `last` word.
+    /// Puts the name's scopes before a `last` component.
     #[inline]
     fn qualify(&mut self, form: Form, last: Spelling<'_>) -> Identified {
         let (mut digest, mut length, mut identity) =
@@ -331,12 +340,13 @@ impl Start {
     ) -> Start {
         let between = Digest::of_short(separator);
         let empty = Start { digest: Digest::EMPTY, length: 0, identity: between.hash.into() };
-        qualifier.path(Some(scope)).map(|word| word.spelling(dialect)).fold(empty, |rest, scope| {
-            Start {
+        qualifier.path(Some(scope)).map(|component| component.spelling(dialect)).fold(
+            empty,
+            |rest, scope| Start {
                 digest: scope.digest.then(between).then(rest.digest),
                 length: rest.length.saturating_add((scope.text.len() + separator.len()) as u32),
                 identity: qualifier.hasher.hash_one((rest.identity, scope.identity)),
-            }
-        })
+            },
+        )
     }
 }

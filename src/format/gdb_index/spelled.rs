@@ -1,4 +1,4 @@
-//! Each word of the table as every gdb spells it, with the digests of those spellings.
+//! Each component of the table as every gdb spells it, with the digests of those spellings.
 
 use std::hash::BuildHasher;
 use std::sync::Mutex;
@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::alias::Misreading;
 use super::hash::Digest;
-use crate::cache::prefetch_text;
-use crate::lang::cpp::Memo;
-use crate::lang::{Dialect, Older, Spellings, Style};
-use crate::sync::lock;
-use crate::table::Word;
+use crate::names::cpp::Memo;
+use crate::names::{Dialect, Older, Spellings, Style};
+use crate::table::Component;
+use crate::util::prefetch::prefetch_text;
+use crate::util::sync::lock;
 
 /// Holds the spellings that are not as written. Freeing each by itself would take a while.
 pub type Arena = Herd;
@@ -26,7 +26,7 @@ pub struct Spelling<'t> {
     pub identity: u64,
 }
 
-/// A word in every dialect.
+/// A component in every dialect.
 pub struct Spelled<'t> {
     newest: Digested<'t>,
     /// Of its start, which is all that [`Dialect::Untemplated`] has.
@@ -35,50 +35,50 @@ pub struct Spelled<'t> {
     stem_identity: u64,
     pub style: Style,
     pub misreading: Misreading,
-    /// The [`bit`] of each dialect that spells the word unlike the newest.
+    /// The [`bit`] of each dialect that spells the component unlike the newest.
     pub differing: u8,
-    /// For gdb 15 and 10, if they do not spell it as the newest does. Most words have neither.
+    /// For gdb 15 and 10, if they do not spell it as the newest does. Most components have neither.
     older: Option<&'t [Option<Digested<'t>>; 2]>,
 }
 
 #[derive(Clone, Copy)]
 struct Digested<'t>(&'t [u8], Digest);
 
-pub struct SpelledWords<'t> {
+pub struct SpelledComponents<'t> {
     pub(super) all: Vec<Spelled<'t>>,
     /// What has made their identities.
     pub(super) hasher: RandomState,
 }
 
-pub fn spell<'t>(words: &[Word<'t>], arena: &'t Arena) -> SpelledWords<'t> {
+pub fn spell<'t>(components: &[Component<'t>], arena: &'t Arena) -> SpelledComponents<'t> {
     let hasher = RandomState::default();
     // Long names lie together, so large batches would load the threads unevenly.
-    let numbers = (0..words.len()).into_par_iter().with_max_len(1024);
+    let numbers = (0..components.len()).into_par_iter().with_max_len(1024);
     // A thread keeps its memo, which would otherwise grow to a megabyte again with each batch.
     // No batch starts parallel work, so a thread never waits for its own lock.
     let memos = Vec::from_iter((0..rayon::current_num_threads()).map(|_| Mutex::default()));
     let spelled = numbers.map_init(
         || (lock(&memos[rayon::current_thread_index().unwrap_or(0)]), arena.get()),
         |(memo, arena), at| {
-            if let Some(later) = words.get(at + 4) {
+            if let Some(later) = components.get(at + 4) {
                 prefetch_text(later.written());
             }
-            Spelled::new(&words[at], memo, arena, &hasher)
+            Spelled::new(&components[at], memo, arena, &hasher)
         },
     );
-    SpelledWords { all: spelled.collect(), hasher }
+    SpelledComponents { all: spelled.collect(), hasher }
 }
 
 impl<'t> Spelled<'t> {
     fn new(
-        word: &Word<'t>,
+        component: &Component<'t>,
         memo: &mut Memo<'t>,
         arena: &Member<'t>,
         hasher: &RandomState,
     ) -> Spelled<'t> {
-        let (written, style) = (word.written(), word.style());
+        let (written, style) = (component.written(), component.style());
         let (mut text, mut older) = (written, None);
-        if let Some(Spellings { newest, gdb15, gdb10 }) = style.respell(written, memo) {
+        if let Some(Spellings { newest, gdb15, gdb10 }) = style.canonicalize(written, memo) {
             let digested = |older: &Older| {
                 let text = match older {
                     Older::AsNewest => return None,
@@ -101,7 +101,7 @@ impl<'t> Spelled<'t> {
         Spelled {
             stem_length: stem.len() as u32,
             stem_digest: start,
-            // Only in C++ do many words share one.
+            // Only in C++ do many components share one.
             stem_identity: if style == Style::Cpp { hasher.hash_one(stem) } else { address(stem) },
             style,
             misreading: if rest.is_empty() {

@@ -11,11 +11,11 @@ use super::listing::{self, Behind, Listing};
 use super::qualified::{Cursor, Extent, Form, Identified, Qualified, Qualifier};
 use crate::dwarf::{Program, UnitId};
 use crate::error::{Result, refuse};
-use crate::group::{Groups, group};
-use crate::lang::{Dialect, Style};
 use crate::limits::{Budget, MAX_ENTRIES};
-use crate::pieces::concat;
+use crate::names::{Dialect, Style};
 use crate::table::{Entry, Kind, MemberUnits, NameId, Table};
+use crate::util::group::{Groups, group};
+use crate::util::pieces::concat;
 
 /// The number of names that a thread takes at a time.
 const RUN: usize = 2048;
@@ -185,7 +185,7 @@ impl Found {
             if name.form.omits_arguments() {
                 list.extend(entries.iter().filter(|entry| is_function(entry)));
             } else if loses_its_scope(table, name.name) {
-                list.extend(entries.iter().map(|entry| entry.to_stray()));
+                list.extend(entries.iter().map(|entry| entry.to_misscoped()));
             } else {
                 list.extend_from_slice(entries);
                 self.members.extend_from_slice(members.of(name.name));
@@ -198,7 +198,7 @@ impl Found {
 /// Whether the name has a scope that its language cannot spell. LTO puts Fortran's modules in a
 /// unit of C.
 fn loses_its_scope(table: &Table<'_>, name: NameId) -> bool {
-    table.name(name).parent().is_some() && table.word(name).style().separator().is_none()
+    table.name(name).parent().is_some() && table.component(name).style().separator().is_none()
 }
 
 /// Each name as each gdb spells it, and the scopes that names spell out themselves.
@@ -224,7 +224,8 @@ fn spellings(
             if !exact {
                 add_other_forms(&mut cursor, table.entries(id), &mut names);
             }
-            if cursor.has_prefixes() && (!exact || table.word(id).style() == Style::AdaEncoded) {
+            if cursor.has_prefixes() && (!exact || table.component(id).style() == Style::AdaEncoded)
+            {
                 let prefixes = cursor.prefixes(Dialect::Gdb17);
                 budget.spend(prefixes.len() * 2 * size_of::<Identified>())?;
                 names.extend(prefixes);

@@ -8,8 +8,8 @@ use std::fmt;
 use super::IndexVersion;
 use super::main_function::MainFunction;
 use crate::dwarf::Program;
-use crate::error::Shown;
-use crate::scan::UnitFacts;
+use crate::error::Printable;
+use crate::scan::UnitInfo;
 
 /// The first release of gdb that reads version 9.
 const FIRST_TO_READ_9: u32 = 15;
@@ -31,14 +31,14 @@ pub enum Harm<'m> {
 
 pub fn harms_of_version_8<'m>(
     program: &Program<'_>,
-    facts: &UnitFacts,
+    info: &UnitInfo,
     main: Option<&'m MainFunction>,
 ) -> impl Iterator<Item = Harm<'m>> + use<'m> {
     let has_type_units = program.type_units().iter().any(|unit| !unit.in_debug_types);
     let harms = [
         main.filter(|main| main.name != b"main" || main.has_rival).map(Harm::WrongStart),
-        (main.is_some() && facts.has_unnamed_values).then_some(Harm::UnnamedValues),
-        (main.is_none() && facts.has_unnamed_values).then_some(Harm::UnnamedArguments),
+        (main.is_some() && info.has_unnamed_values).then_some(Harm::UnnamedValues),
+        (main.is_none() && info.has_unnamed_values).then_some(Harm::UnnamedArguments),
         has_type_units.then_some(Harm::TypeUnits),
     ];
     harms.into_iter().flatten()
@@ -52,11 +52,11 @@ pub fn old_release(gdb_release: Option<GdbRelease>) -> Option<u32> {
 /// The version that changes no answer, and a warning if the user's gdb will ignore it.
 pub fn choose(
     program: &Program<'_>,
-    facts: &UnitFacts,
+    info: &UnitInfo,
     main: Option<&MainFunction>,
     gdb_release: Option<GdbRelease>,
 ) -> (IndexVersion, Option<String>) {
-    if let Some(harm) = harms_of_version_8(program, facts, main).next() {
+    if let Some(harm) = harms_of_version_8(program, info, main).next() {
         let warning = old_release(gdb_release).map(|release| {
             format!(
                 "gdb {release} will ignore this index: {harm} needs version 9, which gdb {FIRST_TO_READ_9} and later use"
@@ -74,7 +74,9 @@ impl fmt::Display for Harm<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Harm::WrongStart(main) if main.has_rival => f.write_str("a program with Go or D in it"),
-            Harm::WrongStart(main) => write!(f, "a program that starts in {}", Shown(&main.name)),
+            Harm::WrongStart(main) => {
+                write!(f, "a program that starts in {}", Printable(&main.name))
+            }
             Harm::UnnamedValues | Harm::UnnamedArguments => {
                 f.write_str("a file built with -gsimple-template-names")
             }

@@ -5,15 +5,15 @@ use std::io;
 use super::main_function::{self, MainFunction, must_hide_namesakes};
 use super::pool::Pool;
 use super::qualified::Qualifier;
-use super::spelled::SpelledWords;
+use super::spelled::SpelledComponents;
 use super::version::{self, GdbRelease};
 use super::{IndexVersion, symbols};
-use crate::contents::{Contents, Drain, pour_items};
+use crate::addresses::{self, AddressMap, Claim};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Error, Kind, Obstacle, Result, refuse};
-use crate::scan::UnitFacts;
+use crate::scan::UnitInfo;
 use crate::table::Table;
-use crate::table::addresses::{self, Claim, Settled};
+use crate::util::contents::{Contents, WriteAt, write_items};
 
 const CLAIM_SIZE: usize = 20;
 
@@ -30,7 +30,7 @@ pub struct Request {
 pub struct Layout<'t> {
     qualifier: Qualifier<'t>,
     head: Vec<u8>,
-    claims: Settled<'t>,
+    claims: AddressMap<'t>,
     shortcut: Vec<u8>,
     pool: Pool,
     /// What the shortcut points at.
@@ -46,42 +46,42 @@ impl Contents for Layout<'_> {
         pool.size() + (head.len() + tables + shortcut.len() + main_name.len()) as u64
     }
 
-    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()> {
         let Layout { qualifier, head, claims, shortcut, pool, main_name, .. } = self;
         let slots_start = head.size() + (CLAIM_SIZE * claims.count()) as u64;
         let slots_end = slots_start + pool.slots_size() as u64;
         let pool_start = slots_end + shortcut.size();
-        drain(0, head)?;
+        write_at(0, head)?;
         let claim_at = |number: &usize| head.size() + (CLAIM_SIZE * number) as u64;
-        pour_items(claims.run_starts(), claim_at, slots_start, drain, |runs, out| {
+        write_items(claims.run_starts(), claim_at, slots_start, write_at, |runs, out| {
             claims.of_runs(runs).for_each(|claim| out.extend(claim_bytes(claim)))
         })?;
-        pool.write_slots(drain, slots_start)?;
-        drain(slots_end, shortcut)?;
-        pool.write(qualifier, drain, pool_start)?;
-        drain(pool_start + pool.size(), main_name)
+        pool.write_slots(write_at, slots_start)?;
+        write_at(slots_end, shortcut)?;
+        pool.write(qualifier, write_at, pool_start)?;
+        write_at(pool_start + pool.size(), main_name)
     }
 }
 
 pub fn lay_out<'t>(
     program: &Program<'_>,
-    facts: &'t UnitFacts,
+    info: &'t UnitInfo,
     table: &'t Table<'t>,
-    words: SpelledWords<'t>,
+    components: SpelledComponents<'t>,
     request: Request,
 ) -> Result<Layout<'t>> {
-    if facts.has_cross_references && !program.type_units().is_empty() && !request.exact {
+    if info.has_cross_references && !program.type_units().is_empty() && !request.exact {
         return Err(Error::new(
             Kind::Unfit(Obstacle::TypeUnitsBesideReferences),
             "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section, or use --format debug-names",
         ));
     }
-    let mut qualifier = Qualifier::new(table, words);
-    let main = main_function::find(table, &qualifier, &facts.languages);
+    let mut qualifier = Qualifier::new(table, components);
+    let main = main_function::find(table, &qualifier, &info.languages);
     let (version, warning) = match request.version {
         Some(version) => (version, None),
         None if request.exact => (IndexVersion::V9, None),
-        None => version::choose(program, facts, main.as_ref(), request.gdb_release),
+        None => version::choose(program, info, main.as_ref(), request.gdb_release),
     };
     qualifier.serve_only(version as u32);
     qualifier.hides_namesakes =
@@ -90,8 +90,8 @@ pub fn lay_out<'t>(
     let space = &program.space;
     let (claims, symbols) = rayon::join(
         || match request.exact {
-            true => addresses::as_gdb_writes(facts, space),
-            false => addresses::settled(facts, space, &space.allocated),
+            true => addresses::as_gdb_writes(info, space),
+            false => addresses::address_map(info, space, &space.allocated),
         },
         || symbols::collect(program, table, &qualifier, request.exact),
     );

@@ -8,11 +8,12 @@ use std::path::Path;
 use gimli::RunTimeEndian;
 use rayon::prelude::*;
 
-use crate::contents::{Chain, Contents};
-use crate::elf::{Bytes, Elf, Input};
-use crate::error::{Kind, Result, Shown, refuse};
+use crate::elf::{Elf, Input};
+use crate::error::{Kind, Printable, Result, refuse};
 use crate::format::debug_names::{self, Has, NameIndex};
 use crate::format::gdb_index::{self, GdbIndex, Listing};
+use crate::util::bytes::Bytes;
+use crate::util::contents::{Chain, Contents};
 
 /// The sections that hold a file's indexes. One that it lacks is empty.
 #[derive(Default)]
@@ -107,7 +108,7 @@ fn kind_name(listing: Listing) -> &'static str {
 fn write_gdb_index(index: &GdbIndex<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}, version {}", gdb_index::SECTION, index.version)?;
     if let Some((language, name)) = index.main {
-        writeln!(out, "Main function: {} ({language})", Shown(name))?;
+        writeln!(out, "Main function: {} ({language})", Printable(name))?;
     }
     writeln!(out, "Compile units: {}", index.units.len())?;
     for (number, [offset, size]) in index.units.iter().enumerate() {
@@ -126,7 +127,7 @@ fn write_gdb_index(index: &GdbIndex<'_>, out: &mut dyn Write) -> io::Result<()> 
     }
     writeln!(out, "Names: {} in {} slots", index.symbols.len(), index.slot_count)?;
     for symbol in &index.symbols {
-        write!(out, "  {}", Shown(symbol.name))?;
+        write!(out, "  {}", Printable(symbol.name))?;
         for (at, listing) in symbol.listings().enumerate() {
             let scope = if listing.is_static() { "static" } else { "global" };
             let before = if at == 0 { ':' } else { ',' };
@@ -138,7 +139,7 @@ fn write_gdb_index(index: &GdbIndex<'_>, out: &mut dyn Write) -> io::Result<()> 
 }
 
 fn write_debug_names(index: &NameIndex<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (section, augmentation) = (debug_names::SECTION, Shown(index.augmentation));
+    let (section, augmentation) = (debug_names::SECTION, Printable(index.augmentation));
     writeln!(out, "{section} at {:#x}, augmentation \"{augmentation}\"", index.offset)?;
     for (title, first, field, list) in [
         ("Compile units", 0, "offset", &index.compile_units),
@@ -153,7 +154,7 @@ fn write_debug_names(index: &NameIndex<'_>, out: &mut dyn Write) -> io::Result<(
     writeln!(out, "Names: {} in {} buckets", index.names.len(), index.buckets.len())?;
     for name in &index.names {
         match name.text {
-            Some(text) => writeln!(out, "  {}", Shown(text))?,
+            Some(text) => writeln!(out, "  {}", Printable(text))?,
             None => writeln!(out, "  (.debug_str at {:#x})", name.str_offset)?,
         }
         for entry in index.entries_of(name) {

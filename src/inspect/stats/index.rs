@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::TOP;
-use crate::contents::Contents;
 use crate::dwarf::Program;
 use crate::error::Result;
 use crate::format::{debug_names, gdb_index};
@@ -15,6 +14,7 @@ use crate::inspect::text;
 use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
 use crate::table::Kind;
+use crate::util::contents::Contents;
 use crate::{Format, Options};
 
 #[derive(Serialize)]

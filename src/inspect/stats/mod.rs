@@ -19,7 +19,7 @@ use crate::elf::{Elf, Input};
 use crate::error::{Result, refuse};
 use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
-use crate::scan::{Census, Effort, Facts, Tally, UnitFacts};
+use crate::scan::{Census, Effort, ScanOptions, Tally, UnitInfo};
 use crate::table::{Kind, Policy, Table};
 
 /// The length of each list of the largest things, of which there may be millions.
@@ -88,25 +88,25 @@ pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
     }
     let program = &Program::load(file, Some(path), &options.search)?;
     let indexes = index::stats(&dump::Sections::of(file)?, program, options)?;
-    let facts = Facts { census: true, definitions: true, ..EVERYWHERE };
+    let info = ScanOptions { census: true, definitions: true, ..EVERYWHERE };
     pipeline::with_table(
         program,
-        Wanted::new(facts, Policy::Complete),
+        Wanted::new(info, Policy::Complete),
         &mut Measures::start(),
-        |facts, table, _| {
-            let effort = |effort| facts.census.efforts.get(&effort).copied().unwrap_or_default();
+        |info, table, _| {
+            let effort = |effort| info.census.efforts.get(&effort).copied().unwrap_or_default();
             Ok(Stats {
                 file: path.to_string_lossy().into_owned(),
                 bytes: file.data.len() as u64,
                 sections: sections(file)?,
-                units: units(program, facts),
-                tags: tags(&facts.census),
+                units: units(program, info),
+                tags: tags(&info.census),
                 scan: ScanStats {
                     indexed: effort(Effort::Indexed),
                     stepped_over: effort(Effort::SteppedOver),
                     jumped_over: effort(Effort::JumpedOver),
                 },
-                repeated_types: repeated_types(table, &facts.census),
+                repeated_types: repeated_types(table, &info.census),
                 indexes,
             })
         },
@@ -131,12 +131,12 @@ fn sections(file: &Elf<'_>) -> Result<Vec<SectionStats>> {
     Ok(sections)
 }
 
-fn units(program: &Program<'_>, facts: &UnitFacts) -> Vec<UnitStats> {
+fn units(program: &Program<'_>, info: &UnitInfo) -> Vec<UnitStats> {
     let unit = |id| UnitStats {
-        source: text(&source(program, facts, id)),
+        source: text(&source(program, info, id)),
         offset: program.unit(id).offset,
-        bytes: facts.holder(program, id).size.into(),
-        dies: facts.census.units.get(&id).map_or(0, |tally| tally.dies),
+        bytes: info.holder(program, id).size.into(),
+        dies: info.census.units.get(&id).map_or(0, |tally| tally.dies),
     };
     let mut units: Vec<UnitStats> = program.unit_ids().map(unit).collect();
     units.sort_by_key(|unit| Reverse(unit.bytes));

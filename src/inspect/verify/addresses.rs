@@ -6,8 +6,8 @@ use hashbrown::HashMap;
 
 use super::findings::{Finding, Log};
 use super::units::Numbering;
-use crate::dwarf::{Claims, UnitId};
-use crate::table::addresses::{Claim, all_claims, first_claims, settled, tidy};
+use crate::addresses::{Claim, address_map, all_claims, first_claims, normalize};
+use crate::dwarf::{UnitId, UnitRanges};
 
 type Case = (Option<UnitId>, [u64; 2]);
 
@@ -24,7 +24,7 @@ fn report(log: &mut Log<'_>, label: &'static str, message: &str, cases: Vec<Case
 pub fn check(log: &mut Log<'_>, listed: &[(u32, Range<u64>)], numbering: &Numbering) {
     let mut listed: Vec<&(u32, Range<u64>)> = listed.iter().collect();
     listed.sort_by_key(|(_, range)| range.start);
-    let sections = tidy(&log.program.space.allocated, true);
+    let sections = normalize(&log.program.space.allocated, true);
     let is_allocated = |address: u64| has(&sections, address);
 
     let (mut misnumbered, mut stray, mut overlapping) = (Vec::new(), Vec::new(), Vec::new());
@@ -50,7 +50,7 @@ pub fn check(log: &mut Log<'_>, listed: &[(u32, Range<u64>)], numbering: &Number
     let message = "has ranges that overlap, so gdb 17 and later reject it";
     report(log, "overlap", message, overlapping);
 
-    let of_unit = |own: &[Claim]| Claims {
+    let of_unit = |own: &[Claim]| UnitRanges {
         unit: own[0].0,
         ranges: own.iter().map(|(_, range)| range.clone()).collect(),
     };
@@ -62,25 +62,25 @@ pub fn check(log: &mut Log<'_>, listed: &[(u32, Range<u64>)], numbering: &Number
 
 /// gdb finds the addresses of `.debug_names` in `.debug_aranges`.
 pub fn check_aranges(log: &mut Log<'_>) {
-    let lost = lost_code(log, &log.facts.aranges.sets);
+    let lost = lost_code(log, &log.info.aranges.sets);
     let message =
         "needs code in .debug_aranges that is not there, so gdb will find no source line for it";
     report(log, "address", message, lost);
 }
 
 /// The code that `listed` gives to no unit that claims it.
-fn lost_code(log: &Log<'_>, listed: &[Claims]) -> Vec<Case> {
+fn lost_code(log: &Log<'_>, listed: &[UnitRanges]) -> Vec<Case> {
     let space = &log.program.space;
     let listed = Vec::from_iter(first_claims(listed, space.starts_at_zero()).iter());
     // Where the linker has folded equal functions, each of their units is as right as the others.
     // A claim from zero is no such proof.
     let claims: HashMap<_, _> =
-        all_claims(log.facts).map(|own| (own.unit, tidy(&own.ranges, false))).collect();
+        all_claims(log.info).map(|own| (own.unit, normalize(&own.ranges, false))).collect();
     let is_claimant =
         |unit: UnitId, address: u64| claims.get(&unit).is_some_and(|own| has(own, address));
 
     let mut lost = Vec::new();
-    for (unit, range) in settled(log.facts, space, &space.code).iter() {
+    for (unit, range) in address_map(log.info, space, &space.code).iter() {
         let first = listed.partition_point(|(_, listed)| listed.end <= range.start);
         let mut at = range.start;
         for (owner, part) in listed[first..].iter().take_while(|(_, part)| part.start < range.end) {
@@ -94,7 +94,7 @@ fn lost_code(log: &Log<'_>, listed: &[Claims]) -> Vec<Case> {
     lost
 }
 
-/// Whether the address lies in one of some [`tidy`] ranges.
+/// Whether the address lies in one of some [normalized](normalize) ranges.
 fn has(ranges: &[Range<u64>], address: u64) -> bool {
     let at = ranges.partition_point(|range| range.end <= address);
     ranges.get(at).is_some_and(|range| range.contains(&address))

@@ -11,9 +11,9 @@ use crate::dwarf::{Program, UnitId};
 use crate::error::{Error, Result};
 use crate::format::gdb_index::Listing;
 use crate::inspect::text;
-use crate::lang::Style;
-use crate::scan::{DieRef, Flags, UnitFacts};
-use crate::table::{Entry, EntryNumber, Kind, NameId, Table, Word};
+use crate::names::Style;
+use crate::scan::{DieRef, Flags, UnitInfo};
+use crate::table::{Component, Entry, EntryNumber, Kind, NameId, Table};
 
 /// What an index says of one name.
 #[derive(Default)]
@@ -130,7 +130,7 @@ pub fn check(
     look_up: impl Fn(NameId, &mut Listed) + Sync,
 ) -> Result<()> {
     let importers: Vec<_> = log.program.units.iter().map(|_| OnceLock::new()).collect();
-    let judge = Judge { program: log.program, facts: log.facts, table, importers: &importers };
+    let judge = Judge { program: log.program, info: log.info, table, importers: &importers };
     let scopes: Vec<_> = table.names.iter().map(|_| OnceLock::new()).collect();
     let listings_of_scope = |scope: NameId| -> &[Listing] {
         scopes[scope.0 as usize].get_or_init(|| {
@@ -161,7 +161,7 @@ pub fn check(
 
 struct Judge<'a> {
     program: &'a Program<'a>,
-    facts: &'a UnitFacts,
+    info: &'a UnitInfo,
     table: &'a Table<'a>,
     /// For each partial unit, the whole units that import it, sorted.
     importers: &'a [OnceLock<Result<Vec<UnitId>>>],
@@ -182,7 +182,8 @@ impl Judge<'_> {
         report: &mut impl FnMut(Flaw, &Entry),
     ) -> Result<()> {
         if listed.is_misread
-            && let Some(entry) = self.table.entries(name).iter().find(|own| !own.is(Flags::STRAY))
+            && let Some(entry) =
+                self.table.entries(name).iter().find(|own| !own.is(Flags::MISSCOPED))
         {
             report(Flaw::Misread, entry);
         }
@@ -244,10 +245,10 @@ impl Judge<'_> {
         name: NameId,
         listings_of_scope: impl Fn(NameId) -> &'l [Listing],
     ) -> Result<Option<&Entry>> {
-        if self.table.word(name).style().separator().is_none() {
+        if self.table.component(name).style().separator().is_none() {
             return Ok(None);
         }
-        let entries = self.table.entries(name).iter().filter(|own| !own.is(Flags::STRAY));
+        let entries = self.table.entries(name).iter().filter(|own| !own.is(Flags::MISSCOPED));
         for scope in self.table.path(name).skip(1) {
             // Without an index, too, only the units that have the scope are loaded.
             let of_scope = self.table.entries(scope);
@@ -277,18 +278,20 @@ impl Judge<'_> {
 
     /// Whether gdb turns to an index to find the entry, and finds it without one.
     fn is_sought(&self, name: NameId, entry: &Entry) -> bool {
-        let word = self.table.word(name);
+        let component = self.table.component(name);
         match entry.tag() {
-            _ if entry.is(Flags::STRAY | Flags::RECOVERED) => false,
+            _ if entry.is(Flags::MISSCOPED | Flags::SCOPE_RECOVERED) => false,
             // The symbol table has the others.
-            _ if entry.is(Flags::LINKAGE) => matches!(word.style(), Style::Ada | Style::AdaEncoded),
+            _ if entry.is(Flags::LINKAGE) => {
+                matches!(component.style(), Style::Ada | Style::AdaEncoded)
+            }
             // A scoped one is found in its type.
             gimli::DW_TAG_enumerator => {
                 let scope =
                     self.table.name(name).parent().and_then(|id| self.table.entries(id).first());
                 scope.is_none_or(|scope| scope.tag() != gimli::DW_TAG_enumeration_type)
             }
-            _ => !is_invented(word, entry),
+            _ => !is_invented(component, entry),
         }
     }
 
@@ -313,7 +316,7 @@ impl Judge<'_> {
         if listings.is_empty() || entry.is(Flags::INLINE) {
             return Ok(false);
         }
-        if self.facts.holder(self.program, entry.die().unit).is_type() {
+        if self.info.holder(self.program, entry.die().unit).is_type() {
             // A unit that has a stub for the type brings the type unit with it.
             return Ok(of_stubs.iter().any(|&own| suits(own, entry)));
         }
@@ -325,11 +328,11 @@ impl Judge<'_> {
     /// If the entry lies in a partial unit, the units that import that.
     fn importers_of(&self, entry: &Entry) -> Result<&[UnitId]> {
         let holder = entry.die().unit;
-        if self.facts.is_partial.get(holder.index()) != Some(&true) {
+        if self.info.is_partial.get(holder.index()) != Some(&true) {
             return Ok(&[]);
         }
         let importers = self.importers[holder.index()].get_or_init(|| {
-            let mut all = self.facts.imports.all(holder, &self.program.budget)?;
+            let mut all = self.info.imports.all(holder, &self.program.budget)?;
             all.sort_unstable();
             Ok(all)
         });
@@ -362,9 +365,10 @@ impl Judge<'_> {
 
 /// Whether it is a type that LLVM makes up, for an array's index or for a conversion within a
 /// location. No program names these.
-pub fn is_invented(word: &Word<'_>, entry: &Entry) -> bool {
+pub fn is_invented(component: &Component<'_>, entry: &Entry) -> bool {
     entry.tag() == gimli::DW_TAG_base_type
-        && (word.written() == b"__ARRAY_SIZE_TYPE__" || word.written().starts_with(b"DW_ATE_"))
+        && (component.written() == b"__ARRAY_SIZE_TYPE__"
+            || component.written().starts_with(b"DW_ATE_"))
 }
 
 fn listings_of(sorted: &[Listing], unit: UnitId) -> &[Listing] {

@@ -13,8 +13,8 @@ use super::{addresses, start, structure};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
 use crate::format::gdb_index::{Arena, Listing, Qualifier, spell};
-use crate::lang::Dialect;
 use crate::limits::MAX_NESTING;
+use crate::names::Dialect;
 use crate::table::{Kind, NameId, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Result<()> {
@@ -37,7 +37,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
     };
     if index.producer == Producer::Gdb {
         let arena = Arena::new();
-        let qualifier = Qualifier::new(table, spell(&table.words, &arena));
+        let qualifier = Qualifier::new(table, spell(&table.components, &arena));
         let texts = index.names.par_iter().map(|name| name.text.unwrap_or_default());
         let names = Dictionary::new(table, &qualifier, texts);
         let listings =
@@ -67,7 +67,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
         ));
     }
     let lies_outside = |entry: &StoredEntry| {
-        let size = lists.holder(entry).map(|unit| log.facts.holder(log.program, unit).size);
+        let size = lists.holder(entry).map(|unit| log.info.holder(log.program, unit).size);
         size.is_some_and(|size| entry.die_offset >= size.into())
     };
     if !index.repels_lldb
@@ -138,7 +138,7 @@ impl<'a> Paths<'a> {
     fn look_up(&self, name: NameId, out: &mut Listed) {
         let (table, hash) = (self.table, |text: &[u8]| self.hasher.hash_one(text.trim_ascii_end()));
         let mut digests = vec![
-            self.digest(table.path(name).map(|id| hash(table.word(id).written()))),
+            self.digest(table.path(name).map(|id| hash(table.component(id).written()))),
             self.digest(table.path(name).map(|id| hash(table.spelled(id, Dialect::Gdb17)))),
         ];
         digests.dedup();

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::dwarf::{Program, UnitId};
-use crate::error::Shown;
+use crate::error::Printable;
 use crate::format::gdb_index::GdbRelease;
 use crate::inspect::{source, text};
-use crate::scan::UnitFacts;
+use crate::scan::UnitInfo;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -64,14 +64,14 @@ impl Display for Finding {
         }
         write!(f, "{}: ", self.label)?;
         self.section.iter().try_for_each(|section| write!(f, "{section} "))?;
-        write!(f, "{}", Shown(self.message.as_bytes()))?;
+        write!(f, "{}", Printable(self.message.as_bytes()))?;
         if self.count != 0 {
             write!(f, " ({})", self.count)?;
         }
         for Example { subject, source } in &self.examples {
             f.write_str("\n    ")?;
-            source.iter().try_for_each(|source| write!(f, "{}: ", Shown(source.as_bytes())))?;
-            write!(f, "{}", Shown(subject.as_bytes()))?;
+            source.iter().try_for_each(|source| write!(f, "{}: ", Printable(source.as_bytes())))?;
+            write!(f, "{}", Printable(subject.as_bytes()))?;
         }
         match self.count - self.examples.len() {
             0 => Ok(()),
@@ -83,7 +83,7 @@ impl Display for Finding {
 /// Collects the findings on one section.
 pub struct Log<'a> {
     pub program: &'a Program<'a>,
-    pub facts: &'a UnitFacts,
+    pub info: &'a UnitInfo,
     pub section: &'static str,
     pub max_examples: usize,
     pub gdb_release: Option<GdbRelease>,
@@ -114,7 +114,7 @@ impl Log<'_> {
         chosen.sort_by_key(|&(_, case)| case.0);
         let example = |(_, (unit, case)): (usize, &(Option<UnitId>, T))| Example {
             subject: describe(case),
-            source: unit.map(|unit| text(&source(self.program, self.facts, unit))),
+            source: unit.map(|unit| text(&source(self.program, self.info, unit))),
         };
         let examples = chosen.into_iter().map(example).collect();
         self.add(Finding { count: cases.len(), examples, ..finding });

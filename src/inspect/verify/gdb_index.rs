@@ -7,23 +7,23 @@ use super::spelled::Dictionary;
 use super::{GDB_INDEX, addresses, coverage, start, units};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
-use crate::error::{Result, Shown};
+use crate::error::{Printable, Result};
 use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot, spell};
 use crate::inspect::text;
 use crate::table::Table;
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &GdbIndex<'_>) -> Result<()> {
     let arena = Arena::new();
-    let mut qualifier = Qualifier::new(table, spell(&table.words, &arena));
+    let mut qualifier = Qualifier::new(table, spell(&table.components, &arena));
     qualifier.serve_only(index.version);
-    let main = gdb_index::find_main(table, &qualifier, &log.facts.languages);
+    let main = gdb_index::find_main(table, &qualifier, &log.info.languages);
     qualifier.hides_namesakes = gdb_index::must_hide_namesakes(index.version, main.as_ref());
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
     }
     let has_type_units = !log.program.type_units().is_empty();
-    if has_type_units && log.facts.has_cross_references {
+    if has_type_units && log.info.has_cross_references {
         let message = "makes gdb 13 to 16 crash, as any does where type units meet references between units; remove it";
         log.add(Finding::fault("crash", message));
     }
@@ -67,7 +67,7 @@ fn common_file(log: &mut Log<'_>, supplement: &Supplement) -> Result<()> {
     } else {
         return Ok(());
     };
-    let path = Shown::path(&supplement.path);
+    let path = Printable::path(&supplement.path);
     log.add(Finding::fault("common", format_args!("{flaw} the dwz common file {path}")));
     Ok(())
 }

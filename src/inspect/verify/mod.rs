@@ -28,13 +28,13 @@ use crate::format::debug_names::{NameIndex, Producer};
 use crate::format::gdb_index::{GdbIndex, GdbRelease};
 use crate::pipeline::{self, Wanted};
 use crate::report::Measures;
-use crate::scan::{Audience, Facts};
+use crate::scan::{Consumer, ScanOptions};
 use crate::table::{Policy, Table};
 use crate::{Options, Outcome, Report, format};
 
 const GDB_INDEX: &str = format::gdb_index::SECTION;
 const DEBUG_NAMES: &str = format::debug_names::SECTION;
-const FOR_GDB: Facts = Facts { definitions: true, labels: true, ..EVERYWHERE };
+const FOR_GDB: ScanOptions = ScanOptions { definitions: true, labels: true, ..EVERYWHERE };
 
 /// The findings on one file. Each has up to `max_examples`.
 pub fn verify(
@@ -45,7 +45,7 @@ pub fn verify(
     let file = &Input::open_to_inspect(path)?.elf;
     let (gdb_index, debug_names) = (file.find(GDB_INDEX), file.find(DEBUG_NAMES));
     if gdb_index.or(debug_names).is_none() {
-        return Ok(match pipeline::reason_to_pass_over(file, options) {
+        return Ok(match pipeline::reason_to_skip(file, options) {
             Some(outcome) => (Report::new(outcome), Vec::new()),
             None => {
                 let finding = Finding::fault("absent", "there is no index; run dwindex add-index");
@@ -101,8 +101,8 @@ impl Verifier<'_> {
             self.findings.push(relocatable().in_section(GDB_INDEX));
         }
         // Only gdb 12 and older are sure to find what LTO has inlined, and they ignore version 9.
-        let facts = Facts { lto_copies: index.version < 9, ..FOR_GDB };
-        self.check(GDB_INDEX, facts, |log, table| {
+        let info = ScanOptions { lto_copies: index.version < 9, ..FOR_GDB };
+        self.check(GDB_INDEX, info, |log, table| {
             if dwarf::is_supplement(file) {
                 units::of_gdb_index(log, &index);
                 return Ok(());
@@ -127,20 +127,24 @@ impl Verifier<'_> {
                 .check(DEBUG_NAMES, FOR_GDB, |log, table| debug_names::check(log, table, index));
         }
         self.program.load_locations(self.file)?;
-        self.check(DEBUG_NAMES, Facts { audience: Audience::Lldb, ..EVERYWHERE }, |log, table| {
-            if !is_hidden_from_gdb {
-                standard::note_gdbs_view(log, &tables);
-            }
-            standard::check(log, table, &tables);
-            Ok(())
-        })
+        self.check(
+            DEBUG_NAMES,
+            ScanOptions { consumer: Consumer::Lldb, ..EVERYWHERE },
+            |log, table| {
+                if !is_hidden_from_gdb {
+                    standard::note_gdbs_view(log, &tables);
+                }
+                standard::check(log, table, &tables);
+                Ok(())
+            },
+        )
     }
 
-    /// Scans the DWARF for the entries that `facts` asks for, and lets `work` judge by them.
+    /// Scans the DWARF for the entries that `info` asks for, and lets `work` judge by them.
     fn check(
         &mut self,
         section: &'static str,
-        facts: Facts,
+        info: ScanOptions,
         work: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
     ) -> Result<()> {
         let Verifier {
@@ -151,9 +155,9 @@ impl Verifier<'_> {
             ref mut findings,
             ..
         } = *self;
-        let wanted = Wanted::new(facts, Policy::Complete);
-        pipeline::with_table(program, wanted, measures, |facts, table, _| {
-            work(&mut Log { program, facts, section, max_examples, gdb_release, findings }, table)
+        let wanted = Wanted::new(info, Policy::Complete);
+        pipeline::with_table(program, wanted, measures, |info, table, _| {
+            work(&mut Log { program, info, section, max_examples, gdb_release, findings }, table)
         })?;
         measures.end_stage("verify");
         Ok(())

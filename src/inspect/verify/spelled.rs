@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::coverage::Listed;
 use crate::format::gdb_index::{Digest, Listing, Qualified, Qualifier};
-use crate::lang::{Dialect, Style};
+use crate::names::{Dialect, Style};
 use crate::table::{NameId, Table};
 
 pub struct Dictionary<'a> {
@@ -38,10 +38,10 @@ impl<'a> Dictionary<'a> {
         listings: impl Fn(usize) -> I,
         out: &mut Listed,
     ) {
-        let word = self.table.word(name);
+        let component = self.table.component(name);
         // Ada's second spelling serves only `info types`.
         let older = (self.qualifier.at(name).differing())
-            .filter(|&dialect| word.style() == Style::Cpp && dialect != Dialect::Untemplated);
+            .filter(|&dialect| component.style() == Style::Cpp && dialect != Dialect::Untemplated);
         for dialect in [Dialect::Gdb17].into_iter().chain(older) {
             let mut found = self.find(&self.qualifier.whole(name, dialect)).peekable();
             out.lacks_a_spelling |= found.peek().is_none();
@@ -52,7 +52,7 @@ impl<'a> Dictionary<'a> {
         }
         // gdb knows `long unsigned int` whatever an index says.
         if self.table.entries(name).iter().all(|entry| entry.tag() == gimli::DW_TAG_base_type) {
-            let written = word.written();
+            let written = component.written();
             out.listings
                 .extend(self.find_text(Digest::of(written).hash, written).flat_map(&listings));
             out.lacks_a_spelling = false;
@@ -70,7 +70,8 @@ impl<'a> Dictionary<'a> {
 
     /// Whether the name has a scope, of which the index knows nothing.
     pub fn lacks_scope_of(&self, name: NameId) -> bool {
-        let parent = self.table.word(name).style().separator().and(self.table.name(name).parent());
+        let parent =
+            self.table.component(name).style().separator().and(self.table.name(name).parent());
         let is_absent = |dialect| {
             let scope =
                 (self.qualifier.at(name).prefixes(dialect).last().map(|prefix| prefix.name))
@@ -78,7 +79,7 @@ impl<'a> Dictionary<'a> {
             scope.is_some_and(|scope| self.find(&scope).next().is_none())
         };
         // gdb splits an Ada name by itself.
-        !matches!(self.table.word(name).style(), Style::Ada | Style::AdaEncoded)
+        !matches!(self.table.component(name).style(), Style::Ada | Style::AdaEncoded)
             && [Dialect::Gdb17, Dialect::Gdb15, Dialect::Gdb10].into_iter().all(is_absent)
     }
 

@@ -12,7 +12,7 @@ use super::structure;
 use super::units::{self, Lists, Starts};
 use crate::dwarf::UnitId;
 use crate::format::debug_names::NameIndex;
-use crate::scan::{Flags, UnitFacts};
+use crate::scan::{Flags, UnitInfo};
 use crate::table::{Entry, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
@@ -43,10 +43,12 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
             && stored.binary_search(&(unit, entry.die().offset.into(), digest)).is_err()
     };
     let missing = table.name_ids().flat_map_iter(|name| {
-        let digest = hasher.hash_one(table.word(name).written());
-        let entries = table.entries(name).iter().flat_map(|entry| one_by_one(entry, log.facts));
+        let digest = hasher.hash_one(table.component(name).written());
+        let entries = table.entries(name).iter().flat_map(|entry| one_by_one(entry, log.info));
         entries
-            .filter(move |entry| is_missing(entry, digest) && !is_invented(table.word(name), entry))
+            .filter(move |entry| {
+                is_missing(entry, digest) && !is_invented(table.component(name), entry)
+            })
             .map(move |entry| Case::new(name, &entry))
     });
     let missing = missing.collect();
@@ -57,15 +59,15 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     let report = if indexes.len() > 1 { Finding::note } else { Finding::fault };
     let message = "lists units in which lldb then misses inlined methods or constants; add-index --format lldb leaves them out";
     let finding = report("inlined", message);
-    let harmed = listed.into_iter().filter(|&unit| log.facts.is_left_to_lldb(unit));
+    let harmed = listed.into_iter().filter(|&unit| log.info.is_left_to_lldb(unit));
     let cases = harmed.map(|unit| (Some(unit), log.program.unit(unit).offset)).collect();
     log.add_cases(finding, cases, |offset| format!("the unit at {offset:#x}"));
 }
 
 /// An entry for each DIE that `entry` stands for.
-fn one_by_one(entry: &Entry, facts: &UnitFacts) -> impl Iterator<Item = Entry> {
+fn one_by_one(entry: &Entry, info: &UnitInfo) -> impl Iterator<Item = Entry> {
     let is_many = entry.is(Flags::INLINED);
-    let offsets = if is_many { facts.inlined.offsets(entry.die()) } else { &[] };
+    let offsets = if is_many { info.inlined.offsets(entry.die()) } else { &[] };
     offsets.iter().map(|&offset| entry.copy_at(offset)).chain((!is_many).then_some(*entry))
 }
 

@@ -1,15 +1,15 @@
 //! Checks that an index leads gdb to the function in which the program starts.
 
 use super::findings::{Finding, Log};
-use crate::error::Shown;
+use crate::error::Printable;
 use crate::format::debug_names::{Has, NameIndex, StoredEntry};
 use crate::format::gdb_index::{self, GdbIndex, Harm, MainFunction, is_namesake_of_main};
 use crate::inspect::text;
-use crate::lang::{self, Style};
+use crate::names::{self, Style};
 
 pub fn check_gdb_index(log: &mut Log<'_>, index: &GdbIndex<'_>, main: Option<&MainFunction>) {
     if index.version < 9 {
-        let harms = Vec::from_iter(gdb_index::harms_of_version_8(log.program, log.facts, main));
+        let harms = Vec::from_iter(gdb_index::harms_of_version_8(log.program, log.info, main));
         if main.is_some() && harms.is_empty() && gdb_index::old_release(log.gdb_release).is_none() {
             let message = "is too old to name the program's start, so gdb 15 and later may miss a name at their first lookup; index the file again";
             log.add(Finding::note("version", message));
@@ -18,7 +18,7 @@ pub fn check_gdb_index(log: &mut Log<'_>, index: &GdbIndex<'_>, main: Option<&Ma
     } else if let Some(main) = main
         && index.main.is_none_or(|(_, name)| name != main.name)
     {
-        let start = Shown(&main.name);
+        let start = Printable(&main.name);
         log.add(Finding::fault(
             "start",
             format_args!("does not say that the program starts in {start}"),
@@ -38,7 +38,7 @@ pub fn check_gdb_index(log: &mut Log<'_>, index: &GdbIndex<'_>, main: Option<&Ma
 /// gdb seeks `main` among the entries of C++ without a look at their parents.
 pub fn check_debug_names(log: &mut Log<'_>, index: &NameIndex<'_>) {
     let is_namesake = |entry: &StoredEntry| {
-        entry.has.contains(Has::PARENT) && lang::rules(entry.language).style == Style::Cpp
+        entry.has.contains(Has::PARENT) && names::rules(entry.language).style == Style::Cpp
     };
     let mut mains = index.names.iter().filter(|name| name.text == Some(b"main"));
     if mains.any(|name| index.entries_of(name).iter().any(is_namesake)) {
@@ -58,7 +58,7 @@ fn too_old(harm: Harm<'_>) -> Finding {
         Harm::WrongStart(main) => {
             let message = format_args!(
                 "is too old to say that the program starts in {}, so gdb may start in another function or language",
-                Shown(&main.name)
+                Printable(&main.name)
             );
             Finding::note("version", message)
         }

@@ -32,7 +32,7 @@ impl Starts {
                 .map(|(id, unit)| (unit.offset, id))
                 .collect()
         };
-        let signatures = log.facts.foreign.iter().map(|unit| unit.signature.0);
+        let signatures = log.info.foreign.iter().map(|unit| unit.signature.0);
         let ids = (log.program.units.len() as u32..).map(UnitId);
         Starts {
             compile_units: units(false),
@@ -44,7 +44,7 @@ impl Starts {
     /// The unit that stands for all copies of `id`.
     pub fn representative(&self, log: &Log<'_>, id: UnitId) -> UnitId {
         let foreign = id.index().checked_sub(log.program.units.len());
-        foreign.map_or(id, |at| self.foreign_units[&log.facts.foreign[at].signature.0])
+        foreign.map_or(id, |at| self.foreign_units[&log.info.foreign[at].signature.0])
     }
 }
 

@@ -9,8 +9,8 @@ use gimli::constants::*;
 use super::functions::is_inline;
 use super::{Context, Extent, Home, Owner, Walker};
 use crate::error::Result;
-use crate::lang::Style;
-use crate::scan::Audience;
+use crate::names::Style;
+use crate::scan::Consumer;
 use crate::scan::abbrev::Abbrev;
 use crate::scan::attrs::{Attrs, Slot};
 use crate::scan::describe::{Description, Subject, describe};
@@ -76,7 +76,7 @@ impl<'a> Walker<'a, '_> {
     /// that is listed there.
     fn wants_addresses(&self, tag: DwTag) -> bool {
         tag != DW_TAG_variable
-            || self.units.facts.audience != Audience::Both
+            || self.units.facts.consumer != Consumer::Both
             || self.rules.seeks_data
     }
 

@@ -5,12 +5,12 @@
 //! The other is a structure that has only a linkage name, as in `typedef struct {...} T`.
 
 use super::Walker;
-use crate::cache::prefetch;
 use crate::error::Result;
-use crate::lang::Style;
+use crate::names::Style;
 use crate::scan::entry::{Entry, EntryId, Flags};
 use crate::scan::role::is_structure;
 use crate::scan::strings::Str;
+use crate::util::prefetch::prefetch;
 
 impl<'a> Walker<'a, '_> {
     #[inline(always)]
@@ -43,7 +43,7 @@ impl<'a> Walker<'a, '_> {
                 self.out.push(Entry { name, style: Style::Verbatim, parent: None, flags, ..entry });
             }
             if is_label && (entry.parent.is_some() || !self.out.origins_of(id).is_empty()) {
-                self.out.push(Entry { parent: None, flags: flags | Flags::STRAY, ..entry });
+                self.out.push(Entry { parent: None, flags: flags | Flags::MISSCOPED, ..entry });
             }
         }
         Ok(())

@@ -20,11 +20,11 @@ use gimli::constants::*;
 
 use self::entries::place;
 pub use self::repeats::Repeats;
-use super::Audience;
+use super::Consumer;
 use super::abbrev::Abbrev;
 use super::attrs::{Attrs, Slot, Value};
 use super::cursor::truncated;
-use super::entry::{DieRef, Entry, EntryId, Findings, Flags, Scope, Text};
+use super::entry::{DieRef, Entry, EntryId, Flags, Scope, Text, UnitEntries};
 use super::mold::{Cast, Molds};
 use super::reader::Reader;
 use super::role::{Role, is_function, is_structure};
@@ -32,8 +32,8 @@ use super::strings::Str;
 use super::units::Units;
 use crate::dwarf::text_digest;
 use crate::error::{Result, refuse};
-use crate::lang::{Rules, Style};
 use crate::limits::MAX_NESTING;
+use crate::names::{Rules, Style};
 
 /// How much of a unit is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub fn walk(
     rules: &'static Rules,
     extent: Extent,
     repeats: Option<&mut Repeats>,
-    out: &mut Findings,
+    out: &mut UnitEntries,
 ) -> Result<()> {
     let owner = reader.skeleton.unwrap_or(reader);
     let root = reader.unit.header_size as usize;
@@ -62,7 +62,7 @@ pub fn walk(
     })();
     let unit_file = unit_file.map_err(|error| reader.locate(error, root))?;
     let wants_definitions = units.facts.definitions && extent != Extent::Scopes;
-    let keeps_functions = units.facts.audience == Audience::Both && extent != Extent::Scopes;
+    let keeps_functions = units.facts.consumer == Consumer::Both && extent != Extent::Scopes;
     let has_short_ways = units.program.fast_paths
         && units.facts.sought.is_none()
         && !rules.nested_functions
@@ -100,7 +100,7 @@ struct Walker<'a, 'p> {
     rules: &'static Rules,
     extent: Extent,
     wants_definitions: bool,
-    /// Whether to fill [`Findings::functions`].
+    /// Whether to fill [`UnitEntries::functions`].
     keeps_functions: bool,
     /// The digest of the unit's own source file.
     unit_file: u64,
@@ -115,14 +115,14 @@ struct Walker<'a, 'p> {
     repeats: Option<&'a mut Repeats>,
     /// Where the last run of enumerators ends.
     run_end: usize,
-    out: &'a mut Findings,
+    out: &'a mut UnitEntries,
 }
 
 /// Where entries belong.
 #[derive(Clone, Default)]
 struct Home {
     parent: Option<EntryId>,
-    /// Without a parent, the part of [`Findings::origins`] that may still give one.
+    /// Without a parent, the part of [`UnitEntries::origins`] that may still give one.
     origins: Range<u32>,
 }
 
@@ -130,7 +130,7 @@ struct Home {
 #[derive(Clone, Default)]
 struct Context {
     home: Home,
-    /// The innermost of [`Findings::scopes`].
+    /// The innermost of [`UnitEntries::scopes`].
     scope: Option<u32>,
     depth: usize,
     /// What else tells definitions here apart: an enumeration's file and line, which its

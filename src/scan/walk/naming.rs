@@ -5,7 +5,7 @@ use gimli::constants::*;
 use super::{Context, Extent, Walker};
 use crate::dwarf::text_digest;
 use crate::error::Result;
-use crate::lang::{Style, ada, cpp};
+use crate::names::{Style, ada, cpp};
 use crate::scan::Sought;
 use crate::scan::abbrev::Abbrev;
 use crate::scan::attrs::{Attrs, Slot};
@@ -144,7 +144,12 @@ impl<'a> Walker<'a, '_> {
         let text = |name| self.out.text(name, self.reader);
         if let Some(doubled) = ada::doubled_name(text(scope.name)?, text(entry.name)?) {
             let name = self.copy(&doubled)?;
-            self.out.push(Entry { name, parent: None, flags: entry.flags | Flags::STRAY, ..entry });
+            self.out.push(Entry {
+                name,
+                parent: None,
+                flags: entry.flags | Flags::MISSCOPED,
+                ..entry
+            });
         }
         Ok(())
     }

@@ -5,9 +5,9 @@
 //! for the program's language. Each name is a cache miss, so a unit's are looked at together.
 
 use super::{Context, Walker};
-use crate::cache::prefetch;
-use crate::lang::Style;
+use crate::names::Style;
 use crate::scan::entry::EntryId;
+use crate::util::prefetch::prefetch;
 
 /// A name with no `<` this early is taken to have none.
 const LONGEST_STEM: usize = 256;

@@ -17,10 +17,10 @@ pub const CODES: &[DwLang] = &[
 
 pub const RULES: Rules = Rules { style: Style::C, has_scopes: false, ..PLAIN };
 
-pub fn respell(name: &[u8]) -> Option<Spellings> {
+pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
     if memchr::memchr(b' ', name).is_none() && name != b"signed" && name != b"unsigned" {
         return None;
     }
     // gdb 12 and older look for `long int` as it is written.
-    Some(Spellings { gdb10: Older::AsWritten, ..cpp::respell(name)? })
+    Some(Spellings { gdb10: Older::AsWritten, ..cpp::canonicalize(name)? })
 }

@@ -45,7 +45,7 @@ pub fn without_dots(name: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Before gdb 17, `info types pck.p` searches the index for the name as Ada source spells it.
-pub fn respell(name: &[u8]) -> Option<Spellings> {
+pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
     let cleaned = clean(name)?;
     let mut dotted = Vec::new();
     let mut rest = &cleaned[..];

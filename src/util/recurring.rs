@@ -6,13 +6,13 @@ use hashbrown::{HashMap, HashSet};
 
 /// Keeps the value of the newest key, and those that had to be made again. So in whatever order the
 /// keys come, no value is made more than twice.
-pub struct Recurring<K, V> {
+pub struct RecurringCache<K, V> {
     values: HashMap<K, V>,
     seen: HashSet<K>,
     newest: Option<K>,
 }
 
-impl<K: Copy + Eq + Hash, V> Recurring<K, V> {
+impl<K: Copy + Eq + Hash, V> RecurringCache<K, V> {
     pub fn get(&mut self, key: K, make: impl FnOnce() -> V) -> &mut V {
         if self.seen.insert(key)
             && let Some(older) = self.newest.replace(key)
@@ -23,9 +23,9 @@ impl<K: Copy + Eq + Hash, V> Recurring<K, V> {
     }
 }
 
-impl<K, V> Default for Recurring<K, V> {
+impl<K, V> Default for RecurringCache<K, V> {
     fn default() -> Self {
-        Recurring { values: HashMap::new(), seen: HashSet::new(), newest: None }
+        RecurringCache { values: HashMap::new(), seen: HashSet::new(), newest: None }
     }
 }
 
@@ -42,7 +42,7 @@ mod tests {
 
         #[test]
         fn no_value_is_made_thrice_and_only_one_is_kept_in_vain(keys in vec(0..20usize, 0..60)) {
-            let (mut cache, mut made) = (Recurring::default(), [0; 20]);
+            let (mut cache, mut made) = (RecurringCache::default(), [0; 20]);
             for key in keys {
                 let value = *cache.get(key, || {
                     made[key] += 1;

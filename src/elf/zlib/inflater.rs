@@ -7,13 +7,13 @@ use foldhash::quality::RandomState;
 use libdeflater::Decompressor;
 
 use super::block::next_block;
-use crate::elf::Buffer;
+use crate::util::bytes::Buffer;
 
 /// How far back a block can copy from.
 pub const WINDOW: usize = 32 << 10;
 
 /// Corrects the `guess` at what some `blocks` inflate to, given their true `window`.
-pub fn mend(
+pub fn reinflate(
     mut guess: &mut [u8],
     mut window: Vec<u8>,
     mut blocks: Range<usize>,

@@ -10,31 +10,32 @@ use gimli::{Reader, RunTimeEndian};
 
 use super::sections::Slice;
 use super::{Origin, Sections, Unit, UnitId, supplement, unit};
-use crate::elf::{Bytes, Elf, Relay, Stream};
+use crate::elf::{Elf, InOrder, Stream};
 use crate::error::Result;
+use crate::util::bytes::Bytes;
 
 /// Whether units of this `total` size can be scanned while packed, and so must be taken in their
 /// order. One that makes up much of them is better taken first, and would gain nothing here.
-pub fn could_be_packed(total: u64, largest: u64) -> bool {
+pub fn could_be_streamed(total: u64, largest: u64) -> bool {
     total >= 32 << 20 && largest <= total / 4
 }
 
-pub struct Packed<'a> {
+pub struct StreamedInfo<'a> {
     file: Elf<'a>,
 }
 
-impl<'a> Packed<'a> {
+impl<'a> StreamedInfo<'a> {
     /// The choice only has a say in the speed.
-    pub(super) fn if_worth_it(file: &Elf<'a>) -> Option<Packed<'a>> {
+    pub(super) fn if_worth_it(file: &Elf<'a>) -> Option<StreamedInfo<'a>> {
         let stream = file.stream_of(".debug_info")?;
         // The scan cannot start before the strings are inflated, and other threads wait for that.
         let idle = (rayon::current_num_threads() - 1) * file.stored(".debug_str").len();
-        let is_worth_it = could_be_packed(stream.size as u64, 0)
+        let is_worth_it = could_be_streamed(stream.size as u64, 0)
             && stream.bytes.len() / 8 >= idle
             && file.find(".debug_types").is_none()
             && !supplement::is_supplement(file)
             && !seems_to_link_units(&file.contents_of(".debug_abbrev").ok()?);
-        is_worth_it.then(|| Packed { file: file.clone() })
+        is_worth_it.then(|| StreamedInfo { file: file.clone() })
     }
 
     pub(super) fn inflate(&self) -> Result<Bytes<'a>> {
@@ -46,7 +47,7 @@ impl<'a> Packed<'a> {
         self.file.stream_of(".debug_info").map_or(0, |stream| stream.size)
     }
 
-    /// How many workers [`Packed::for_each_unit`] can use.
+    /// How many workers [`StreamedInfo::for_each_unit`] can use.
     pub fn threads(&self) -> usize {
         self.file.stream_of(".debug_info").map_or(0, Stream::threads).max(1)
     }
@@ -57,14 +58,14 @@ impl<'a> Packed<'a> {
         workers: &mut [W],
         work: impl Fn(&mut W, UnitId, Unit, &[u8]) -> Option<()> + Sync,
     ) -> Option<Vec<Unit>> {
-        let each = |worker: &mut W, cut: Cut, piece: &[u8]| {
+        let each = |worker: &mut W, cut: PieceUnits, piece: &[u8]| {
             cut.units(piece).try_for_each(|(id, unit, bytes)| work(worker, id, unit, bytes))
         };
         let stream = self.file.stream_of(".debug_info")?;
-        let cutter = Cutter::new(self.file.byte_order(), stream.size as u64);
-        let cutter = stream.for_each_piece(workers, cutter, each)?;
+        let splitter = UnitSplitter::new(self.file.byte_order(), stream.size as u64);
+        let splitter = stream.for_each_piece(workers, splitter, each)?;
         self.file.stored(".debug_info").set_aside();
-        cutter.pending.is_empty().then_some(cutter.units)
+        splitter.pending.is_empty().then_some(splitter.units)
     }
 }
 
@@ -88,7 +89,7 @@ fn seems_to_link_units(abbrev: &[u8]) -> bool {
 }
 
 /// Finds the units in pieces that end anywhere.
-struct Cutter {
+struct UnitSplitter {
     endian: RunTimeEndian,
     /// The section's size.
     total: u64,
@@ -98,7 +99,7 @@ struct Cutter {
 }
 
 /// The units that end in one piece.
-struct Cut {
+struct PieceUnits {
     first: UnitId,
     units: Vec<Unit>,
     /// The bytes of the first, if it started in an earlier piece.
@@ -107,7 +108,7 @@ struct Cut {
     whole: Range<usize>,
 }
 
-impl Cut {
+impl PieceUnits {
     fn units<'b>(&'b self, piece: &'b [u8]) -> impl Iterator<Item = (UnitId, Unit, &'b [u8])> {
         let mut places = [&self.joined, &piece[self.whole.clone()]];
         (self.first.0..).zip(&self.units).map_while(move |(id, &unit)| {
@@ -118,10 +119,10 @@ impl Cut {
     }
 }
 
-impl Relay for Cutter {
-    type Note = Cut;
+impl InOrder for UnitSplitter {
+    type Note = PieceUnits;
 
-    fn pass(&mut self, piece: &[u8]) -> Option<Cut> {
+    fn pass(&mut self, piece: &[u8]) -> Option<PieceUnits> {
         let (mut rest, mut joined) = (piece, Vec::new());
         while !self.pending.is_empty() && !rest.is_empty() {
             let missing = self.unit_size(&self.pending)? - self.pending.len();
@@ -137,20 +138,25 @@ impl Relay for Cutter {
         let first = self.units.len();
         self.list(&joined)?;
         self.list(&piece[whole.clone()])?;
-        Some(Cut { first: UnitId(first as u32), units: self.units[first..].into(), joined, whole })
+        Some(PieceUnits {
+            first: UnitId(first as u32),
+            units: self.units[first..].into(),
+            joined,
+            whole,
+        })
     }
 }
 
-impl Cutter {
-    fn new(endian: RunTimeEndian, total: u64) -> Cutter {
-        Cutter { endian, total, units: Vec::new(), pending: Vec::new() }
+impl UnitSplitter {
+    fn new(endian: RunTimeEndian, total: u64) -> UnitSplitter {
+        UnitSplitter { endian, total, units: Vec::new(), pending: Vec::new() }
     }
 
     /// Of the unit that starts with `bytes`. If they are too few to tell, one more than they are.
     fn unit_size(&self, bytes: &[u8]) -> Option<usize> {
         match Slice::new(bytes, self.endian).read_initial_length() {
             Ok((length, format)) => (length.checked_add(format.initial_length_size().into()))
-                .filter(|&size| could_be_packed(self.total, size as u64)),
+                .filter(|&size| could_be_streamed(self.total, size as u64)),
             Err(gimli::Error::UnexpectedEof(_)) => Some(bytes.len() + 1),
             Err(_) => None,
         }
@@ -205,18 +211,18 @@ mod tests {
         ) {
             let endian = if is_big { RunTimeEndian::Big } else { RunTimeEndian::Little };
             let units = Vec::from_iter(shapes.into_iter().map(|shape| unit_of(endian, shape)));
-            let (section, mut cutter, mut found) = (units.concat(), Cutter::new(endian, u64::MAX), Vec::new());
+            let (section, mut splitter, mut found) = (units.concat(), UnitSplitter::new(endian, u64::MAX), Vec::new());
             let (mut rest, mut lengths) = (&section[..], lengths.into_iter().cycle());
             while !rest.is_empty() {
                 let piece = rest.split_off(..lengths.next().unwrap().min(rest.len())).unwrap();
-                for (id, unit, bytes) in cutter.pass(piece).unwrap().units(piece) {
+                for (id, unit, bytes) in splitter.pass(piece).unwrap().units(piece) {
                     prop_assert_eq!(id.index(), found.len());
                     prop_assert_eq!(bytes, &section[unit.offset as usize..unit.end() as usize]);
                     found.push(bytes.to_vec());
                 }
             }
-            prop_assert!(cutter.pending.is_empty());
-            prop_assert_eq!((cutter.units.len(), found), (units.len(), units));
+            prop_assert!(splitter.pending.is_empty());
+            prop_assert_eq!((splitter.units.len(), found), (units.len(), units));
         }
     }
 

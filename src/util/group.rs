@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::cache::prefetch;
+use crate::util::prefetch::prefetch;
 
 /// A list's items, divided into groups of equal ones.
 ///

@@ -85,12 +85,12 @@ impl Style {
     }
 
     /// gdb's spellings of one local name, or `None` if all take it as written.
-    pub fn respell<'n>(self, name: &'n [u8], memo: &mut cpp::Memo<'n>) -> Option<Spellings> {
+    pub fn canonicalize<'n>(self, name: &'n [u8], memo: &mut cpp::Memo<'n>) -> Option<Spellings> {
         match self {
             Style::Verbatim | Style::Colons | Style::Dots => None,
-            Style::C => c::respell(name),
-            Style::Cpp => cpp::respell_with(name, memo),
-            Style::AdaEncoded => ada::respell(name),
+            Style::C => c::canonicalize(name),
+            Style::Cpp => cpp::canonicalize_with(name, memo),
+            Style::AdaEncoded => ada::canonicalize(name),
             Style::Ada => ada::without_dots(name).map(Spellings::same_in_all),
         }
     }

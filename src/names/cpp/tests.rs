@@ -1,10 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::lang::Dialect;
+use crate::names::Dialect;
 
 fn spelled(name: &str, dialect: Dialect) -> String {
-    let spellings = respell(name.as_bytes());
+    let spellings = canonicalize(name.as_bytes());
     let text = spellings.as_ref().map_or(name.as_bytes(), |all| all.get(dialect, name.as_bytes()));
     String::from_utf8(text.to_vec()).unwrap()
 }
@@ -63,10 +63,10 @@ fn an_operator_keeps_its_own_angle_brackets() {
 #[test]
 fn endless_nesting_leaves_a_name_as_written() {
     for opening in ["A<", "A<(", "A<void(*)(", "A<int(*", "operator ", "A<&", "int[(", "A<&x[("] {
-        assert!(respell(opening.repeat(5000).as_bytes()).is_none());
+        assert!(canonicalize(opening.repeat(5000).as_bytes()).is_none());
     }
     let conversions = "operator A B<'<'>::".repeat(5000) + &">::*".repeat(5000);
-    assert!(respell(conversions.as_bytes()).is_none());
+    assert!(canonicalize(conversions.as_bytes()).is_none());
 }
 
 fn type_name() -> impl Strategy<Value = String> {

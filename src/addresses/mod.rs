@@ -12,9 +12,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::sweep::{Run, sweep};
-use crate::dwarf::{AddressSpace, Claims, UnitId};
-use crate::pieces::starts;
-use crate::scan::UnitFacts;
+use crate::dwarf::{AddressSpace, UnitId, UnitRanges};
+use crate::scan::UnitInfo;
+use crate::util::pieces::starts;
 
 pub type Claim = (UnitId, Range<u64>);
 
@@ -26,59 +26,59 @@ const RUN: usize = 4096;
 ///
 /// A program can have a range for each variable. Most stay as their unit stated them, and are only
 /// borrowed.
-pub struct Settled<'c> {
+pub struct AddressMap<'c> {
     units: Vec<UnitId>,
-    /// Beside `units`, each one [`tidy`].
+    /// Beside `units`, each one [normalized](normalize).
     lists: Vec<Cow<'c, [Range<u64>]>>,
     runs: Vec<Run>,
     /// The number of claims before each run, and that of all.
     starts: Vec<usize>,
 }
 
-/// A unit, and some [`tidy`] ranges that it claims.
+/// A unit, and some [normalized](normalize) ranges that it claims.
 type List<'c> = (UnitId, Cow<'c, [Range<u64>]>);
 
 /// The claims within these `sections` of the program, without those of discarded functions. As in
 /// gdb without an index, what DIEs say comes before what `.debug_aranges` says.
-pub fn settled<'f>(
-    facts: &'f UnitFacts,
+pub fn address_map<'f>(
+    info: &'f UnitInfo,
     space: &AddressSpace,
     sections: &[Range<u64>],
-) -> Settled<'f> {
-    let mut lists = lists(all_claims(facts), false);
-    lists.extend(claim_on_zero(facts, space).map(|(unit, range)| (unit, vec![range].into())));
+) -> AddressMap<'f> {
+    let mut lists = lists(all_claims(info), false);
+    lists.extend(claim_on_zero(info, space).map(|(unit, range)| (unit, vec![range].into())));
     clipped(lists, sections)
 }
 
 /// What gdb makes of `.debug_aranges`, if the sets that it lacks are appended.
-pub fn with_aranges_first<'f>(facts: &'f UnitFacts, space: &AddressSpace) -> Settled<'f> {
-    let claims = facts.aranges.sets.iter().chain(&facts.from_dies);
+pub fn with_aranges_first<'f>(info: &'f UnitInfo, space: &AddressSpace) -> AddressMap<'f> {
+    let claims = info.aranges.sets.iter().chain(&info.from_dies);
     clipped(lists(claims, space.starts_at_zero()), &space.allocated)
 }
 
-/// What gdb 18.1 writes: each source settled by itself, and nothing clipped.
-pub fn as_gdb_writes<'f>(facts: &'f UnitFacts, space: &AddressSpace) -> Settled<'f> {
+/// What gdb 18.1 writes: each source resolved by itself, and nothing clipped.
+pub fn as_gdb_writes<'f>(info: &'f UnitInfo, space: &AddressSpace) -> AddressMap<'f> {
     let zero_is_real = space.starts_at_zero();
-    first_claims(&facts.from_dies, zero_is_real).then(lists(&facts.aranges.sets, zero_is_real), &[])
+    first_claims(&info.from_dies, zero_is_real).then(lists(&info.aranges.sets, zero_is_real), &[])
 }
 
 /// Gives each byte to the first claim on it.
-pub fn first_claims(claims: &[Claims], zero_is_real: bool) -> Settled<'_> {
-    Settled::empty().then(lists(claims, zero_is_real), &[])
+pub fn first_claims(claims: &[UnitRanges], zero_is_real: bool) -> AddressMap<'_> {
+    AddressMap::empty().then(lists(claims, zero_is_real), &[])
 }
 
 /// No unit has two lists: its DIEs are asked only if it has no set.
-pub fn all_claims(facts: &UnitFacts) -> impl Iterator<Item = &Claims> + Clone {
-    facts.from_dies.iter().chain(&facts.aranges.sets)
+pub fn all_claims(info: &UnitInfo) -> impl Iterator<Item = &UnitRanges> + Clone {
+    info.from_dies.iter().chain(&info.aranges.sets)
 }
 
 /// Of the claims that start at zero, the one whose function is really there. That overlaps no other
 /// code, and as a rule has a symbol of its size.
-fn claim_on_zero(facts: &UnitFacts, space: &AddressSpace) -> Option<Claim> {
+fn claim_on_zero(info: &UnitInfo, space: &AddressSpace) -> Option<Claim> {
     if space.is_vacant_at_zero() {
         return None;
     }
-    let ranges = all_claims(facts).flat_map(|own| own.ranges.iter().map(|range| (own.unit, range)));
+    let ranges = all_claims(info).flat_map(|own| own.ranges.iter().map(|range| (own.unit, range)));
     let ranges = ranges.filter(|(_, range)| !range.is_empty());
     let starts = ranges.clone().map(|(_, range)| range.start);
     let next_start = starts.filter(|&start| start != 0).min().unwrap_or(u64::MAX);
@@ -88,23 +88,26 @@ fn claim_on_zero(facts: &UnitFacts, space: &AddressSpace) -> Option<Claim> {
     Some((unit, range.clone()))
 }
 
-fn lists<'c>(claims: impl IntoIterator<Item = &'c Claims>, zero_is_real: bool) -> Vec<List<'c>> {
+fn lists<'c>(
+    claims: impl IntoIterator<Item = &'c UnitRanges>,
+    zero_is_real: bool,
+) -> Vec<List<'c>> {
     let claims = Vec::from_iter(claims).into_par_iter();
-    claims.map(|own| (own.unit, tidy(&own.ranges, zero_is_real))).collect()
+    claims.map(|own| (own.unit, normalize(&own.ranges, zero_is_real))).collect()
 }
 
 /// Gives each byte of the `sections` to the first list that has it.
-fn clipped<'c>(lists: Vec<List<'c>>, sections: &[Range<u64>]) -> Settled<'c> {
+fn clipped<'c>(lists: Vec<List<'c>>, sections: &[Range<u64>]) -> AddressMap<'c> {
     let (mut gaps, mut end) = (Vec::new(), 0);
-    for section in tidy(sections, true).iter() {
+    for section in normalize(sections, true).iter() {
         gaps.push(std::mem::replace(&mut end, section.end)..section.start);
     }
     gaps.push(end..u64::MAX);
-    Settled::empty().then(lists, &tidy(&gaps, true))
+    AddressMap::empty().then(lists, &normalize(&gaps, true))
 }
 
 /// The same bytes, as sorted ranges that are not empty and do not touch.
-pub fn tidy(ranges: &[Range<u64>], zero_is_real: bool) -> Cow<'_, [Range<u64>]> {
+pub fn normalize(ranges: &[Range<u64>], zero_is_real: bool) -> Cow<'_, [Range<u64>]> {
     let counts = |range: &Range<u64>| !range.is_empty() && (range.start != 0 || zero_is_real);
     if ranges.first().is_none_or(counts)
         && ranges.array_windows().all(|[range, next]| range.end < next.start && counts(next))
@@ -122,13 +125,13 @@ pub fn tidy(ranges: &[Range<u64>], zero_is_real: bool) -> Cow<'_, [Range<u64>]> 
     ranges.into()
 }
 
-impl<'c> Settled<'c> {
-    fn empty() -> Settled<'c> {
-        Settled { units: Vec::new(), lists: Vec::new(), runs: Vec::new(), starts: vec![0] }
+impl<'c> AddressMap<'c> {
+    fn empty() -> AddressMap<'c> {
+        AddressMap { units: Vec::new(), lists: Vec::new(), runs: Vec::new(), starts: vec![0] }
     }
 
     /// Settles more claims among themselves, and appends those that lie in none of the `gaps`.
-    fn then(mut self, lists: Vec<List<'c>>, gaps: &[Range<u64>]) -> Settled<'c> {
+    fn then(mut self, lists: Vec<List<'c>>, gaps: &[Range<u64>]) -> AddressMap<'c> {
         let known = self.lists.len();
         self.units.extend(lists.iter().map(|&(unit, _)| unit));
         self.lists.extend(lists.into_iter().map(|(_, ranges)| ranges));
@@ -164,9 +167,9 @@ impl<'c> Settled<'c> {
     }
 
     /// Whether each byte has the same unit in both.
-    pub fn agrees_with(&self, other: &Settled<'_>) -> bool {
-        let joined = |settled: &Settled<'_>| {
-            let mut claims = Vec::from_iter(settled.iter());
+    pub fn agrees_with(&self, other: &AddressMap<'_>) -> bool {
+        let joined = |address_map: &AddressMap<'_>| {
+            let mut claims = Vec::from_iter(address_map.iter());
             claims.dedup_by(|(unit, next), (earlier_unit, range)| {
                 let touches = unit == earlier_unit && next.start == range.end;
                 range.end = if touches { next.end } else { range.end };
@@ -190,8 +193,8 @@ mod tests {
 
     use super::*;
 
-    fn claims(lists: impl IntoIterator<Item = Vec<Range<u64>>>) -> Vec<Claims> {
-        (0..).zip(lists).map(|(unit, ranges)| Claims { unit: UnitId(unit), ranges }).collect()
+    fn claims(lists: impl IntoIterator<Item = Vec<Range<u64>>>) -> Vec<UnitRanges> {
+        (0..).zip(lists).map(|(unit, ranges)| UnitRanges { unit: UnitId(unit), ranges }).collect()
     }
 
     proptest! {
@@ -203,9 +206,9 @@ mod tests {
             lowest in 0..2u64,
         ) {
             let (claims, sections) = (claims(lists), [11..30, 3..6, lowest..3, 8..9]);
-            let settled = [first_claims(&claims, lowest == 0), clipped(super::lists(&claims, lowest == 0), &sections)];
-            let [whole, clipped] = settled.each_ref().map(|own| Vec::from_iter(own.iter()));
-            prop_assert_eq!(settled.map(|own| own.count()), [whole.len(), clipped.len()]);
+            let address_map = [first_claims(&claims, lowest == 0), clipped(super::lists(&claims, lowest == 0), &sections)];
+            let [whole, clipped] = address_map.each_ref().map(|own| Vec::from_iter(own.iter()));
+            prop_assert_eq!(address_map.map(|own| own.count()), [whole.len(), clipped.len()]);
             for byte in 0..40 {
                 let has_byte = |range: &Range<u64>| range.contains(&byte) && range.start >= lowest;
                 let first = claims.iter().find(|own| own.ranges.iter().any(has_byte)).map(|own| own.unit);
@@ -224,9 +227,9 @@ mod tests {
     fn claims_that_nobody_contests_are_not_copied() {
         let bytes = |numbers: Range<u64>| Vec::from_iter(numbers.map(|at| 4 * at..4 * at + 1));
         let claims = claims([bytes(1001..6001), bytes(1..1001)]);
-        let settled = clipped(lists(&claims, false), &[4..6000, 6000..u64::MAX]);
-        assert_eq!(settled.run_starts(), [0, 1000, 1000 + RUN]);
-        assert_eq!(Vec::from_iter(settled.iter().map(|(_, range)| range)), bytes(1..6001));
-        assert!(settled.lists.iter().all(|list| matches!(list, Cow::Borrowed(_))));
+        let address_map = clipped(lists(&claims, false), &[4..6000, 6000..u64::MAX]);
+        assert_eq!(address_map.run_starts(), [0, 1000, 1000 + RUN]);
+        assert_eq!(Vec::from_iter(address_map.iter().map(|(_, range)| range)), bytes(1..6001));
+        assert!(address_map.lists.iter().all(|list| matches!(list, Cow::Borrowed(_))));
     }
 }

@@ -9,21 +9,21 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::elf::{Buffer, Bytes};
 use crate::error::{Error, Result};
-use crate::sync::lock;
+use crate::util::bytes::{Buffer, Bytes};
+use crate::util::sync::lock;
 
 /// The bytes that stay in the cache between their making and their writing.
 const PIECE: usize = 256 << 10;
 
 /// Takes a piece and its offset.
-pub type Drain<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
+pub type WriteAt<'a> = &'a (dyn Fn(u64, &[u8]) -> io::Result<()> + Sync);
 
 pub trait Contents: Send + Sync {
     fn size(&self) -> u64;
 
-    /// Gives `drain` every byte once: in any order, and from several threads.
-    fn pour(&self, drain: Drain<'_>) -> io::Result<()>;
+    /// Gives `write_at` every byte once: in any order, and from several threads.
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()>;
 
     fn equals(&self, bytes: &[u8]) -> bool {
         let compare = |offset: u64, piece: &[u8]| match bytes[offset as usize..].starts_with(piece)
@@ -31,7 +31,7 @@ pub trait Contents: Send + Sync {
             true => Ok(()),
             false => Err(io::ErrorKind::Other.into()),
         };
-        self.size() == bytes.len() as u64 && self.pour(&compare).is_ok()
+        self.size() == bytes.len() as u64 && self.write_to(&compare).is_ok()
     }
 
     fn gather(&self) -> Result<Bytes<'static>> {
@@ -41,7 +41,7 @@ pub trait Contents: Send + Sync {
             buffer[offset as usize..][..piece.len()].copy_from_slice(piece);
             Ok(())
         };
-        self.pour(&copy).map_err(|error| Error::io("make the index", error))?;
+        self.write_to(&copy).map_err(|error| Error::io("make the index", error))?;
         buffer.into_inner().unwrap_or_else(PoisonError::into_inner).freeze()
     }
 }
@@ -51,10 +51,10 @@ impl<T: Deref<Target = [u8]> + Send + Sync> Contents for T {
         self.len() as u64
     }
 
-    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()> {
         // In pieces, so that one thread can take a CRC while another writes.
         let pieces = self.par_chunks(PIECE).enumerate();
-        pieces.try_for_each(|(number, piece)| drain((number * PIECE) as u64, piece))
+        pieces.try_for_each(|(number, piece)| write_at((number * PIECE) as u64, piece))
     }
 }
 
@@ -78,10 +78,10 @@ impl Contents for Chain<'_> {
         self.0.iter().map(|part| part.size()).sum()
     }
 
-    fn pour(&self, drain: Drain<'_>) -> io::Result<()> {
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()> {
         let mut start = 0;
         for part in &self.0 {
-            part.pour(&|offset, piece| drain(start + offset, piece))?;
+            part.write_to(&|offset, piece| write_at(start + offset, piece))?;
             start += part.size();
         }
         Ok(())
@@ -89,26 +89,26 @@ impl Contents for Chain<'_> {
 }
 
 /// Pours the same number of bytes for each item, from `start` on and on all threads.
-pub fn pour_records<T: Sync, const SIZE: usize>(
+pub fn write_records<T: Sync, const SIZE: usize>(
     items: &[T],
     start: u64,
-    drain: Drain<'_>,
+    write_at: WriteAt<'_>,
     record: impl Fn(&T) -> [u8; SIZE] + Sync,
 ) -> io::Result<()> {
     let count = piece_size((SIZE * items.len()) as u64) as usize / SIZE;
     items.par_chunks(count).enumerate().try_for_each(|(number, items)| {
         let records = Vec::from_iter(items.iter().map(&record));
-        drain(start + (SIZE * count * number) as u64, records.as_flattened())
+        write_at(start + (SIZE * count * number) as u64, records.as_flattened())
     })
 }
 
 /// Pours items that follow one another and end at `end`, on all threads. `fill` appends the bytes of
 /// those with some numbers.
-pub fn pour_items<T: Sync>(
+pub fn write_items<T: Sync>(
     items: &[T],
     offset_of: impl Fn(&T) -> u64 + Sync,
     end: u64,
-    drain: Drain<'_>,
+    write_at: WriteAt<'_>,
     fill: impl Fn(Range<usize>, &mut Vec<u8>) + Sync,
 ) -> io::Result<()> {
     let offset = |at: usize| items.get(at).map_or(end, &offset_of);
@@ -121,7 +121,7 @@ pub fn pour_items<T: Sync>(
         let start = offset(numbers.start);
         bytes.try_reserve_exact((offset(numbers.end) - start) as usize)?;
         fill(numbers, &mut bytes);
-        drain(start, &bytes)
+        write_at(start, &bytes)
     })
 }
 
@@ -133,7 +133,7 @@ fn piece_size(total: u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pieces::starts;
+    use crate::util::pieces::starts;
 
     #[test]
     fn items_are_poured_once_however_they_lie_among_the_pieces() {
@@ -149,7 +149,7 @@ mod tests {
                 place.iter_mut().zip(piece).for_each(|(sum, byte)| *sum ^= byte);
                 Ok(())
             };
-            pour_items(offsets, |offset| 5 + offset, 5 + size, &add, fill).unwrap();
+            write_items(offsets, |offset| 5 + offset, 5 + size, &add, fill).unwrap();
             let mut expected = Vec::new();
             fill(0..lengths.len(), &mut expected);
             assert!(poured.into_inner().unwrap() == expected, "{} items", lengths.len());

@@ -14,10 +14,10 @@ use std::{env, fs, thread};
 use rustix::fs::{Access, access};
 use rustix::process::geteuid;
 
-use crate::environment;
+use crate::util::environment;
 
 /// A gdb that takes longer to print its version is taken for none.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The major release of `$GDB`, or else of `gdb`, if there is one.
 pub fn release() -> Option<u32> {
@@ -78,7 +78,7 @@ fn ask(program: &Path) -> Option<String> {
         let _ = output.take(4096).read_to_end(&mut text);
         sender.send(text)
     });
-    let text = receiver.recv_timeout(PATIENCE);
+    let text = receiver.recv_timeout(TIMEOUT);
     let _ = child.kill().and_then(|()| child.wait());
     Some(String::from_utf8_lossy(&text.ok()?).lines().next()?.to_owned())
 }

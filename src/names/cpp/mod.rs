@@ -43,12 +43,12 @@ pub const RULES: Rules = Rules {
 
 pub const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
 
-pub fn respell(name: &[u8]) -> Option<Spellings> {
-    respell_with(name, &mut Memo::forgetful())
+pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
+    canonicalize_with(name, &mut Memo::forgetful())
 }
 
 /// The same, but faster if `memo` has served names like this one.
-pub fn respell_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings> {
+pub fn canonicalize_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings> {
     if lexer::is_identifier(name) && name != b"signed" && name != b"unsigned" {
         return None;
     }
@@ -61,7 +61,7 @@ pub fn respell_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings
         if features.intersects(Features::NEW_IN_17) { Older::AsWritten } else { Older::AsNewest };
     let gdb10 = if features.intersects(Features::NEW_IN_17 | Features::NEW_IN_15) {
         Older::AsWritten
-    } else if features.contains(Features::RESPELLED_LITERAL) {
+    } else if features.contains(Features::NON_DECIMAL_LITERAL) {
         parser::reprint(name, Literals::Copied, &mut Memo::forgetful())
             .map_or(Older::AsWritten, |(s, _)| Older::Own(s))
     } else {

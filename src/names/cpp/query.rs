@@ -1,7 +1,7 @@
 //! A name as a user may type it: qualified, spelled in any way, perhaps with parameters.
 
-use super::respell;
-use crate::lang::Dialect;
+use super::canonicalize;
+use crate::names::Dialect;
 
 /// What `query` may stand for. It is not known to be C++, so it is also taken as it is.
 pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
@@ -18,7 +18,8 @@ pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
 /// Respells each component by itself, as the table does.
 fn canonical(name: &[u8]) -> Vec<u8> {
     let respelled = components(name).into_iter().map(<[u8]>::trim_ascii).map(|component| {
-        respell(component).map_or(component.into(), |all| all.get(Dialect::Gdb17, component).into())
+        canonicalize(component)
+            .map_or(component.into(), |all| all.get(Dialect::Gdb17, component).into())
     });
     respelled.collect::<Vec<Vec<u8>>>().join(&b"::"[..])
 }

@@ -24,7 +24,7 @@ bitflags::bitflags! {
         /// Among template arguments: a function, and a type followed by a name.
         const NEW_IN_15 = 4;
         /// A literal that is not written in decimal.
-        const RESPELLED_LITERAL = 8;
+        const NON_DECIMAL_LITERAL = 8;
     }
 
     #[derive(Clone, Copy)]
@@ -405,7 +405,7 @@ impl<'n> Parser<'n, '_> {
     fn value(&mut self) -> Option<()> {
         if let Operand::Literal(literal) = self.operand()? {
             if *literal.value != *literal.written {
-                self.features |= Features::RESPELLED_LITERAL;
+                self.features |= Features::NON_DECIMAL_LITERAL;
             }
             let value = match self.literals {
                 Literals::Normalized => &literal.value,

@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 use std::num::NonZeroU64;
 
-use crate::cache::prefetch;
+use crate::util::prefetch::prefetch;
 
 /// Its bits must be random, even to whoever made the input.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
