@@ -11,6 +11,8 @@
 mod addresses;
 #[doc(hidden)]
 pub mod cli;
+mod compat;
+mod die;
 mod dwarf;
 mod elf;
 mod embed;
@@ -29,10 +31,10 @@ mod util;
 
 use std::path::Path;
 
+pub use crate::compat::version::IndexVersion;
 #[cfg(fuzzing)]
 pub use crate::elf::inflate_in_three;
 pub use crate::error::{Error, Result};
-pub use crate::format::gdb_index::IndexVersion;
 pub use crate::inspect::lookup::Match;
 #[cfg(fuzzing)]
 pub use crate::inspect::use_every_reader;
@@ -68,7 +70,7 @@ pub fn gdb_index(elf: &[u8], options: &Options) -> Result<Option<Vec<u8>>> {
         return Ok(None);
     }
     let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };
-    pipeline::build(&file, None, options, &mut report::Measures::start(), |index| {
+    pipeline::build(&file, None, options, |index| {
         index.sections.first().map(|section| Ok(section.data.gather()?.to_vec())).transpose()
     })
 }

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::compat::version::{GdbRelease, IndexVersion};
 use crate::dwarf::Search;
 use crate::embed::WriteOptions;
-use crate::format::gdb_index::{GdbRelease, IndexVersion};
 
 /// Which sections make up the index.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -12,6 +12,7 @@ use crate::format::{aranges, debug_names, gdb_index};
 use crate::pipeline::{self, Index};
 use crate::util::bytes::Bytes;
 use crate::util::contents::{Chain, Contents};
+use crate::util::timer::Timer;
 use crate::{Format, Options, Outcome, Report};
 
 /// Indexes the file in place, or writes an indexed copy to `output`.
@@ -47,39 +48,33 @@ fn reason_to_leave(target: &Target, options: &Options) -> Option<Outcome> {
 
 fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Report> {
     let original = &target.original;
-    let mut report = Report::new(Outcome::Unchanged);
     if let Some(units) = original.find(".debug_info") {
         target.take_crc_early(&original.sections[units], options.write_options);
     }
-    pipeline::build(original, Some(&target.input.path), options, &mut report.measures, |index| {
-        let supplement = index.supplement.clone();
-        report.warnings.extend(index.warnings.clone());
+    pipeline::build(original, Some(&target.input.path), options, |mut index| {
+        let _timer = Timer::start("embed");
+        let (supplement, mut warnings) =
+            (index.supplement.take(), std::mem::take(&mut index.warnings));
         let edit = edit_for(original, index, options.format_to_write())?;
         // This comes first, so that a file that is refused does not cause another to change.
         let plan = target.plan(&edit)?;
         if let Some(supplement) = &supplement {
             let warning = index_supplement(supplement, output.is_none(), options);
-            report.warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
+            warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
         }
-        if target.apply(plan, output, options.write_options)? {
-            report.outcome = Outcome::Written;
-        }
-        Ok(())
-    })?;
-    report.measures.end_stage("embed");
-    Ok(report)
+        Ok(Report { outcome: target.apply(plan, output, options.write_options)?, warnings })
+    })
 }
 
 pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
     let work = |target: &Target| {
         if target.original.sections.is_empty() {
-            return target.keep(output, options.write_options).map(|()| false);
+            return target.keep(output, options.write_options).map(|()| Outcome::Unchanged);
         }
         let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
         target.apply(target.plan(&edit)?, output, options.write_options)
     };
-    let changed = Target::change(path, |_| false, work)?;
-    Ok(Report::new(if changed { Outcome::Written } else { Outcome::Unchanged }))
+    Target::change(path, |_| false, work).map(Report::new)
 }
 
 fn index_sections(file: &Elf<'_>) -> impl Iterator<Item = usize> {

@@ -12,7 +12,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::General;
-use super::console::say;
+use super::console::{say, take_details};
 use super::jobs::{self, Jobs};
 use super::tree::{self, Found};
 use crate::error::{Error, Kind, Printable, Result};
@@ -50,7 +50,7 @@ impl Batch {
         work: impl Fn(&Path) -> Result<Report> + Sync,
     ) -> ExitCode {
         let jobs = Jobs::claim(self.general.jobs);
-        let tree::Listing { mut files, errors, .. } = tree::list(paths, self.recursive);
+        let tree::Listing { mut files, errors } = tree::list(paths, self.recursive);
         let tally = Tally {
             done: 0.into(),
             passed_over: 0.into(),
@@ -110,7 +110,7 @@ impl Batch {
     }
 
     fn report(&self, tally: &Tally, file: &Found, result: Result<Report>) {
-        let path = Printable::path(&file.path);
+        let (path, details) = (Printable::path(&file.path), take_details());
         let say = |message: std::fmt::Arguments<'_>| tally.bar.suspend(|| say(message));
         let report = match result {
             Ok(report) => report,
@@ -141,7 +141,7 @@ impl Batch {
         if is_note { &tally.passed_over } else { &tally.done }.fetch_add(1, Relaxed);
         if self.general.verbose || is_note && file.is_named && !self.general.quiet && !self.lenient
         {
-            say(format_args!("{path}: {what}{}", report.measures));
+            say(format_args!("{path}: {what}{details}"));
         }
     }
 

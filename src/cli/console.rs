@@ -1,8 +1,11 @@
 //! Messages and output. A closed pipe is no reason to panic, or to leave a file half done.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
+
+use log::{Level, LevelFilter, Log, Metadata, Record};
 
 /// Prints a line on standard error, in one write so that parallel runs do not mix theirs.
 pub fn say(message: impl Display) {
@@ -19,4 +22,42 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+thread_local! {
+    /// The counts and the times that the stages have logged for this thread's file.
+    static DETAILS: RefCell<[Vec<String>; 2]> = RefCell::default();
+}
+
+/// Prints the library's warnings at once, and keeps what else it logs for [`take_details`].
+struct Logger;
+
+impl Log for Logger {
+    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
+        metadata.target().starts_with("dwindex")
+    }
+
+    fn log(&self, record: &Record<'_>) {
+        let keep =
+            |list: usize| DETAILS.with_borrow_mut(|all| all[list].push(record.args().to_string()));
+        match record.level() {
+            _ if !self.enabled(record.metadata()) => {}
+            Level::Error | Level::Warn => say(record.args()),
+            Level::Info => keep(0),
+            Level::Debug | Level::Trace => keep(1),
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+pub fn start_logging() {
+    let _ = log::set_logger(&Logger);
+    log::set_max_level(LevelFilter::Warn);
+}
+
+/// What has been logged since the last call, as the end of a line: ", 4 units; scan 1.2 ms".
+pub fn take_details() -> String {
+    let lists = [", ", "; "].into_iter().zip(DETAILS.take()).filter(|(_, list)| !list.is_empty());
+    lists.map(|(before, list)| format!("{before}{}", list.join(", "))).collect()
 }

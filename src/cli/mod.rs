@@ -24,8 +24,8 @@ use clap::error::ErrorKind;
 
 use self::args::{Cli, Command, Files, General};
 use self::batch::Batch;
-use crate::elf::{Faults, wait};
-use crate::error::{Printable, Result};
+use crate::elf::Faults;
+use crate::error::Result;
 use crate::util::interrupt;
 use crate::{Options, Report, embed, update};
 
@@ -33,10 +33,7 @@ use crate::{Options, Report, embed, update};
 pub fn main() -> ExitCode {
     interrupt::install_handlers();
     Faults::install_handler();
-    let _ = wait::ANNOUNCE.set(|path| {
-        let (path, seconds) = (Printable::path(path), wait::TIMEOUT.as_secs());
-        console::say(format_args!("{path}: waiting up to {seconds} s for another program's lock"));
-    });
+    console::start_logging();
     let mut args: Vec<OsString> = std::env::args_os().collect();
     match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
         Some("gdb-add-index") => return gdb_add_index::main(args),
@@ -46,6 +43,9 @@ pub fn main() -> ExitCode {
         _ => {}
     }
     let Cli { command, general } = args::parse(args);
+    if general.verbose {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
     match command {
         Command::AddIndex { files, keep_existing, format, content, writing } => {
             let options =

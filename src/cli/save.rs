@@ -11,6 +11,7 @@ use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
 use crate::util::contents::Contents;
 use crate::util::environment;
+use crate::util::timer::Timer;
 use crate::{Format, Options, Outcome, Report};
 
 /// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
@@ -68,13 +69,11 @@ fn with_index(
         return Ok(Report::new(outcome));
     }
     let work = |options: &Options| {
-        let mut report = Report::new(Outcome::Written);
-        pipeline::build(&target.original, Some(path), options, &mut report.measures, |index| {
-            report.warnings.extend(index.warnings.clone());
+        pipeline::build(&target.original, Some(path), options, |index| {
+            let _timer = Timer::start("save");
             write(&target, &index)
-        })?;
-        report.measures.end_stage("save");
-        Ok(report)
+                .map(|()| Report { outcome: Outcome::Written, warnings: index.warnings })
+        })
     };
     target.watch(|target| pipeline::in_fitting_format(&target.original, options, work))
 }

@@ -1,10 +1,11 @@
 //! Lists the files that a command is to work on.
 
 use std::fs::{self, Metadata};
-use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 
 use hashbrown::HashSet;
+use walkdir::WalkDir;
 
 use crate::elf::FileId;
 use crate::error::Error;
@@ -21,54 +22,37 @@ pub struct Listing {
     /// Each inode once.
     pub files: Vec<Found>,
     pub errors: Vec<Error>,
-    seen: HashSet<FileId>,
 }
 
+/// Follows a symbolic link only if it is named.
 pub fn list(paths: &[PathBuf], recursive: bool) -> Listing {
-    let mut listing = Listing::default();
+    let (mut listing, mut seen) = (Listing::default(), HashSet::new());
+    let mut add = |path: PathBuf, metadata: io::Result<Metadata>, is_named| match metadata {
+        Ok(own) if (is_named || own.is_file()) && seen.insert(FileId::of(&own)) => {
+            listing.files.push(Found { path, size: own.len(), is_named })
+        }
+        // A build may be deleting its temporary files.
+        Err(error) if is_named || error.kind() != ErrorKind::NotFound => {
+            listing.errors.push(Error::io("open", error).in_file(&path))
+        }
+        _ => {}
+    };
     for path in paths {
-        match fs::metadata(path) {
-            Ok(metadata) if recursive && metadata.is_dir() => listing.walk(path, &metadata),
-            Ok(metadata) => listing.add(path.clone(), &metadata, true),
-            Err(error) => listing.errors.push(Error::io("open", error).in_file(path)),
+        if !(recursive && path.is_dir()) {
+            add(path.clone(), fs::metadata(path), true);
+            continue;
+        }
+        for entry in WalkDir::new(path).sort_by_file_name() {
+            match entry {
+                Ok(entry) => add(entry.path().into(), fs::symlink_metadata(entry.path()), false),
+                Err(error) => add(error.path().unwrap_or(path).into(), Err(cause(error)), false),
+            }
         }
     }
     listing
 }
 
-impl Listing {
-    fn add(&mut self, path: PathBuf, metadata: &Metadata, is_named: bool) {
-        if self.seen.insert(FileId::of(metadata)) {
-            self.files.push(Found { path, size: metadata.len(), is_named });
-        }
-    }
-
-    fn walk(&mut self, root: &Path, metadata: &Metadata) {
-        let mut pending = vec![(root.to_owned(), FileId::of(metadata))];
-        while let Some((directory, id)) = pending.pop() {
-            if !self.seen.insert(id) {
-                continue;
-            }
-            let mut read = || {
-                let mut entries = fs::read_dir(&directory)?.collect::<Result<Vec<_>, _>>()?;
-                entries.sort_by_key(fs::DirEntry::file_name);
-                for entry in entries {
-                    // This does not follow a symbolic link.
-                    match entry.metadata() {
-                        Ok(own) if own.is_dir() => pending.push((entry.path(), FileId::of(&own))),
-                        Ok(own) if own.is_file() => self.add(entry.path(), &own, false),
-                        // A build may be deleting its temporary files.
-                        Err(error) if error.kind() != ErrorKind::NotFound => {
-                            self.errors.push(Error::io("open", error).in_file(&entry.path()))
-                        }
-                        _ => {}
-                    }
-                }
-                Ok(())
-            };
-            if let Err::<(), std::io::Error>(error) = read() {
-                self.errors.push(Error::io("read the directory", error).in_file(&directory));
-            }
-        }
-    }
+fn cause(error: walkdir::Error) -> io::Error {
+    // Only a loop of links has no cause of the system's, and the walk follows none.
+    error.into_io_error().unwrap_or(ErrorKind::Other.into())
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use crate::elf::Elf;
 
-#[derive(Clone)]
 pub struct AddressSpace {
     /// The addresses of the program's sections.
     pub allocated: Vec<Range<u64>>,
@@ -14,7 +13,7 @@ pub struct AddressSpace {
     is_signed: bool,
     is_64: bool,
     /// Nothing has been discarded from such a file.
-    is_relocatable: bool,
+    pub is_relocatable: bool,
     /// How far each thing at address zero reaches, in order. `None` if there are no symbols to tell.
     ends_from_zero: Option<Vec<u64>>,
 }

@@ -36,6 +36,7 @@ use crate::elf::{Elf, FileId};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_UNITS};
 use crate::util::bytes::Bytes;
+use crate::util::timer::Timer;
 
 /// All of one program's DWARF.
 pub struct Program<'a> {
@@ -43,9 +44,8 @@ pub struct Program<'a> {
     path: Option<PathBuf>,
     search: Search,
     main: Loaded<'a>,
-    /// With this, `.debug_info` is empty for good: only [`Program::unpacked`] has its bytes. And
-    /// there are no units until [`Program::learn_units`].
-    pub packed: Option<StreamedInfo<'a>>,
+    /// While this is set, `.debug_info` is empty here. There are no units until a scan has streamed them.
+    pub stream: Option<StreamedInfo<'a>>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
@@ -68,91 +68,82 @@ pub fn is_present(file: &Elf<'_>) -> bool {
     file.find(".debug_info").is_some() || file.find(".debug_types").is_some()
 }
 
+/// How a program's units are to be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// For a single scan, which may be faster if it inflates the units itself: see [`StreamedInfo`].
+    MayStream,
+    Whole,
+    /// For tests, which check that the fast paths change no result.
+    NoFastPaths,
+}
+
 impl<'a> Program<'a> {
-    pub fn load(file: &Elf<'a>, path: Option<&Path>, search: &Search) -> Result<Program<'a>> {
-        Program::read(file, path, search, false)
-    }
-
-    /// For a single scan, which may be faster with the units left [`StreamedInfo`].
-    pub fn load_maybe_packed(
+    pub fn load(
         file: &Elf<'a>,
         path: Option<&Path>,
         search: &Search,
+        mode: Mode,
     ) -> Result<Program<'a>> {
-        Program::read(file, path, search, true)
-    }
-
-    fn read(
-        file: &Elf<'a>,
-        path: Option<&Path>,
-        search: &Search,
-        may_pack: bool,
-    ) -> Result<Program<'a>> {
+        let _timer = Timer::start("load");
         // The supplement comes first, so that a missing one is reported before any inflating.
         let supplement = supplement::find(file, path, search)?;
-        let (main, packed) = Loaded::program(file, may_pack && supplement.is_none())?;
-        let program = Program::new(main, supplement, path, search, AddressSpace::new(file))?;
-        program.budget.earn(packed.as_ref().map_or(0, StreamedInfo::size));
-        Ok(Program { packed, ..program })
-    }
-
-    /// The program with all of its DIEs, if this one is [`StreamedInfo`].
-    pub fn unpacked(&self) -> Result<Option<Program<'a>>> {
-        let Some(packed) = &self.packed else { return Ok(None) };
-        let main = self.main.with_info(packed.inflate()?);
-        Program::new(main, None, self.path.as_deref(), &self.search, self.space.clone()).map(Some)
-    }
-
-    fn new(
-        main: Loaded<'a>,
-        supplement: Option<Arc<Supplement>>,
-        path: Option<&Path>,
-        search: &Search,
-        space: AddressSpace,
-    ) -> Result<Program<'a>> {
-        let budget = Budget::new();
-        budget.earn(main.size() + supplement.as_ref().map_or(0, |s| s.loaded.size()));
-
-        // Each header leads to the next, so one thread would wait for each page in turn. Linux maps
-        // 64 KiB at a fault, and all threads can take those faults together.
-        main.sections().info.par_chunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));
-        let own = unit::list(&main.sections(), Origin::Main)?;
-        let (types, mut units): (Vec<Unit>, Vec<Unit>) = own.into_iter().partition(Unit::is_type);
-        let own_end = units.len();
-        units.extend(supplement.iter().flat_map(|supplement| &supplement.units));
-        let supplement_end = units.len();
-        units.extend(types);
-        if units.len() > MAX_UNITS {
-            refuse!("{} units are past the limit of {MAX_UNITS}", units.len());
-        }
-
-        let mut signatures = HashMap::new();
-        for (id, unit) in units.iter().enumerate().skip(supplement_end) {
-            if let UnitKind::Type { signature, .. } = unit.kind {
-                signatures.entry(signature).or_insert(UnitId(id as u32));
-            }
-        }
-        Ok(Program {
+        let may_stream = mode == Mode::MayStream && supplement.is_none();
+        let stream = may_stream.then(|| StreamedInfo::if_worth_it(file)).flatten();
+        let fast_paths = mode != Mode::NoFastPaths;
+        let mut program = Program {
             path: path.map(Path::to_owned),
             search: search.clone(),
-            main,
-            packed: None,
+            main: Loaded::program(file, stream.is_none(), fast_paths)?,
+            stream,
             supplement,
             package: OnceLock::new(),
             dwo_files: Mutex::default(),
-            units,
-            own_end,
-            supplement_end,
-            signatures,
-            space,
-            budget,
-            fast_paths: true,
-        })
+            units: Vec::new(),
+            own_end: 0,
+            supplement_end: 0,
+            signatures: HashMap::new(),
+            space: AddressSpace::new(file),
+            budget: Budget::new(),
+            fast_paths,
+        };
+        program.list_units().map(|()| program)
     }
 
-    /// Takes the units that [`StreamedInfo::for_each_unit`] has found.
-    pub fn learn_units(&mut self, units: Vec<Unit>) {
-        (self.own_end, self.supplement_end, self.units) = (units.len(), units.len(), units);
+    /// Brings all units into memory, if they have been left for a scan to stream.
+    pub fn inflate_units(&mut self) -> Result<()> {
+        let Some(stream) = self.stream.take() else { return Ok(()) };
+        self.main.set_info(stream.inflate()?);
+        self.list_units()
+    }
+
+    fn list_units(&mut self) -> Result<()> {
+        self.budget = Budget::new();
+        self.budget.earn(self.main.size() + self.stream.as_ref().map_or(0, StreamedInfo::size));
+        self.budget.earn(self.supplement.as_ref().map_or(0, |common| common.loaded.size()));
+        // Each header leads to the next, so one thread would wait for each page in turn. Linux maps
+        // 64 KiB at a fault, and all threads can take those faults together.
+        self.main.sections().info.par_chunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));
+        self.set_units(unit::list(&self.main.sections(), Origin::Main)?);
+        if self.units.len() > MAX_UNITS {
+            refuse!("{} units are past the limit of {MAX_UNITS}", self.units.len());
+        }
+        Ok(())
+    }
+
+    /// Takes the file's own units, and numbers them and the supplement's as gdb does.
+    pub fn set_units(&mut self, own: Vec<Unit>) {
+        let types: Vec<Unit>;
+        (types, self.units) = own.into_iter().partition(Unit::is_type);
+        self.own_end = self.units.len();
+        self.units.extend(self.supplement.iter().flat_map(|supplement| &supplement.units));
+        self.supplement_end = self.units.len();
+        for (id, unit) in (self.supplement_end as u32..).map(UnitId).zip(&types) {
+            if let UnitKind::Type { signature, .. } = unit.kind {
+                self.signatures.entry(signature).or_insert(id);
+            }
+        }
+        self.units.extend(types);
     }
 
     /// Also loads the location lists, which are large and seldom needed.
@@ -161,8 +152,8 @@ impl<'a> Program<'a> {
     }
 
     /// Says that the DIEs have been read, and that their memory may serve something else.
-    pub fn set_units_aside(&self) {
-        self.main.set_units_aside();
+    pub fn release_units(&self) {
+        self.main.release_units();
     }
 
     pub fn unit(&self, id: UnitId) -> &Unit {
@@ -182,11 +173,6 @@ impl<'a> Program<'a> {
     /// These are numbered last, even where DWARF 5 mixes them with the others.
     pub fn type_units(&self) -> &[Unit] {
         &self.units[self.supplement_end..]
-    }
-
-    /// Whether there are type units of DWARF 4.
-    pub fn has_debug_types(&self) -> bool {
-        self.units.last().is_some_and(|unit| unit.in_debug_types)
     }
 
     /// The file's own `.debug_str`.

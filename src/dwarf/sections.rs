@@ -1,11 +1,11 @@
 //! The DWARF sections that indexing needs, inflated side by side.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gimli::{EndianSlice, RunTimeEndian};
 use rayon::prelude::*;
 
-use super::StreamedInfo;
 use crate::elf::Elf;
 use crate::error::{Error, Result, refuse};
 use crate::util::bytes::Bytes;
@@ -29,8 +29,8 @@ const NAMES: [&str; 11] = [
 const STR: usize = 3;
 
 /// Owns one file's sections.
-#[derive(Clone)]
 pub struct Loaded<'a> {
+    serial: u64,
     /// Set for any file but the one being indexed, so that errors can name it.
     path: Option<PathBuf>,
     is_split: bool,
@@ -44,6 +44,8 @@ pub struct Loaded<'a> {
 /// A view of one file's sections. A missing section is empty.
 #[derive(Clone, Copy, Default)]
 pub struct Sections<'d> {
+    /// Differs for each file that is loaded. Addresses do not, since files come and go.
+    pub serial: u64,
     path: Option<&'d Path>,
     is_split: bool,
     pub endian: RunTimeEndian,
@@ -64,11 +66,8 @@ pub struct Sections<'d> {
 }
 
 impl<'a> Loaded<'a> {
-    /// With `may_pack`, `.debug_info` may be returned apart, and is then empty here.
-    pub fn program(
-        file: &Elf<'a>,
-        may_pack: bool,
-    ) -> Result<(Loaded<'a>, Option<StreamedInfo<'a>>)> {
+    /// Without `with_info`, `.debug_info` is left empty until [`Loaded::set_info`].
+    pub fn program(file: &Elf<'a>, with_info: bool, fast_paths: bool) -> Result<Loaded<'a>> {
         for name in &NAMES[..2] {
             if file.find_all(name).filter(|&at| file.sections[at].has_contents()).count() > 1 {
                 refuse!(
@@ -77,21 +76,20 @@ impl<'a> Loaded<'a> {
             }
         }
         let load = |(at, name): (usize, &&str)| match at {
-            0 if may_pack && let Some(packed) = StreamedInfo::if_worth_it(file) => {
-                (Ok(Bytes::default()), Some(packed))
-            }
-            0 | 1 => (file.units_of(name), None),
-            _ => (file.contents_of(name), None),
+            0 if !with_info => Ok(Bytes::default()),
+            0 | 1 if fast_paths => file.units_of(name),
+            _ => file.contents_of(name),
         };
-        let (bytes, mut packed): (_, Vec<_>) =
-            NAMES.par_iter().with_max_len(1).enumerate().map(load).unzip();
-        Ok((Loaded::new(file, None, false, bytes)?, packed.swap_remove(0)))
+        Loaded::new(
+            file,
+            None,
+            false,
+            NAMES.par_iter().with_max_len(1).enumerate().map(load).collect(),
+        )
     }
 
-    pub fn with_info(&self, info: Bytes<'a>) -> Loaded<'a> {
-        let mut whole = self.clone();
-        whole.bytes[0] = info;
-        whole
+    pub fn set_info(&mut self, info: Bytes<'a>) {
+        self.bytes[0] = info;
     }
 
     /// A supplementary file's sections. Its reader holds a lock, and so must not start parallel
@@ -132,7 +130,9 @@ impl<'a> Loaded<'a> {
         let mut bytes = bytes.into_iter().collect::<Result<Vec<_>>>()?;
         let strings = &mut bytes[STR];
         *strings = strings.slice(0..memchr::memrchr(0, strings).map_or(0, |last| last + 1));
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
         Ok(Loaded {
+            serial: SERIAL.fetch_add(1, Relaxed),
             path: path.map(Path::to_owned),
             is_split,
             endian: file.byte_order(),
@@ -145,10 +145,10 @@ impl<'a> Loaded<'a> {
         self.bytes[STR].clone()
     }
 
-    /// See [`Bytes::set_aside`].
-    pub fn set_units_aside(&self) {
+    /// See [`Bytes::release`].
+    pub fn release_units(&self) {
         let pieces = self.bytes[..2].iter().flat_map(|bytes| bytes.pieces());
-        Vec::from_iter(pieces).par_iter().for_each(Bytes::set_aside);
+        Vec::from_iter(pieces).par_iter().for_each(Bytes::release);
     }
 
     pub fn size(&self) -> usize {
@@ -170,6 +170,7 @@ impl<'a> Loaded<'a> {
             rnglists,
         ] = std::array::from_fn(|index| &*self.bytes[index]);
         Sections {
+            serial: self.serial,
             path: self.path.as_deref(),
             is_split: self.is_split,
             endian: self.endian,

@@ -64,7 +64,7 @@ impl<'a> StreamedInfo<'a> {
         let stream = self.file.stream_of(".debug_info")?;
         let splitter = UnitSplitter::new(self.file.byte_order(), stream.size as u64);
         let splitter = stream.for_each_piece(workers, splitter, each)?;
-        self.file.stored(".debug_info").set_aside();
+        self.file.stored(".debug_info").release();
         splitter.pending.is_empty().then_some(splitter.units)
     }
 }

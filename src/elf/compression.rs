@@ -53,7 +53,7 @@ pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Resul
     let is_done =
         is_zlib && threads == Threads::All && zlib::inflate(stream, &mut buffer).is_some();
     let inflated = if is_done { Ok(buffer.len()) } else { on_one_thread(&mut buffer) };
-    file.data.slice(file_range(section)).set_aside();
+    file.data.slice(file_range(section)).release();
     match inflated {
         Ok(size) if size == buffer.len() => buffer.freeze(),
         Ok(size) => refuse!("the section decompresses to {size} bytes, not {declared_size}"),

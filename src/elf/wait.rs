@@ -1,18 +1,14 @@
 //! Waits, for a limited time, while another program has a lock or a lease on a file.
 
 use std::path::Path;
-use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Printable, Result};
 
 /// A run on the largest files takes a few seconds.
 pub const TIMEOUT: Duration = Duration::from_secs(30);
 /// A shorter wait is not worth a word.
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
-
-/// Tells the user which file we wait for. Only the program sets it.
-pub static ANNOUNCE: OnceLock<fn(&Path)> = OnceLock::new();
 
 pub fn busy() -> Error {
     Error::new(Kind::Busy, "another program has locked the file")
@@ -21,7 +17,7 @@ pub fn busy() -> Error {
 /// Repeats `attempt` as long as it is [`busy`]. The kernel's own waiting has no time limit, and would
 /// keep the file open, which denies the other run its lease.
 pub fn while_busy<T>(path: &Path, timeout: Duration, attempt: impl Fn() -> Result<T>) -> Result<T> {
-    let (start, mut announce) = (Instant::now(), ANNOUNCE.get());
+    let (start, seconds, mut is_announced) = (Instant::now(), timeout.as_secs(), false);
     loop {
         match attempt() {
             Err(error) if error.kind() == Kind::Busy => {}
@@ -29,11 +25,13 @@ pub fn while_busy<T>(path: &Path, timeout: Duration, attempt: impl Fn() -> Resul
         }
         let waited = start.elapsed();
         if waited >= timeout {
-            let seconds = timeout.as_secs();
             return Err(Error::refused(format_args!("{}; gave up after {seconds} s", busy())));
         }
-        if let Some(announce) = announce.take_if(|_| waited >= QUIET_PERIOD) {
-            announce(path);
+        if waited >= QUIET_PERIOD && !std::mem::replace(&mut is_announced, true) {
+            log::warn!(
+                "{}: waiting up to {seconds} s for another program's lock",
+                Printable::path(path)
+            );
         }
         std::thread::sleep((waited / 4).clamp(Duration::from_millis(1), QUIET_PERIOD / 20));
     }

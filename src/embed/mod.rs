@@ -27,6 +27,7 @@ use self::plan::Plan;
 use self::tail::Trailer;
 use crate::elf::{Elf, FileId, Input, Lock, Section, file_range};
 use crate::error::{Kind, Result};
+use crate::report::Outcome;
 use crate::util::contents::Contents;
 
 /// A file that is locked against other runs.
@@ -177,16 +178,15 @@ impl Target {
         Ok(Some(plan))
     }
 
-    /// Makes the edit, in place or in a copy at `output`. Returns whether that changed any
-    /// section.
+    /// Makes the edit, in place or in a copy at `output`.
     pub fn apply(
         &self,
         plan: Option<Plan<'_>>,
         output: Option<&Path>,
         write_options: WriteOptions,
-    ) -> Result<bool> {
+    ) -> Result<Outcome> {
         let Some(mut plan) = plan else {
-            return self.keep(output, write_options).map(|()| false);
+            return self.keep(output, write_options).map(|()| Outcome::Unchanged);
         };
         if self.keeps_crc(write_options) {
             plan.keep_crc(self);
@@ -195,7 +195,7 @@ impl Target {
             Some(output) => copy::to_output(self, Some(&plan), output, write_options)?,
             None => commit::in_place(self, &plan, write_options)?,
         }
-        Ok(true)
+        Ok(Outcome::Written)
     }
 
     /// Leaves the file as it is. A build that asked for an output still gets one.

@@ -3,7 +3,7 @@
 
 use super::output::Output;
 use crate::addresses;
-use crate::dwarf::{Origin, Program};
+use crate::dwarf::{Origin, Program, UnitId};
 use crate::scan::UnitInfo;
 
 pub const SECTION: &str = ".debug_aranges";
@@ -12,7 +12,7 @@ pub const SECTION: &str = ".debug_aranges";
 pub fn complete(program: &Program<'_>, info: &UnitInfo) -> Option<Vec<u8>> {
     let (sections, space) = (program.sections(Origin::Main), &program.space);
     let sound = &sections.aranges[..info.aranges.sound_length];
-    let lacks_set = |at: usize| !info.aranges.covers[at] && !info.is_partial[at];
+    let lacks_set = |at: usize| !info.aranges.covers[at] && !info.is_partial(UnitId(at as u32));
     let is_complete =
         !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len();
     if is_complete && !space.starts_at_zero() {
@@ -32,7 +32,7 @@ pub fn complete(program: &Program<'_>, info: &UnitInfo) -> Option<Vec<u8>> {
     for (id, unit) in program.unit_ids().zip(program.own_units()) {
         let own;
         (own, claims) = claims.split_at(claims.partition_point(|&(owner, _)| owner == id));
-        if info.is_partial[id.index()] || keeps_sets && info.aranges.covers[id.index()] {
+        if info.is_partial(id) || keeps_sets && info.aranges.covers[id.index()] {
             continue;
         }
         // gdb does not extend the sign of a MIPS address here, as it does elsewhere.

@@ -8,16 +8,14 @@ use gimli::DwTag;
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::{EVERYWHERE, source};
-use crate::Options;
-use crate::addresses;
-use crate::dwarf::{self, Origin, Program, UnitId, text_digest};
+use super::source;
+use crate::die::DieRef;
+use crate::dwarf::{self, Mode, Origin, Program, UnitId, text_digest};
 use crate::elf::Input;
 use crate::error::{Result, refuse};
-use crate::pipeline::{self, Wanted};
-use crate::report::Measures;
-use crate::scan::{DieRef, Flags, ScanOptions, Sought, UnitInfo};
-use crate::table::{Entry, NameId, Policy, Table};
+use crate::scan::{Consumer, Flags, ScanOptions, Sought, UnitInfo};
+use crate::table::{self, Entry, NameId, Selection, Spellings, Table};
+use crate::{Options, addresses};
 
 /// Something that [`lookup`](crate::lookup) found.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,32 +68,25 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
     if !dwarf::is_present(file) {
         refuse!("there is no DWARF debug information to search");
     }
-    let program = &Program::load(file, Some(path), &options.search)?;
+    let mut program = Program::load(file, Some(path), &options.search, Mode::MayStream)?;
     let address = address(query).map(|at| program.space.widen_own(at..at).start);
     let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
     let demangled = demangled(query);
     let sought = (address.is_some() || demangled.is_some()).then_some(sought);
-    let info = ScanOptions { sought, labels: true, ..EVERYWHERE };
-    pipeline::with_table(
-        program,
-        Wanted::new(info, Policy::Complete),
-        &mut Measures::start(),
-        |info, table, _| {
-            let search = Search { program, info, table };
-            let mut matches = match (address, demangled) {
-                (Some(address), _) => search.at(address),
-                (_, Some(name)) => {
-                    Some(search.marked()).filter(|exact| !exact.is_empty()).unwrap_or_else(|| {
-                        [search.named(query), search.named(name.as_bytes())].concat()
-                    })
-                }
-                _ => search.named(query),
-            };
-            matches.par_sort_unstable();
-            matches.dedup();
-            Ok(matches)
-        },
-    )
+    let wanted = ScanOptions { sought, labels: true, ..ScanOptions::new(Consumer::Gdb) };
+    let (mut shards, info) = table::scan(&mut program, wanted, Selection::Every)?;
+    let table = table::merge(&program, &mut shards)?.select();
+
+    let search = Search { program: &program, info: &info, table: &table };
+    let mut matches = match (address, demangled) {
+        (Some(address), _) => search.at(address),
+        (_, Some(name)) => (Some(search.marked()).filter(|exact| !exact.is_empty()))
+            .unwrap_or_else(|| search.named(&[query, name.as_bytes()])),
+        _ => search.named(&[query]),
+    };
+    matches.par_sort_unstable();
+    matches.dedup();
+    Ok(matches)
 }
 
 fn address(query: &[u8]) -> Option<u64> {
@@ -121,8 +112,9 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn named(&self, query: &[u8]) -> Vec<Match> {
-        self.matches(self.table.search(query).into_par_iter(), |_| true)
+    fn named(&self, queries: &[&[u8]]) -> Vec<Match> {
+        let spellings = Spellings::new(self.table);
+        self.matches(queries.par_iter().flat_map(|query| spellings.search(query)), |_| true)
     }
 
     /// What the scan has marked.
@@ -162,7 +154,8 @@ impl Search<'_> {
             let entries = self.table.entries(name).iter();
             // A unit that refers to a scope in another gets a declaration of it, at the same DIE.
             let definitions = entries.clone().filter(|entry| entry.is_definition());
-            let defined = LazyCell::new(|| HashSet::<_>::from_iter(definitions.map(Entry::die)));
+            let defined =
+                LazyCell::new(|| HashSet::<_>::from_iter(definitions.map(|entry| entry.die())));
             let is_real = move |entry: &&Entry| {
                 !entry.is(Flags::MISSCOPED)
                     && (entry.is_definition() || !defined.contains(&entry.die()))

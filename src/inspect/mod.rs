@@ -14,16 +14,12 @@ use std::fmt::Display;
 use serde::{Serialize, Serializer};
 
 use crate::dwarf::{Origin, Program, UnitId, UnitKind};
-use crate::scan::{Consumer, ScanOptions, UnitInfo};
-
-/// gdb's entries, wherever they lie.
-const EVERYWHERE: ScanOptions =
-    ScanOptions { foreign_units: true, ..ScanOptions::for_consumer(Consumer::Gdb) };
+use crate::scan::UnitInfo;
 
 /// What to call a unit: its source file, if it has one.
 fn source(program: &Program<'_>, info: &UnitInfo, id: UnitId) -> Vec<u8> {
     let unit = info.holder(program, id);
-    match (info.sources.get(id.index()), unit.kind) {
+    match (info.units.get(id.index()).map(|unit| &unit.source), unit.kind) {
         (Some(source), _) if !source.is_empty() => return source.clone(),
         (_, UnitKind::Type { signature, .. }) => format!("type unit {:#018x}", signature.0),
         _ if unit.origin == Origin::Supplement => format!("common unit at {:#x}", unit.offset),

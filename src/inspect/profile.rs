@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::document::{Cell, Document, Look, Part, Row};
 use crate::elf::Input;
 use crate::error::Result;
-use crate::report::Measures;
 use crate::table::profile::{self, Access, Population, Profile, Site};
 use crate::table::{Component, Entry, Name};
 use crate::{Options, pipeline};
@@ -15,8 +14,8 @@ pub fn document(paths: &[PathBuf], options: &Options) -> Result<Document> {
     let mut parts = Vec::new();
     for (number, path) in paths.iter().enumerate() {
         let index = || {
-            let (input, measures) = (Input::open_to_inspect(path)?, &mut Measures::start());
-            pipeline::build(&input.elf, Some(path), options, measures, |index| {
+            let input = Input::open_to_inspect(path)?;
+            pipeline::build(&input.elf, Some(path), options, |index| {
                 index.sections.iter().try_for_each(|section| section.data.gather().map(drop))
             })
         };

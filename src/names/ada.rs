@@ -6,7 +6,7 @@ use gimli::DwLang;
 use memchr::memmem;
 
 use super::spelling::Older;
-use super::{PLAIN, Rules, Spellings, Style};
+use super::{Canonical, PLAIN, Rules, Style};
 
 pub const CODES: &[DwLang] =
     &[gimli::DW_LANG_Ada83, gimli::DW_LANG_Ada95, gimli::DW_LANG_Ada2005, gimli::DW_LANG_Ada2012];
@@ -45,7 +45,7 @@ pub fn without_dots(name: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Before gdb 17, `info types pck.p` searches the index for the name as Ada source spells it.
-pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
+pub fn canonicalize(name: &[u8]) -> Option<Canonical> {
     let cleaned = clean(name)?;
     let mut dotted = Vec::new();
     let mut rest = &cleaned[..];
@@ -55,7 +55,7 @@ pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
     }
     dotted.extend(rest);
     // Every version of the index has gdb 15's spellings, and `lookup` shows them.
-    Some(Spellings { newest: cleaned, gdb15: Older::Own(dotted), gdb10: Older::AsNewest })
+    Some(Canonical { newest: cleaned, gdb15: Older::Own(dotted), gdb10: Older::AsNewest })
 }
 
 /// The name without GNAT's additions, if it is an encoded name that gdb can make sense of.

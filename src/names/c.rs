@@ -3,7 +3,7 @@
 use gimli::DwLang;
 
 use super::spelling::Older;
-use super::{PLAIN, Rules, Spellings, Style, cpp};
+use super::{Canonical, PLAIN, Rules, Style, cpp};
 
 pub const CODES: &[DwLang] = &[
     gimli::DW_LANG_C89,
@@ -17,10 +17,10 @@ pub const CODES: &[DwLang] = &[
 
 pub const RULES: Rules = Rules { style: Style::C, has_scopes: false, ..PLAIN };
 
-pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
+pub fn canonicalize(name: &[u8]) -> Option<Canonical> {
     if memchr::memchr(b' ', name).is_none() && name != b"signed" && name != b"unsigned" {
         return None;
     }
     // gdb 12 and older look for `long int` as it is written.
-    Some(Spellings { gdb10: Older::AsWritten, ..cpp::canonicalize(name)? })
+    Some(Canonical { gdb10: Older::AsWritten, ..cpp::canonicalize(name)? })
 }

@@ -7,13 +7,15 @@ pub mod cpp;
 mod d;
 mod fortran;
 mod go;
+mod hash;
 pub mod objc;
 mod rust;
 mod spelling;
 
 use gimli::DwLang;
 
-pub use self::spelling::{Dialect, Older, Spellings, Style};
+pub use self::hash::NameHash;
+pub use self::spelling::{Canonical, Dialect, Older, Style};
 
 /// How gdb treats one language's DIEs.
 #[derive(Debug, PartialEq, Eq)]

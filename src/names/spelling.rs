@@ -40,7 +40,7 @@ impl Dialect {
 
 /// A name that at least one dialect does not take as written.
 #[derive(Debug)]
-pub struct Spellings {
+pub struct Canonical {
     pub newest: Vec<u8>,
     pub gdb15: Older,
     pub gdb10: Older,
@@ -54,9 +54,9 @@ pub enum Older {
     Own(Vec<u8>),
 }
 
-impl Spellings {
-    fn same_in_all(spelling: Vec<u8>) -> Spellings {
-        Spellings { newest: spelling, gdb15: Older::AsNewest, gdb10: Older::AsNewest }
+impl Canonical {
+    fn same_in_all(spelling: Vec<u8>) -> Canonical {
+        Canonical { newest: spelling, gdb15: Older::AsNewest, gdb10: Older::AsNewest }
     }
 
     pub fn get<'a>(&'a self, dialect: Dialect, written: &'a [u8]) -> &'a [u8] {
@@ -85,13 +85,13 @@ impl Style {
     }
 
     /// gdb's spellings of one local name, or `None` if all take it as written.
-    pub fn canonicalize<'n>(self, name: &'n [u8], memo: &mut cpp::Memo<'n>) -> Option<Spellings> {
+    pub fn canonicalize<'n>(self, name: &'n [u8], memo: &mut cpp::Memo<'n>) -> Option<Canonical> {
         match self {
             Style::Verbatim | Style::Colons | Style::Dots => None,
             Style::C => c::canonicalize(name),
             Style::Cpp => cpp::canonicalize_with(name, memo),
             Style::AdaEncoded => ada::canonicalize(name),
-            Style::Ada => ada::without_dots(name).map(Spellings::same_in_all),
+            Style::Ada => ada::without_dots(name).map(Canonical::same_in_all),
         }
     }
 

@@ -3,10 +3,9 @@
 use gimli::{DwAt, DwTag};
 use hashbrown::HashMap;
 
-use super::attrs::{Attrs, Slot};
-use super::entry::{DieRef, Entry};
-use super::form::Class;
-use super::reader::Reader;
+use super::classify::Reader;
+use super::entry::Entry;
+use crate::die::{Class, DieRef, Marks};
 use crate::dwarf::UnitId;
 use crate::error::Result;
 
@@ -46,59 +45,58 @@ pub struct Census {
 }
 
 impl Census {
-    /// Counts the unit, in which the walk found `entries`.
-    pub(super) fn add_unit(&mut self, reader: &Reader<'_>, entries: &[Entry]) -> Result<()> {
-        let mut indexed = entries.iter().map(|entry| entry.die.offset as usize).peekable();
-        let mut by_code: HashMap<u64, Tally> = HashMap::new();
+    /// Counts the unit, in which gdb's walk has found `entries`.
+    pub(super) fn add_unit<'a>(&mut self, reader: &Reader<'a>, entries: &[Entry]) -> Result<()> {
+        let mut indexed = entries.iter().map(|entry| entry.die.offset).peekable();
+        let mut by_abbrev = HashMap::new();
         let mut efforts = [Tally::default(); 3];
-        let mut cursor = reader.cursor(reader.unit.header_size as usize);
-        let (mut attrs, mut open, mut jump_end) = (Attrs::new(), Vec::new(), 0);
-        while cursor.at < cursor.data.len() {
-            let die = cursor.at;
-            let mut step = || {
-                let code = cursor.uleb128()?;
-                if code == 0 {
-                    if let Some(Some(offset)) = open.pop() {
-                        let start = DieRef { unit: reader.id, offset };
-                        self.extents.push((start, cursor.at as u32 - offset));
-                    }
-                    return Ok(());
-                }
-                let abbrev = reader.abbrevs.get(code)?;
-                abbrev.read(&mut cursor, &mut attrs)?;
-                let mut effort =
-                    if die < jump_end { Effort::JumpedOver } else { Effort::SteppedOver };
-                while indexed.next_if(|&offset| offset <= die).is_some() {
-                    effort = Effort::Indexed;
-                }
-                if abbrev.has_children {
-                    open.push((effort == Effort::Indexed).then_some(die as u32));
-                }
-                if let Some(link) = attrs.get(Slot::Sibling)
-                    && link.class == Class::UnitReference
-                    && indexed.peek().is_none_or(|&next| next as u64 >= link.raw)
-                {
-                    jump_end = jump_end.max(link.raw as usize);
-                }
-                let tally = Tally { dies: 1, bytes: (cursor.at - die) as u64 };
-                *by_code.entry(code).or_default() += tally;
-                efforts[effort as usize] += tally;
-                Ok(())
-            };
-            step().map_err(|error| reader.locate(error, die))?;
-        }
+        // For each DIE that the walk is within, its offset if it has an entry.
+        let mut open: Vec<Option<u32>> = Vec::new();
+        let (mut end, mut jump_end) = (0, 0);
+        // Each of those DIEs ends with a null entry of one byte.
+        let mut close = |open: &mut Vec<Option<u32>>, depth: usize, end: u32| {
+            for (start, end) in open.drain(depth..).rev().zip(end + 1..=reader.unit.size) {
+                let extent = |offset| (DieRef { unit: reader.id, offset }, end - offset);
+                self.extents.extend(start.map(extent));
+            }
+        };
+        let root = reader.unit.header_size as usize;
+        reader.descendants(root, Marks::ANY, Marks::empty(), |die, depth| {
+            close(&mut open, depth.current as usize - 1, end);
+            end = die.end as u32;
+            let mut effort =
+                if die.offset < jump_end { Effort::JumpedOver } else { Effort::SteppedOver };
+            while indexed.next_if(|&offset| offset <= die.offset).is_some() {
+                effort = Effort::Indexed;
+            }
+            if die.abbrev.has_children {
+                open.push((effort == Effort::Indexed).then_some(die.offset));
+            }
+            if let Some(link) = die.get(gimli::DW_AT_sibling)
+                && link.class == Class::UnitReference
+                && indexed.peek().is_none_or(|&next| u64::from(next) >= link.raw)
+            {
+                jump_end = jump_end.max(link.raw as u32);
+            }
+            let tally = Tally { dies: 1, bytes: (end - die.offset).into() };
+            by_abbrev
+                .entry(std::ptr::from_ref(die.abbrev))
+                .or_insert((die.abbrev, Tally::default()))
+                .1 += tally;
+            efforts[effort as usize] += tally;
+            Ok(())
+        })?;
+        close(&mut open, 0, end);
 
         for effort in [Effort::Indexed, Effort::SteppedOver, Effort::JumpedOver] {
             *self.efforts.entry(effort).or_default() += efforts[effort as usize];
         }
-        for (code, tally) in by_code {
-            let abbrev = reader.abbrevs.get(code)?;
+        for (abbrev, tally) in by_abbrev.into_values() {
             *self.units.entry(reader.id).or_default() += tally;
             *self.tags.entry(abbrev.tag).or_default() += tally;
-            let attributes = reader.abbrevs.attribute_names(code, reader.sections.abbrev)?;
-            reader.program.budget.spend(size_of_val(&attributes[..]))?;
-            for attribute in attributes {
-                *self.attributes.entry((abbrev.tag, attribute)).or_default() += tally.dies;
+            reader.program.budget.spend(size_of_val(abbrev.names))?;
+            for &name in abbrev.names {
+                *self.attributes.entry((abbrev.tag, name)).or_default() += tally.dies;
             }
         }
         Ok(())

@@ -1,91 +1,91 @@
-//! Gathers what is known of one DIE, following its references as far as gdb does.
+//! Reads the attributes that an entry is made of.
+//!
+//! A DIE need not have them itself. A method's definition refers to its declaration for its name and
+//! scope, and an inlined copy to an abstract instance, which may refer to a declaration in turn. We
+//! follow such a chain as far as gdb does, and take the first value of each attribute.
+//!
+//! To read one more attribute, add a field to [`Description`] and a line to [`Description::absorb`].
 
-use gimli::{DebugTypeSignature, DwTag};
+#![allow(non_upper_case_globals)]
 
-use super::attrs::{Attrs, Slot, Value};
-use super::entry::DieRef;
-use super::form::Class;
-use super::reader::Reader;
-use super::strings::Str;
-use super::units::Units;
+use std::hint::select_unpredictable;
+
+use gimli::DebugTypeSignature;
+use gimli::constants::*;
+
+use super::classify::{Die, Reader, Units};
+use crate::die::{Class, DieRef, ORIGIN, Str, Value};
 use crate::dwarf::{Origin, text_digest};
-use crate::error::{Result, refuse};
-use crate::limits::MAX_REFERENCES;
+use crate::error::Result;
 
-/// The first of each fact along a chain of references.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Description<'a> {
     pub name: Option<Str<'a>>,
     pub linkage_name: Option<Str<'a>>,
-    pub external: bool,
+    pub is_external: bool,
     pub is_main: bool,
-    /// The digest of the declaring file's name, or zero.
+    /// A digest of the declaring file's name, or zero.
     pub file: u64,
     pub line: u64,
-    /// The size or the value: a constant as it is, as a mold reads it, and a digest of anything else.
-    pub measure: u64,
+    /// A constant's value or a type's size. If that is no number, a digest of it.
+    pub size_or_value: u64,
 }
 
-/// The DIE at the start of a chain.
-pub struct Subject<'a, 's> {
-    pub reader: &'a Reader<'a>,
-    pub offset: u32,
-    pub tag: DwTag,
-    pub attrs: &'s Attrs,
-    /// Whether to find the file, the line and the measure.
-    pub wants_definition: bool,
-    /// Whether it stands outside every scope, in a language where it may belong to one.
-    pub wants_parent: bool,
-}
-
-/// Describes `subject`, and adds to `origins` the DIEs whose scope it may belong to.
+/// Describes a DIE. The file, the line and the size are read only if it `wants_definition`.
+///
+/// With `origins`, the whole chain is followed, and its DIEs are added there: the first of them that lies
+/// within a scope gives this DIE its scope.
 #[inline(always)]
 pub fn describe<'a>(
     units: &'a Units<'_>,
-    subject: &Subject<'a, '_>,
-    origins: &mut Vec<DieRef>,
+    reader: &'a Reader<'a>,
+    die: &Die<'a>,
+    wants_definition: bool,
+    origins: Option<&mut Vec<DieRef>>,
 ) -> Result<Description<'a>> {
-    let mut description = Description::default();
-    description.absorb(units, subject.reader, subject.attrs, subject.wants_definition)?;
-    if let Some(reference) = description.next(subject.tag, subject.attrs, subject.wants_parent) {
-        description.follow(units, subject, reference, origins)?;
+    let mut about = Description::default();
+    about.absorb(units, reader, die, wants_definition)?;
+    match about.next_reference(reader, die, origins.is_some()) {
+        Some(first) => about.follow(units, reader, die.offset, first, wants_definition, origins),
+        None => Ok(about),
     }
-    Ok(description)
 }
 
 impl<'a> Description<'a> {
+    /// Takes from the DIE whatever is still missing.
     #[inline(always)]
     fn absorb(
         &mut self,
         units: &Units<'_>,
         reader: &'a Reader<'a>,
-        attrs: &Attrs,
+        die: &Die<'a>,
         wants_definition: bool,
     ) -> Result<()> {
-        if self.name.is_none() {
-            self.name = reader.name(attrs, Slot::Name)?;
+        if let (None, Some(name)) = (self.name, die.get(DW_AT_name)) {
+            self.name = reader.string(name)?;
         }
-        if self.linkage_name.is_none() {
-            self.linkage_name = reader.name(attrs, Slot::LinkageName)?;
+        if let (None, Some(name)) = (self.linkage_name, die.get(DW_AT_linkage_name)) {
+            self.linkage_name = reader.string(name)?;
         }
-        self.external |= attrs.flag(Slot::External);
-        self.is_main |= attrs.flag(Slot::MainSubprogram)
-            || attrs.number(Slot::CallingConvention) == Some(gimli::DW_CC_program.0.into());
+        self.is_external |= die.flag(DW_AT_external);
+        if die.abbrev.class.may_be_main {
+            self.is_main |= die.flag(DW_AT_main_subprogram)
+                || die.number(DW_AT_calling_convention) == u64::from(DW_CC_program.0);
+        }
         if !wants_definition {
             return Ok(());
         }
-        if self.file == 0
-            && let Some(number) = attrs.number(Slot::DeclFile)
-        {
-            self.file = units.file(reader, number)?;
+        if self.file == 0 && die.has(DW_AT_decl_file) {
+            self.file = units.file(reader, die.number(DW_AT_decl_file))?;
         }
         if self.line == 0 {
-            self.line = attrs.number(Slot::DeclLine).unwrap_or(0);
+            self.line = die.number(DW_AT_decl_line);
         }
-        if self.measure == 0
-            && let Some(value) = attrs.get(Slot::ConstValue).or(attrs.get(Slot::ByteSize))
-        {
-            self.measure =
+        if self.size_or_value == 0 {
+            let (value, size) =
+                (die.value_or_zero(DW_AT_const_value), die.value_or_zero(DW_AT_byte_size));
+            let value = select_unpredictable(die.has(DW_AT_const_value), value, size);
+            self.size_or_value =
                 if value.class == Class::Constant { value.raw } else { digest(reader, value)? };
         }
         Ok(())
@@ -93,67 +93,60 @@ impl<'a> Description<'a> {
 
     /// The reference to follow from a DIE, if it has one and something is still missing.
     #[inline(always)]
-    fn next(&self, tag: DwTag, attrs: &Attrs, wants_parent: bool) -> Option<(Slot, Value)> {
-        if let Some(origin) = attrs.get(Slot::Origin) {
-            let is_linked = matches!(
-                tag,
-                gimli::DW_TAG_subprogram
-                    | gimli::DW_TAG_inlined_subroutine
-                    | gimli::DW_TAG_variable
+    fn next_reference(
+        &mut self,
+        reader: &'a Reader<'a>,
+        die: &Die<'a>,
+        wants_scope: bool,
+    ) -> Option<Value> {
+        let reference = if let Some(origin) = die.get(ORIGIN) {
+            let may_be_linked = matches!(
+                die.abbrev.tag,
+                DW_TAG_subprogram | DW_TAG_inlined_subroutine | DW_TAG_variable
             );
-            let lacks =
-                self.name.is_none() || is_linked && self.linkage_name.is_none() || wants_parent;
-            return lacks.then_some((Slot::Origin, origin));
+            let lacks_a_name = self.name.is_none() || may_be_linked && self.linkage_name.is_none();
+            (lacks_a_name || wants_scope).then_some(origin)?
+        } else if self.name.is_none() {
+            die.get(DW_AT_signature)?
+        } else {
+            return None;
+        };
+        // A split type unit cannot be opened from here, but its type's name has been read ahead.
+        if reference.class == Class::Signature && reader.unit.origin == Origin::Split {
+            let name = reader.type_names?.get(&DebugTypeSignature(reference.raw))?.as_deref();
+            self.name = self.name.or(name.map(Str::Bytes));
+            return None;
         }
-        attrs
-            .get(Slot::Signature)
-            .filter(|_| self.name.is_none())
-            .map(|value| (Slot::Signature, value))
+        Some(reference)
     }
 
     #[inline(never)]
     fn follow(
-        &mut self,
+        mut self,
         units: &'a Units<'_>,
-        subject: &Subject<'a, '_>,
-        mut reference: (Slot, Value),
-        origins: &mut Vec<DieRef>,
-    ) -> Result<()> {
-        let mut reader = subject.reader;
-        let mut die = DieRef { unit: reader.id, offset: subject.offset };
-        let mut wants_parent = subject.wants_parent;
-        let mut attrs = Attrs::new();
-        for _ in 0..MAX_REFERENCES {
-            if reference.1.class == Class::Signature && reader.unit.origin == Origin::Split {
-                let signature = DebugTypeSignature(reference.1.raw);
-                let name = reader.type_names.and_then(|names| names.get(&signature)?.as_deref());
-                self.name = self.name.or(name.map(Str::Bytes));
-                return Ok(());
+        reader: &'a Reader<'a>,
+        offset: u32,
+        first: Value,
+        wants_definition: bool,
+        mut origins: Option<&mut Vec<DieRef>>,
+    ) -> Result<Self> {
+        let mut reference = first;
+        units.follow(reader, offset, first, |reader, die| {
+            // A stub for a type unit takes only its name from there.
+            origins.take_if(|_| reference.class == Class::Signature);
+            if let Some(origins) = &mut origins {
+                origins.push(DieRef { unit: reader.id, offset: die.offset });
             }
-            let target =
-                reader.target(reference.1).map_err(|e| reader.locate(e, die.offset as usize))?;
-            if target == die {
-                return Ok(());
-            }
-            // A type unit's stub takes only its name from there.
-            wants_parent &= reference.0 == Slot::Origin;
-            if wants_parent {
-                origins.push(target);
-            }
-            (reader, die) = (units.follow(reader, target.unit)?, target);
-            let tag = reader.read_at(die.offset, &mut attrs)?.tag;
-            self.absorb(units, reader, &attrs, subject.wants_definition)
-                .map_err(|error| reader.locate(error, die.offset as usize))?;
-            match self.next(tag, &attrs, wants_parent) {
-                Some(next) => reference = next,
-                None => return Ok(()),
-            }
-        }
-        refuse!("references form a cycle, or a chain longer than the limit of {MAX_REFERENCES}")
+            self.absorb(units, reader, die, wants_definition)?;
+            Ok(self
+                .next_reference(reader, die, origins.is_some())
+                .inspect(|&next| reference = next))
+        })?;
+        Ok(self)
     }
 }
 
-#[inline(never)]
+#[cold]
 fn digest(reader: &Reader<'_>, value: Value) -> Result<u64> {
     if value.class == Class::Block {
         return Ok(text_digest(0, reader.block(value)));

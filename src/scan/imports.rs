@@ -1,6 +1,7 @@
 //! Which compile units import which partial units, directly or not.
 //!
-//! gdb loads a partial unit only with an importer, so an index must name one of those.
+//! dwz moves the DIEs that several units have in common to a partial unit, which each of them then imports.
+//! gdb loads a partial unit only together with an importer, so an index must name one of those.
 
 use hashbrown::HashSet;
 
@@ -18,7 +19,7 @@ pub struct Imports {
 
 impl Imports {
     /// `imports` has each unit's direct imports.
-    pub fn new(is_partial: &[bool], imports: &[Vec<UnitId>]) -> Imports {
+    pub fn new(is_partial: Vec<bool>, imports: &[Vec<UnitId>]) -> Imports {
         let mut importers = vec![Vec::new(); imports.len()];
         let mut owners = vec![None; imports.len()];
         for (unit, direct) in (0..).map(UnitId).zip(imports) {
@@ -31,7 +32,7 @@ impl Imports {
                 }
             }
         }
-        Imports { is_partial: is_partial.to_vec(), importers, owners }
+        Imports { is_partial, importers, owners }
     }
 
     pub fn owner(&self, partial: UnitId) -> Option<UnitId> {

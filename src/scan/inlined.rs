@@ -1,120 +1,77 @@
-//! Inlined copies, which can outnumber all else in `.debug_names`.
+//! The inlined copies of functions in one unit, which can outnumber all else in `.debug_names`.
 //!
-//! A unit's copies of one pooled name differ only in their offsets. So they get a single entry, marked
-//! [`Flags::INLINED`](super::Flags::INLINED), and the offsets go past the name table to the writer.
+//! The copies of one name differ only in their offsets. So each such *series* gets one entry, for its
+//! first copy, and the offsets of all are kept here at four bytes each.
 
-use super::entry::{DieRef, Entry, EntryId};
-use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::limits::MAX_ENTRIES;
-use crate::util::prefetch::prefetch;
+use crate::util::group::Members;
 
-/// The copies that one entry stands for, while their unit is walked.
-#[derive(Clone, Copy)]
-pub struct Series(u32);
+/// A series is known by the offset of its first copy, and by whether its name is a linkage name.
+type Key = (u32, bool);
 
-/// Collects one unit's copies.
-#[derive(Default)]
-pub struct Collector {
-    /// For each series, its entry and its length.
-    series: Vec<(EntryId, u32)>,
-    copies: Vec<(Series, u32)>,
-}
-
-/// One unit's series, each as its length and then its offsets in order.
-#[derive(Clone, Default)]
-pub struct Offsets(Vec<u32>);
-
-/// The offsets of all copies, by the unit that holds them.
-pub struct InlinedCopies(Vec<Offsets>);
-
-impl Collector {
-    pub fn start(&mut self, entry: EntryId) -> Series {
-        self.series.push((entry, 0));
-        Series(self.series.len() as u32 - 1)
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, series: Series, offset: u32) {
-        self.series[series.0 as usize].1 += 1;
-        self.copies.push((series, offset));
-    }
-
-    /// Points each series' entry at its offsets, and starts afresh.
-    pub fn finish(&mut self, entries: &mut [Entry]) -> Result<Option<Offsets>> {
-        if self.copies.is_empty() {
-            return Ok(None);
-        } else if self.copies.len() > MAX_ENTRIES {
-            refuse!("one unit's inlined copies are past the limit of {MAX_ENTRIES}");
-        }
-        let (mut words, mut start) = (vec![0; self.series.len() + self.copies.len()], 0);
-        let mut next = Vec::with_capacity(self.series.len());
-        for (entry, length) in self.series.drain(..) {
-            // Inverted, so that the entry comes after those of real DIEs.
-            (entries[entry.index()].die.offset, words[start]) = (!(start as u32), length);
-            next.push(start + 1);
-            start += 1 + length as usize;
-        }
-        for (Series(series), offset) in self.copies.drain(..) {
-            words[next[series as usize]] = offset;
-            next[series as usize] += 1;
-        }
-        Ok(Some(Offsets(words)))
-    }
+pub struct InlinedCopies {
+    /// In order.
+    keys: Vec<Key>,
+    offsets: Members<u32>,
 }
 
 impl InlinedCopies {
-    pub(super) fn new(units: impl Iterator<Item = (UnitId, Offsets)>) -> InlinedCopies {
-        let mut by_unit = Vec::new();
-        for (unit, offsets) in units {
-            by_unit.resize(by_unit.len().max(unit.index() + 1), Offsets::default());
-            by_unit[unit.index()] = offsets;
+    /// The offsets of the series whose entry is for the DIE at `first`, in order.
+    pub fn offsets(&self, first: u32, is_linkage_name: bool) -> &[u32] {
+        self.offsets.of(self.keys.partition_point(|&key| key < (first, is_linkage_name)) as u32)
+    }
+}
+
+/// The number of a series.
+#[derive(Clone, Copy)]
+pub struct Series(u32);
+
+/// Collects the copies in the order of their DIEs.
+#[derive(Default)]
+pub struct Collector {
+    keys: Vec<Key>,
+    /// For each copy, its series and its offset.
+    series: Vec<u32>,
+    offsets: Vec<u32>,
+}
+
+impl Collector {
+    pub fn start(&mut self, first: u32, is_linkage_name: bool) -> Series {
+        self.keys.push((first, is_linkage_name));
+        Series(self.keys.len() as u32 - 1)
+    }
+
+    pub fn add(&mut self, series: Series, offset: u32) {
+        self.series.push(series.0);
+        self.offsets.push(offset);
+    }
+
+    pub fn finish(self) -> Result<Option<InlinedCopies>> {
+        let Collector { keys, series, offsets } = self;
+        if offsets.len() > MAX_ENTRIES {
+            refuse!("one unit's inlined copies are past the limit of {MAX_ENTRIES}");
         }
-        InlinedCopies(by_unit)
-    }
-
-    /// The offsets behind the `die` of an entry that stands for copies.
-    #[inline]
-    pub fn offsets(&self, die: DieRef) -> &[u32] {
-        let series = &self.0[die.unit.index()].0[!die.offset as usize..];
-        &series[1..][..series[0] as usize]
-    }
-
-    #[inline]
-    pub fn prefetch(&self, die: DieRef) {
-        prefetch(&self.0[die.unit.index()].0, !die.offset as usize);
+        let offsets = Members::new(&offsets, &series, keys.len());
+        Ok((!keys.is_empty()).then_some(InlinedCopies { keys, offsets }))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Flags, Text};
     use super::*;
-    use crate::names::Style;
 
     #[test]
     fn interleaved_copies_come_back_by_series() {
-        let unit = UnitId(2);
-        let mut entries = [Entry {
-            name: Text::Main(0),
-            style: Style::Ada,
-            parent: None,
-            tag: gimli::DW_TAG_inlined_subroutine,
-            flags: Flags::INLINED,
-            unit,
-            die: DieRef { unit, offset: 11 },
-            definition: 0,
-        }; 3];
         let mut collector = Collector::default();
-        let [first, second] = [2, 0].map(|entry| collector.start(EntryId(entry)));
-        for (series, offset) in [(first, 20), (second, 30), (first, 40), (first, 50)] {
+        let [a, b, c] =
+            [(20, false), (20, true), (30, false)].map(|(at, is)| collector.start(at, is));
+        for (series, offset) in [(a, 20), (b, 20), (c, 30), (a, 40), (a, 50)] {
             collector.add(series, offset);
         }
-        let offsets = collector.finish(&mut entries).unwrap().unwrap();
-        let copies = InlinedCopies::new([(unit, offsets)].into_iter());
-        assert_eq!(copies.offsets(entries[2].die), [20, 40, 50]);
-        assert_eq!(copies.offsets(entries[0].die), [30]);
-        assert_eq!(entries[1].die.offset, 11);
-        assert!(collector.finish(&mut entries).unwrap().is_none());
+        let copies = collector.finish().unwrap().unwrap();
+        assert_eq!(copies.offsets(20, false), [20, 40, 50]);
+        assert_eq!((copies.offsets(20, true), copies.offsets(30, false)), (&[20][..], &[30][..]));
+        assert!(Collector::default().finish().unwrap().is_none());
     }
 }

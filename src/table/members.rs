@@ -5,7 +5,8 @@
 
 use std::iter::successors;
 
-use super::{Entry, NameId, Table};
+use super::records::Entry;
+use super::{NameId, Table};
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_ENTRIES};

@@ -1,19 +1,20 @@
-//! Joins the shards into one table: first equal components, then equal names, then equal entries.
+//! Finds out which names of the shards are the same: first equal components, and then equal paths of those.
 //!
-//! Nodes are put in the order of the scan's turns. Whichever thread meets a name first in that
-//! order has a node for it there, so names are numbered as one thread would number them.
-//! Each step frees what the next ones do not need, since fresh memory is slow to get.
+//! The shards' nodes are put in the order of their batches. Whichever thread met a name first in that order
+//! has a node for it there, so names are numbered as a single thread would number them. Each step frees what
+//! the next ones do not need, since fresh memory is slow to get.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
 use rayon::prelude::*;
 
-use super::entries::{self, Entries};
-use super::shard::{Copies, Part, Pool};
-use super::{Component, ComponentId, Name, NameId, Policy, Table};
+use super::records::{Component, Name};
+use super::select::Selection;
+use super::shard::{Part, Pool, Shard};
+use super::sort::{Sorted, sort};
+use super::{ComponentId, NameId, Table};
 use crate::dwarf::{Origin, Program, string_at};
 use crate::error::{Result, refuse};
 use crate::limits::{MAX_ENTRIES, MAX_NAME};
@@ -21,6 +22,7 @@ use crate::names::Style;
 use crate::util::group::{Groups, group, group_by_digest};
 use crate::util::pieces::split_by;
 use crate::util::prefetch::prefetch_text;
+use crate::util::timer::Timer;
 
 /// A shard's node, with its text found and its parent counted among all shards' nodes.
 #[derive(Clone)]
@@ -33,7 +35,7 @@ struct Node<'a> {
 
 /// Where the shards' nodes stand among all.
 struct Order {
-    /// A part's number and some of its nodes, in the order of the turns that added them.
+    /// A part's number and some of its nodes, in the order of the batches that added them.
     runs: Vec<(usize, Range<usize>)>,
     /// For each part, the place of each node.
     places: Vec<Vec<u32>>,
@@ -44,14 +46,14 @@ impl Order {
         let mut runs = Vec::new();
         for (number, part) in parts.iter().enumerate() {
             let mut start = 0;
-            for &(turn, end) in &part.turns {
+            for &(sequence, end) in &part.sequences {
                 // One unit may hold most of a program's names.
                 let nodes = std::mem::replace(&mut start, end as usize)..end as usize;
                 let pieces = nodes.clone().step_by(1024).map(|at| at..nodes.end.min(at + 1024));
-                runs.extend(pieces.map(|piece| (turn, (number, piece))));
+                runs.extend(pieces.map(|piece| (sequence, (number, piece))));
             }
         }
-        runs.sort_by_key(|&(turn, _)| turn);
+        runs.sort_by_key(|&(sequence, _)| sequence);
         let (mut places, mut next) = (vec![Vec::new(); parts.len()], 0);
         for (_, (number, nodes)) in &runs {
             places[*number].extend(next..next + nodes.len() as u32);
@@ -61,68 +63,73 @@ impl Order {
     }
 }
 
-/// A merge that has got as far as the components.
-pub struct Merge<'a> {
-    pub components: Vec<Component<'a>>,
-    nodes: Vec<Node<'a>>,
-    by_component: Groups,
-    /// As [`Order::places`].
-    places: Vec<Vec<u32>>,
+/// The distinct names, whose entries are still with the shards' parts.
+pub struct Merged<'a> {
+    components: Vec<Component<'a>>,
+    names: Vec<Name>,
     parts: Vec<Part>,
-    policy: Policy,
+    /// For each part, the name of each node.
+    name_of: Vec<Vec<u32>>,
+    selection: Selection,
+    fast_paths: bool,
 }
 
-impl<'a> Merge<'a> {
-    pub fn start(
-        program: &'a Program<'_>,
-        mut parts: Vec<Part>,
-        copies: &'a [Copies],
-        policy: Policy,
-    ) -> Result<Merge<'a>> {
-        if parts.iter().map(|part| part.entries.len().max(part.nodes.len())).sum::<usize>()
-            > MAX_ENTRIES
-        {
-            refuse!("there are more names than the limit of {MAX_ENTRIES}");
-        }
-        let order = Order::new(&parts);
-        let nodes = read_nodes(program, &parts, copies, &order)?;
-        parts.iter_mut().for_each(|part| part.nodes = Vec::new());
-
-        let hasher = RandomState::default();
-        let same_component = |a: usize, b: usize| {
-            let (a, b) = (&nodes[a], &nodes[b]);
-            a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
-        };
-        let by_component =
-            group(nodes.len(), |at| hasher.hash_one(nodes[at].text_hash), same_component);
-        let component = |&first: &u32| {
-            let Node { text, text_hash, style, .. } = nodes[first as usize];
-            Component::new(text, text_hash, style)
-        };
-        let components = by_component.firsts.par_iter().map(component).collect();
-        Ok(Merge { components, nodes, by_component, places: order.places, parts, policy })
+/// Empties the shards. It borrows the names that they have copied.
+pub fn merge<'a>(program: &'a Program<'_>, shards: &'a mut [Shard]) -> Result<Merged<'a>> {
+    let _timer = Timer::start("merge");
+    let selection = shards.first().map_or(Selection::Every, |shard| shard.selection);
+    let (mut parts, copied): (Vec<_>, Vec<_>) = shards.iter_mut().map(Shard::finish).unzip();
+    if parts.iter().map(|part| part.entries.len().max(part.nodes.len())).sum::<usize>()
+        > MAX_ENTRIES
+    {
+        refuse!("there are more names than the limit of {MAX_ENTRIES}");
     }
+    let order = Order::new(&parts);
+    let nodes = read_nodes(program, &parts, &copied, &order)?;
+    parts.iter_mut().for_each(|part| part.nodes = Vec::new());
 
-    /// The remaining steps often leave threads idle, so those can `work` on the components meanwhile.
-    pub fn finish<T: Send>(
-        self,
-        work: impl FnOnce(&[Component<'a>]) -> T + Send,
-    ) -> (Table<'a>, T) {
-        let Merge { components, nodes, by_component, places: mut name_of, parts, policy } = self;
-        let rest = move || {
-            let (names, name_at) = join_nodes(nodes, by_component);
-            name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
-            drop(name_at);
-            (entries::merge(&parts, &name_of, names.len(), policy), names)
-        };
-        let ((Entries { entries, starts, definitions }, names), done) =
-            rayon::join(rest, || work(&components));
+    let (components, by_component) = join_components(&nodes);
+    let (names, name_at) = join_nodes(nodes, by_component);
+    let mut name_of = order.places;
+    name_of.par_iter_mut().flatten().for_each(|place| *place = name_at[*place as usize]);
+    log::info!("{} names", names.len());
+    Ok(Merged { components, names, parts, name_of, selection, fast_paths: program.fast_paths })
+}
+
+impl<'a> Merged<'a> {
+    /// Keeps the entries that the selection asks for, and sorts them by name.
+    pub fn select(self) -> Table<'a> {
+        let _timer = Timer::start("select");
+        let Merged { components, names, parts, name_of, selection, fast_paths } = self;
+        let Sorted { entries, starts, definitions } =
+            sort(&parts, &name_of, names.len(), selection);
+        log::info!("{} entries", entries.len());
+        let inlined = parts.into_iter().flat_map(|part| part.inlined).collect();
+        let arena = Default::default();
         let table =
-            Table { components, names, entries, starts, definitions, respelled: OnceLock::new() };
+            Table { components, names, entries, starts, definitions, inlined, arena, fast_paths };
         #[cfg(feature = "field-profile")]
         super::profile::count_records(&table);
-        (table, done)
+        table
     }
+}
+
+/// The distinct components, and each node's.
+fn join_components<'a>(nodes: &[Node<'a>]) -> (Vec<Component<'a>>, Groups) {
+    let hasher = RandomState::default();
+    let groups = group(
+        nodes.len(),
+        |at| hasher.hash_one(nodes[at].text_hash),
+        |a, b| {
+            let (a, b) = (&nodes[a], &nodes[b]);
+            a.style == b.style && (std::ptr::eq(a.text, b.text) || a.text == b.text)
+        },
+    );
+    let component = |&first: &u32| {
+        let Node { text, text_hash, style, .. } = nodes[first as usize];
+        Component::new(text, text_hash, style)
+    };
+    (groups.firsts.par_iter().map(component).collect(), groups)
 }
 
 /// The distinct names, and each node's.
@@ -150,7 +157,7 @@ fn join_nodes(nodes: Vec<Node<'_>>, components: Groups) -> (Vec<Name>, Vec<u32>)
 fn read_nodes<'a>(
     program: &'a Program<'_>,
     parts: &[Part],
-    copies: &'a [Copies],
+    copied: &[&'a [u8]],
     order: &Order,
 ) -> Result<Vec<Node<'a>>> {
     let hasher = RandomState::default();
@@ -164,7 +171,7 @@ fn read_nodes<'a>(
         let pool = |pool| match pool {
             Pool::Main => main,
             Pool::Supplement => supplement,
-            Pool::Copied => &copies[number].0[..],
+            Pool::Copied => copied[number],
         };
         let own = &part.nodes[own.clone()];
         // A text is asked for before its length is known: half as much again as a running mean.

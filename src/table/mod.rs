@@ -1,46 +1,57 @@
-//! The fourth stage: from entries to the name table, which every writer and tool feeds on.
+//! The fourth stage: joins the entries of all units into the name table, which every writer and tool reads.
 //!
-//! A [`Name`] is a [`Component`] within a parent name, so a qualified name is never stored. Each
-//! distinct component is stored once, however many names use it.
+//! A [`Name`] is a [`Component`] within a parent name: `geo::Canvas` is `Canvas` within `geo`. So no
+//! qualified name is stored, and each distinct component is stored once. The table is built in three steps:
+//!
+//! 1. [`scan`] gives each thread a [`Shard`], which keeps the entries that the thread finds.
+//! 2. [`merge`] finds out which names of the shards are the same.
+//! 3. [`Merged::select`](merge::Merged::select) keeps the entries that `select.rs` asks for, and sorts them by name.
 
-mod entries;
 mod members;
 mod merge;
 #[cfg(feature = "field-profile")]
 pub mod profile;
 mod records;
 mod search;
+mod select;
 mod shard;
+mod sort;
+mod spellings;
 
-use std::sync::OnceLock;
+use std::borrow::Cow;
 
-use gimli::DwTag;
+use bumpalo_herd::Herd;
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 pub use self::members::MemberUnits;
-pub use self::merge::Merge;
+pub use self::merge::merge;
 pub use self::records::{Component, Entry, Name};
-pub use self::shard::Shard;
-use crate::names::cpp::Memo;
-use crate::names::{Dialect, Spellings};
-use crate::scan::Flags;
+pub use self::select::{Definitions, Listed, Selection};
+use self::shard::Shard;
+pub use self::spellings::{Dialects, Spelled, Spelling, Spellings};
+use crate::dwarf::{Origin, Program, UnitId};
+use crate::error::Result;
+use crate::names::{Dialect, Style, cpp};
+use crate::scan::{Flags, InlinedCopies, ScanOptions, UnitInfo};
 use crate::util::prefetch::prefetch;
 
-/// How many units to list for a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Policy {
-    /// The first unit of each distinct definition, and every unit of what has an address. A
-    /// debugger's wait is mostly the loading of units, so fewer are faster.
-    Precise,
-    /// Every DIE that has the name.
-    Complete,
-}
-
-impl Policy {
-    /// Whether one copy of such an entry's definition stands for all.
-    fn thins(self, flags: Flags) -> bool {
-        self == Policy::Precise && !flags.contains(Flags::PER_UNIT)
+/// Scans the program into one shard for each thread.
+pub fn scan(
+    program: &mut Program<'_>,
+    options: ScanOptions,
+    selection: Selection,
+) -> Result<(Vec<Shard>, UnitInfo)> {
+    let (options, new_shard) =
+        (selection.scan_options(options), |bytes| Shard::new(selection, bytes));
+    let (shards, units) = crate::scan::scan(program, options, new_shard)?;
+    // Compilers leave empty names out, so it is cheaper to check the distinct names afterwards.
+    let strings = program.sections(Origin::Main).str;
+    if !shards.par_iter().any(|shard| shard.has_empty_name(strings)) {
+        return Ok((shards, units));
     }
+    drop((shards, units));
+    crate::scan::scan(program, ScanOptions { check_names: true, ..options }, new_shard)
 }
 
 /// A name's place in [`Table::names`], which the number of threads has no say in.
@@ -61,51 +72,6 @@ impl EntryNumber {
     }
 }
 
-/// The kinds of thing that gdb tells apart, with their numbers in `.gdb_index`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Type = 1,
-    Variable = 2,
-    Function = 3,
-    Other = 4,
-}
-
-impl Kind {
-    pub const ALL: [Kind; 4] = [Kind::Type, Kind::Variable, Kind::Function, Kind::Other];
-
-    pub fn name(self) -> &'static str {
-        ["type", "variable", "function", "other"][self as usize - 1]
-    }
-
-    #[inline]
-    pub fn of(tag: DwTag) -> Kind {
-        // A table mispredicts no branch.
-        const STANDARD: [Kind; 128] = {
-            let (mut kinds, mut at) = ([Kind::Type; 128], 0);
-            while at < kinds.len() {
-                kinds[at] = Kind::matching(DwTag(at as u16));
-                at += 1;
-            }
-            kinds
-        };
-        STANDARD.get(usize::from(tag.0)).copied().unwrap_or_else(|| Kind::matching(tag))
-    }
-
-    const fn matching(tag: DwTag) -> Kind {
-        use gimli::constants::*;
-        #[allow(non_upper_case_globals)]
-        match tag {
-            DW_TAG_subprogram | DW_TAG_entry_point | DW_TAG_inlined_subroutine => Kind::Function,
-            DW_TAG_variable | DW_TAG_constant | DW_TAG_member | DW_TAG_enumerator => Kind::Variable,
-            DW_TAG_module
-            | DW_TAG_imported_declaration
-            | DW_TAG_generic_subrange
-            | DW_TAG_label => Kind::Other,
-            _ => Kind::Type,
-        }
-    }
-}
-
 pub struct Table<'a> {
     pub components: Vec<Component<'a>>,
     pub names: Vec<Name>,
@@ -113,10 +79,13 @@ pub struct Table<'a> {
     entries: Vec<Entry>,
     /// Where each name's entries start, and where the last one's end.
     starts: Vec<u32>,
-    /// Beside `entries`, but only in a complete table for which the scan found definitions.
+    /// Beside `entries`, but only with [`Selection::Every`], and if the scan was asked for definitions.
     definitions: Vec<u64>,
-    /// Beside `components`, from the first time that one is asked for in a dialect.
-    respelled: OnceLock<Vec<OnceLock<Option<Box<Spellings>>>>>,
+    /// By the unit that holds them.
+    inlined: HashMap<UnitId, InlinedCopies>,
+    /// Holds the text of its [`Spellings`].
+    arena: Herd,
+    fast_paths: bool,
 }
 
 impl<'a> Table<'a> {
@@ -128,16 +97,43 @@ impl<'a> Table<'a> {
         &self.components[self.name(id).component().0 as usize]
     }
 
-    /// The name's last component in a dialect.
-    pub fn spelled(&self, id: NameId, dialect: Dialect) -> &[u8] {
-        let all = self
-            .respelled
-            .get_or_init(|| self.components.iter().map(|_| OnceLock::new()).collect());
-        let (written, style) = (self.component(id).written(), self.component(id).style());
-        let own = all[self.name(id).component().0 as usize]
-            .get_or_init(|| style.canonicalize(written, &mut Memo::forgetful()).map(Box::new));
-        let text = own.as_ref().map_or(written, |own| own.get(dialect, written));
-        if dialect == Dialect::Untemplated { style.untemplated(text) } else { text }
+    /// The name with its scopes, as the newest gdb shows it.
+    pub fn qualified(&self, name: NameId) -> Vec<u8> {
+        let (dialect, separator) = match self.component(name).style() {
+            Style::Ada | Style::AdaEncoded => (Dialect::Gdb15, &b"."[..]),
+            style => (Dialect::Gdb17, style.separator().unwrap_or(b"::")),
+        };
+        let mut path = Vec::from_iter(self.path(name).map(|scope| self.spelled(scope, dialect)));
+        path.reverse();
+        path.join(separator)
+    }
+
+    /// The name's last component in a dialect. For more than a few names, use [`Spellings`].
+    pub fn spelled(&self, name: NameId, dialect: Dialect) -> Cow<'a, [u8]> {
+        let (written, style) = (self.component(name).written(), self.component(name).style());
+        let canonical = style.canonicalize(written, &mut cpp::Memo::forgetful());
+        canonical.map_or(written.into(), |own| own.get(dialect, written).to_vec().into())
+    }
+
+    /// The names whose last component is written so.
+    pub fn with_component(&self, text: &[u8]) -> Vec<NameId> {
+        let components = (0..).map(ComponentId).zip(&self.components);
+        let names = (0..).map(NameId).zip(&self.names);
+        let names_of = |(id, _)| names.clone().filter(move |(_, name)| name.component() == id);
+        components
+            .filter(|(_, own)| own.written() == text)
+            .flat_map(names_of)
+            .map(|(id, _)| id)
+            .collect()
+    }
+
+    /// The offsets of the DIEs that an entry stands for. As a rule that is just its own.
+    #[inline]
+    pub fn offsets(&self, entry: &Entry) -> impl Iterator<Item = u32> {
+        let (die, is_many) = (entry.die(), entry.is(Flags::INLINED_COPIES));
+        let copies =
+            is_many.then(|| self.inlined[&die.unit].offsets(die.offset, entry.is(Flags::LINKAGE)));
+        copies.unwrap_or_default().iter().copied().chain((!is_many).then_some(die.offset))
     }
 
     /// The name, and then its scopes from the inside out.

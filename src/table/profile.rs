@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::panic::Location;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use hashbrown::HashMap;
+use thread_local::ThreadLocal;
 
-use super::{Kind, Table};
+use super::Table;
+use crate::scan::Kind;
 use crate::util::sync::lock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -21,10 +23,6 @@ pub enum Population {
     Entries(Kind),
     Names,
     Components,
-}
-
-pub trait Profiled {
-    fn population(&self) -> Population;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,30 +40,20 @@ pub struct Profile {
     pub populations: BTreeMap<Population, u64>,
 }
 
-type Counts = Arc<Mutex<HashMap<Site, u64>>>;
-
 /// Each thread counts by itself, so no lock is ever contended.
-static THREADS: Mutex<Vec<Counts>> = Mutex::new(Vec::new());
+static COUNTS: ThreadLocal<Mutex<HashMap<Site, u64>>> = ThreadLocal::new();
 static POPULATIONS: Mutex<BTreeMap<Population, u64>> = Mutex::new(BTreeMap::new());
-
-thread_local! {
-    static COUNTS: Counts = {
-        let counts = Counts::default();
-        lock(&THREADS).push(counts.clone());
-        counts
-    };
-}
 
 #[track_caller]
 pub fn count(access: Access, population: Population, field: &'static str) {
     let site = Site { field, location: Location::caller(), access, population };
-    COUNTS.with(|counts| *lock(counts).entry(site).or_default() += 1);
+    *lock(COUNTS.get_or_default()).entry(site).or_default() += 1;
 }
 
 pub fn count_records(table: &Table<'_>) {
-    let records = (table.entries.iter().map(Profiled::population))
-        .chain(table.names.iter().map(Profiled::population))
-        .chain(table.components.iter().map(Profiled::population));
+    let records = (table.entries.iter().map(|entry| entry.population()))
+        .chain(table.names.iter().map(|name| name.population()))
+        .chain(table.components.iter().map(|component| component.population()));
     let mut populations = lock(&POPULATIONS);
     records.for_each(|population| *populations.entry(population).or_default() += 1);
 }
@@ -73,10 +61,8 @@ pub fn count_records(table: &Table<'_>) {
 /// What has been counted since the last call.
 pub fn take() -> Profile {
     let mut accesses = BTreeMap::new();
-    for counts in lock(&THREADS).iter() {
-        lock(counts)
-            .write_at()
-            .for_each(|(site, count)| *accesses.entry(site).or_default() += count);
+    for counts in &COUNTS {
+        lock(counts).drain().for_each(|(site, count)| *accesses.entry(site).or_default() += count);
     }
     Profile { accesses, populations: std::mem::take(&mut lock(&POPULATIONS)) }
 }

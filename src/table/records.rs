@@ -7,17 +7,18 @@ use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
 use gimli::DwTag;
 
-use super::{ComponentId, Kind, NameId};
+use super::{ComponentId, NameId};
+use crate::die::DieRef;
 use crate::dwarf::UnitId;
 use crate::names::Style;
-use crate::scan::{DieRef, Flags};
+use crate::scan::{Flags, Kind};
 
 /// Counts an access to a field, against the caller's source line.
 macro_rules! count {
     ($access:ident, $record:expr, $($field:ident),+) => {
         #[cfg(feature = "field-profile")]
         {
-            use super::profile::{Access, Profiled, count};
+            use super::profile::{Access, count};
             $(count(Access::$access, $record.population(), stringify!($field));)+
         }
     };
@@ -35,6 +36,8 @@ macro_rules! readers {
         }
     )+};
 }
+
+type Position = (UnitId, UnitId, bool, u32);
 
 /// A DIE that a name leads to. See [`scan::Entry`](crate::scan::Entry) for the fields.
 #[derive(Clone, Copy)]
@@ -55,7 +58,7 @@ impl Entry {
 
     /// Its place among the entries of its name.
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub(super) fn order(&self) -> ((UnitId, DieRef), Flags) {
+    pub(super) fn order(&self) -> (Position, Flags) {
         (self.position(), self.flags())
     }
 
@@ -81,16 +84,6 @@ impl Entry {
         !self.is(Flags::DECLARATION)
     }
 
-    /// Those of one name's `entries` that make a declaration of their kind needless.
-    ///
-    /// A linkage name or a stray leads to a symbol that has another name. And if a unit gives the
-    /// variable no type, it may be only a declaration that does.
-    pub fn full_definitions(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
-        let lacks_type = entries.iter().any(|entry| entry.is(Flags::UNTYPED));
-        let unfit = Flags::DECLARATION | Flags::LINKAGE | Flags::MISSCOPED;
-        entries.iter().filter(move |entry| !lacks_type && !entry.is(unfit))
-    }
-
     /// One that has no DIE, and only says that the `holder` has something within a scope.
     pub fn of_scope(unit: UnitId, holder: UnitId) -> Entry {
         let (tag, flags) = (gimli::DW_TAG_module, Flags::DECLARATION);
@@ -101,15 +94,20 @@ impl Entry {
         Entry { flags: self.flags | Flags::MISSCOPED, ..self }
     }
 
-    /// The entry of one of the DIEs that this stands for. See [`Flags::INLINED`].
+    /// The entry of one of the DIEs that this one [stands for](super::Table::offsets).
     pub fn copy_at(&self, offset: u32) -> Entry {
-        Entry { die: DieRef { offset, ..self.die }, flags: self.flags - Flags::INLINED, ..*self }
+        Entry {
+            die: DieRef { offset, ..self.die },
+            flags: self.flags - Flags::INLINED_COPIES,
+            ..*self
+        }
     }
 
-    /// Of several copies of a definition, the one that is least by this is kept.
+    /// Orders entries by their units and DIEs. Those that stand for inlined copies come last in a unit.
     #[cfg_attr(feature = "field-profile", track_caller)]
-    pub fn position(&self) -> (UnitId, DieRef) {
-        (self.unit(), self.die())
+    pub fn position(&self) -> Position {
+        let die = self.die();
+        (self.unit(), die.unit, self.is(Flags::INLINED_COPIES), die.offset)
     }
 }
 
@@ -120,7 +118,7 @@ pub(super) struct EntryCell {
     unit: AtomicU32,
     die: [AtomicU32; 2],
     tag: AtomicU16,
-    flags: AtomicU16,
+    flags: AtomicU32,
 }
 
 impl EntryCell {
@@ -166,7 +164,7 @@ impl Name {
     }
 }
 
-/// A local name.
+/// A name without any scope.
 pub struct Component<'a> {
     written: &'a [u8],
     hash: u32,
@@ -191,23 +189,23 @@ impl<'a> Component<'a> {
 
 #[cfg(feature = "field-profile")]
 mod populations {
-    use super::super::profile::{Population, Profiled};
+    use super::super::profile::Population;
     use super::{Component, Entry, Kind, Name};
 
-    impl Profiled for Entry {
-        fn population(&self) -> Population {
+    impl Entry {
+        pub fn population(&self) -> Population {
             Population::Entries(Kind::of(self.tag))
         }
     }
 
-    impl Profiled for Name {
-        fn population(&self) -> Population {
+    impl Name {
+        pub fn population(&self) -> Population {
             Population::Names
         }
     }
 
-    impl Profiled for Component<'_> {
-        fn population(&self) -> Population {
+    impl Component<'_> {
+        pub fn population(&self) -> Population {
             Population::Components
         }
     }

@@ -1,19 +1,22 @@
-//! One thread's share of the name table.
+//! One thread's share of the name table, which it fills while it scans.
 //!
-//! Most entries repeat what an earlier unit said. A shard drops those after one probe, by a digest
-//! of their string offsets and their definition. Only a name that has no offset is read.
+//! Most entries repeat what an earlier unit said. A shard drops those after one probe, by a digest of their
+//! string offsets and their definition, so it reads no name that has an offset. For a million digests of
+//! 64 bits, the odds of a collision are below one in ten million.
 
 use std::hash::BuildHasher;
 
 use foldhash::quality::RandomState;
-use hashbrown::{HashTable, hash_table};
+use hashbrown::{HashMap, HashTable, hash_table};
 
-use super::{Entry, NameId, Policy};
-use crate::dwarf::string_at;
+use super::NameId;
+use super::records::Entry;
+use super::select::{Selection, UnitRank, rank, unit_rank};
+use crate::dwarf::{UnitId, string_at};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_ENTRIES;
 use crate::names::Style;
-use crate::scan::{self, EntryId, Flags, Sink, Text, Turn, UnitEntries};
+use crate::scan::{self, EntryId, Flags, InlinedCopies, Sequence, Sink, Text, UnitEntries};
 use crate::util::digest_map::{Digest, DigestMap};
 
 /// Where a name's text lies.
@@ -21,11 +24,11 @@ use crate::util::digest_map::{Digest, DigestMap};
 pub enum Pool {
     Main,
     Supplement,
-    /// [`Copies`]
+    /// [`Shard::copied`]
     Copied,
 }
 
-/// A local name within a parent. Two with different offsets may still prove to be one name.
+/// A component within a parent. Two with different offsets may still prove to be one name.
 #[derive(Clone, Copy)]
 pub struct Node {
     pub offset: u64,
@@ -39,18 +42,15 @@ pub struct Node {
 #[derive(Default)]
 pub struct Part {
     pub(super) nodes: Vec<Node>,
-    /// Each turn that added nodes, and where they end.
-    pub(super) turns: Vec<(Turn, u32)>,
+    /// For each unit that added nodes, its batch and where they end.
+    pub(super) sequences: Vec<(Sequence, u32)>,
     pub(super) entries: Vec<Entry>,
     /// Each entry's node.
     pub(super) owners: Vec<NameId>,
     /// The places in `entries` of those that have a definition's digest, and that.
     pub(super) definitions: Vec<(u32, u64)>,
+    pub(super) inlined: Vec<(UnitId, InlinedCopies)>,
 }
-
-/// The names that a shard met in no `.debug_str`, each once, with a NUL. The table borrows them.
-#[derive(Default)]
-pub struct Copies(pub(super) Vec<u8>);
 
 /// The number of entries whose probes are announced together.
 const BATCH: usize = 64;
@@ -68,20 +68,23 @@ struct NodeSlot {
 /// The copy of a definition that is kept.
 #[derive(Clone, Copy, Default)]
 struct Kept {
-    unit: u32,
+    unit_rank: UnitRank,
     /// In [`Part::entries`].
     at: u32,
 }
 
 pub struct Shard {
-    policy: Policy,
+    pub(super) selection: Selection,
     /// The bytes of DWARF to make room for, until the first unit comes.
     expected: Option<usize>,
     part: Part,
     nodes: DigestMap<NodeSlot>,
     /// By a digest of the path and the definition.
     kept: DigestMap<Kept>,
-    copied: Copies,
+    /// For each run of enumerators, the best unit that has had it.
+    runs: HashMap<u64, UnitRank>,
+    /// The names that lie in no `.debug_str`, each once and with a NUL. The table borrows them.
+    copied: Vec<u8>,
     /// Offsets in `copied`.
     copies: HashTable<u64>,
     hasher: RandomState,
@@ -91,14 +94,15 @@ pub struct Shard {
 
 impl Shard {
     /// `bytes` is about how much DWARF it will be given.
-    pub fn new(policy: Policy, bytes: usize) -> Shard {
+    pub fn new(selection: Selection, bytes: usize) -> Shard {
         Shard {
-            policy,
+            selection,
             expected: Some(bytes),
             part: Part::default(),
             nodes: DigestMap::with_capacity(0),
             kept: DigestMap::with_capacity(0),
-            copied: Copies::default(),
+            runs: HashMap::new(),
+            copied: Vec::new(),
             copies: HashTable::new(),
             hasher: RandomState::default(),
             paths: Vec::new(),
@@ -123,87 +127,96 @@ impl Shard {
         self.kept = DigestMap::with_capacity(room(272, 5 << 14));
     }
 
-    pub fn finish(self) -> (Part, Copies) {
-        (self.part, self.copied)
+    /// Whether it has taken an empty string of the program's `.debug_str` for a name.
+    pub(super) fn has_empty_name(&self, strings: &[u8]) -> bool {
+        self.part
+            .nodes
+            .iter()
+            .any(|node| node.pool == Pool::Main && strings[node.offset as usize] == 0)
+    }
+
+    /// Frees the shard's own maps, and returns what the merge needs: its part, and its copied names.
+    pub(super) fn finish(&mut self) -> (Part, &[u8]) {
+        let Shard { part, copied, .. } = std::mem::replace(self, Shard::new(self.selection, 0));
+        self.copied = copied;
+        (part, &self.copied)
     }
 
     /// Adds a few entries in three rounds, each of which prefetches for the next.
-    fn add_batch(&mut self, findings: &UnitEntries, first: usize, batch: &[scan::Entry]) {
+    fn add_batch(&mut self, unit: &UnitEntries, first: usize, batch: &[scan::Entry]) {
         let mut identities = [None; BATCH];
         for (at, found) in batch.iter().enumerate() {
-            let path = self.new_path(findings, found);
+            let path = self.new_path(unit, found);
             self.paths[first + at] = Some(path);
-            if self.policy.thins(found.flags) {
-                let class = u64::from(found.tag.0) << 16 | u64::from(found.flags.bits());
-                let digest = Digest::new(self.hasher.hash_one((path, found.definition ^ class)));
+            if let Some(key) = self.selection.copy_key(found.tag, found.flags, found.definition) {
+                let digest = Digest::new(self.hasher.hash_one((path, key)));
                 self.kept.prefetch(*identities[at].insert(digest));
             }
         }
         let (mut added, mut count) = ([EntryId(0); BATCH], 0);
         for ((id, found), identity) in (first as u32..).map(EntryId).zip(batch).zip(identities) {
             if !found.flags.contains(Flags::UNLISTED) && self.keep(found, identity) {
-                let path = self.path(findings, id);
+                let path = self.path(unit, id);
                 self.nodes.prefetch(path);
                 (added[count], count) = (id, count + 1);
             }
         }
         for &id in &added[..count] {
-            let node = self.node(findings, id);
+            let node = self.node(unit, id);
             self.part.owners.push(node);
         }
     }
 
-    #[inline]
-    fn path(&mut self, findings: &UnitEntries, id: EntryId) -> Path {
-        self.paths[id.index()].unwrap_or_else(|| self.later_path(findings, id))
+    #[inline(always)]
+    fn path(&mut self, unit: &UnitEntries, id: EntryId) -> Path {
+        self.paths[id.index()].unwrap_or_else(|| self.later_path(unit, id))
     }
 
-    /// A displaced entry can come before its parent.
+    /// An entry that is out of line can come before its parent.
     #[cold]
-    fn later_path(&mut self, findings: &UnitEntries, id: EntryId) -> Path {
-        let path = self.new_path(findings, &findings.entries[id.index()]);
+    fn later_path(&mut self, unit: &UnitEntries, id: EntryId) -> Path {
+        let path = self.new_path(unit, &unit[id]);
         *self.paths[id.index()].insert(path)
     }
 
-    #[inline]
-    fn new_path(&mut self, findings: &UnitEntries, found: &scan::Entry) -> Path {
-        let parent = found.parent.map_or(0, |parent| self.path(findings, parent).get());
+    #[inline(always)]
+    fn new_path(&mut self, unit: &UnitEntries, found: &scan::Entry) -> Path {
+        let parent = found.parent.map_or(0, |parent| self.path(unit, parent).get());
         let text = match found.name {
             Text::Main(offset) => offset,
             Text::Supplement(offset) => !offset,
-            Text::Copied { start, length } => {
-                self.hasher.hash_one(findings.copied_text(start, length))
-            }
+            Text::Copied { start, length } => self.hasher.hash_one(unit.copied(start, length)),
         };
         Path::new(self.hasher.hash_one((text, parent.wrapping_add(found.style as u64))))
     }
 
     /// Stores the entry, unless it repeats the one with this `identity`. Returns whether it is new.
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>) -> bool {
         let at = self.part.entries.len() as u32;
         if let Some(identity) = identity {
             if let Some(kept) = self.kept.find(identity) {
-                if found.unit.0 <= kept.unit
+                // The unit's rank alone settles most cases, without a look at the entry.
+                if unit_rank(found.unit) <= kept.unit_rank
                     && let entry = &mut self.part.entries[kept.at as usize]
-                    && (found.unit, found.die) < entry.position()
+                    && rank(found.unit, found.die) < rank(entry.unit(), entry.die())
                 {
-                    (*entry, kept.unit) = (Entry::new(found), found.unit.0);
+                    (*entry, kept.unit_rank) = (Entry::new(found), unit_rank(found.unit));
                 }
                 return false;
             }
-            self.kept.insert(identity, Kept { unit: found.unit.0, at });
+            self.kept.insert(identity, Kept { unit_rank: unit_rank(found.unit), at });
         }
-        if identity.is_some() || self.policy == Policy::Complete && found.definition != 0 {
+        if identity.is_some() || self.selection == Selection::Every && found.definition != 0 {
             self.part.definitions.push((at, found.definition));
         }
         self.part.entries.push(Entry::new(found));
         true
     }
 
-    #[inline]
-    fn node(&mut self, findings: &UnitEntries, id: EntryId) -> NameId {
-        let (found, path) = (&findings.entries[id.index()], self.path(findings, id));
+    #[inline(always)]
+    fn node(&mut self, unit: &UnitEntries, id: EntryId) -> NameId {
+        let (found, path) = (&unit[id], self.path(unit, id));
         let check = match found.name {
             Text::Main(offset) | Text::Supplement(offset) => offset as u32,
             Text::Copied { length, .. } => length,
@@ -211,9 +224,9 @@ impl Shard {
         match self.nodes.find(path) {
             Some(slot) if slot.check == check => NameId(slot.id),
             // A second node for a name does no harm.
-            Some(_) => self.new_node(findings, found),
+            Some(_) => self.new_node(unit, found),
             None => {
-                let id = self.new_node(findings, found);
+                let id = self.new_node(unit, found);
                 self.nodes.insert(path, NodeSlot { check, id: id.0 });
                 id
             }
@@ -222,21 +235,19 @@ impl Shard {
 
     /// Adds the entry's node, after its parents'.
     #[inline(never)]
-    fn new_node(&mut self, findings: &UnitEntries, found: &scan::Entry) -> NameId {
+    fn new_node(&mut self, unit: &UnitEntries, found: &scan::Entry) -> NameId {
         let (pool, offset) = match found.name {
             Text::Main(offset) => (Pool::Main, offset),
             Text::Supplement(offset) => (Pool::Supplement, offset),
-            Text::Copied { start, length } => {
-                (Pool::Copied, self.copy(findings.copied_text(start, length)))
-            }
+            Text::Copied { start, length } => (Pool::Copied, self.copy(unit.copied(start, length))),
         };
-        let parent = found.parent.map(|parent| self.node(findings, parent));
+        let parent = found.parent.map(|parent| self.node(unit, parent));
         self.part.nodes.push(Node { offset, parent, pool, style: found.style });
         NameId(self.part.nodes.len() as u32 - 1)
     }
 
     fn copy(&mut self, text: &[u8]) -> u64 {
-        let Shard { copies, copied: Copies(copied), hasher, .. } = self;
+        let Shard { copies, copied, hasher, .. } = self;
         let is_text = |&at: &u64| {
             copied[at as usize..].strip_prefix(text).is_some_and(|rest| rest.first() == Some(&0))
         };
@@ -254,21 +265,28 @@ impl Shard {
 }
 
 impl Sink for Shard {
-    fn add(&mut self, findings: &UnitEntries) -> Result<()> {
+    fn has_better_copy(&mut self, digest: u64, unit: UnitId) -> bool {
+        let best = self.runs.entry(digest).or_insert(unit_rank(unit));
+        *best = unit_rank(unit).min(*best);
+        *best < unit_rank(unit)
+    }
+
+    fn add(&mut self, sequence: Sequence, unit: &mut UnitEntries) -> Result<()> {
         if let Some(bytes) = self.expected.take() {
             self.make_room(bytes);
         }
-        if self.part.entries.len() + findings.entries.len() > MAX_ENTRIES {
+        if self.part.entries.len() + unit.entries.len() > MAX_ENTRIES {
             refuse!("there are more names than the limit of {MAX_ENTRIES}");
         }
+        self.part.inlined.extend(unit.inlined.take());
         self.paths.clear();
-        self.paths.resize(findings.entries.len(), None);
+        self.paths.resize(unit.entries.len(), None);
         let known = self.part.nodes.len();
-        for (first, batch) in (0..).step_by(BATCH).zip(findings.entries.chunks(BATCH)) {
-            self.add_batch(findings, first, batch);
+        for (first, batch) in (0..).step_by(BATCH).zip(unit.entries.chunks(BATCH)) {
+            self.add_batch(unit, first, batch);
         }
         if self.part.nodes.len() != known {
-            self.part.turns.push((findings.turn, self.part.nodes.len() as u32));
+            self.part.sequences.push((sequence, self.part.nodes.len() as u32));
         }
         Ok(())
     }

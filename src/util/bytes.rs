@@ -34,7 +34,7 @@ impl<'a> Bytes<'a> {
     }
 
     /// Says that the bytes will not be read soon. A file's then stop counting against our memory.
-    pub fn set_aside(&self) {
+    pub fn release(&self) {
         if let Bytes::Mapped(mapping, range) = self
             && mapping.is_of_file
             && range.len() >= LARGE

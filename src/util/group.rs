@@ -17,7 +17,7 @@ pub struct Groups {
     pub firsts: Vec<u32>,
 }
 
-/// The items of each of some [`Groups`].
+/// The items of each group.
 pub struct Members<T> {
     items: Vec<T>,
     /// Where each group's items start, and where the last one's end.
@@ -39,20 +39,6 @@ impl Groups {
         });
         Chains(next)
     }
-
-    /// Sorts the list into its groups. Within each it keeps its order.
-    pub fn members<T: Copy>(&self, list: &[T]) -> Members<T> {
-        // Each group's counter goes from its end to its start.
-        let mut starts = vec![0u32; self.firsts.len() + 1];
-        self.group_of.iter().for_each(|&group| starts[group as usize] += 1);
-        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
-        let mut items = list.to_vec();
-        for (&item, &group) in list.iter().zip(&self.group_of).rev() {
-            starts[group as usize] -= 1;
-            items[starts[group as usize] as usize] = item;
-        }
-        Members { items, starts }
-    }
 }
 
 impl Chains {
@@ -62,7 +48,21 @@ impl Chains {
     }
 }
 
-impl<T> Members<T> {
+impl<T: Copy> Members<T> {
+    /// Sorts the list into `count` groups. Within each group it keeps its order.
+    pub fn new(list: &[T], group_of: &[u32], count: usize) -> Members<T> {
+        // Each group's counter goes from its end to its start.
+        let mut starts = vec![0u32; count + 1];
+        group_of.iter().for_each(|&group| starts[group as usize] += 1);
+        (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+        let mut items = list.to_vec();
+        for (&item, &group) in list.iter().zip(group_of).rev() {
+            starts[group as usize] -= 1;
+            items[starts[group as usize] as usize] = item;
+        }
+        Members { items, starts }
+    }
+
     pub fn of(&self, group: u32) -> &[T] {
         let at = group as usize;
         &self.items[self.starts[at] as usize..self.starts[at + 1] as usize]
@@ -158,7 +158,8 @@ mod tests {
         let items: Vec<u64> = (0..50_000).map(|at| at * at % 9973).collect();
         let hash = |at: usize| items[at].wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let groups = group(items.len(), hash, |a, b| items[a] == items[b]);
-        let members = groups.members(&Vec::from_iter(0..items.len()));
+        let members =
+            Members::new(&Vec::from_iter(0..items.len()), &groups.group_of, groups.firsts.len());
         let mut expected = std::collections::BTreeMap::<_, Vec<_>>::new();
         (0..items.len()).for_each(|at| expected.entry(items[at]).or_default().push(at));
         let mut expected = Vec::from_iter(expected.into_values());

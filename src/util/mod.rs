@@ -10,3 +10,4 @@ pub mod pieces;
 pub mod prefetch;
 pub mod recurring;
 pub mod sync;
+pub mod timer;

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rayon::prelude::*;
 
 use super::Flavor;
-use super::records::Selector;
+use super::records::Records;
 use crate::table::{NameId, Table};
 use crate::util::group::{Members, group};
 
@@ -34,21 +34,21 @@ impl NameList {
     /// The program's `.debug_str` holds `strings`.
     pub fn new(
         table: &Table<'_>,
-        selector: &Selector<'_>,
+        records: &Records<'_>,
         strings: &[u8],
         flavor: Flavor,
     ) -> NameList {
-        let ids = &selector.listed_names();
+        let ids = &records.listed_names();
         let hasher = foldhash::fast::RandomState::default();
         let hash = |at: usize| hasher.hash_one(table.component(ids[at]).hash());
         let texts = group(ids.len(), hash, |a, b| {
-            let (a, b) = (selector.text(ids[a]), selector.text(ids[b]));
+            let (a, b) = (records.text(ids[a]), records.text(ids[b]));
             std::ptr::eq(a, b) || a == b
         });
-        let ids = texts.members(ids);
+        let ids = Members::new(ids, &texts.group_of, texts.firsts.len());
 
         let row = |group| {
-            let offset = |&id| strings.element_offset(selector.text(id).first()?);
+            let offset = |&id| strings.element_offset(records.text(id).first()?);
             let same = ids.of(group);
             Row {
                 hash: 0,
@@ -58,7 +58,7 @@ impl NameList {
             }
         };
         let mut rows: Vec<Row> = (0..texts.firsts.len() as u32).into_par_iter().map(row).collect();
-        let text = |row: &Row| selector.text(ids.of(row.group)[0]);
+        let text = |row: &Row| records.text(ids.of(row.group)[0]);
         let absent = rows.par_iter_mut().filter(|row| row.str_offset == NOWHERE);
         let addition = append(absent.map(|row| (text(row), row)).collect(), strings);
 

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::names::{NameList, Row};
-use super::records::{Record, Scratch, Selector};
+use super::records::{Buffers, Record, Records};
 use super::shape::{Has, Shape};
 use crate::format::output::{Output, set_word};
 use crate::scan::UnitInfo;
@@ -17,7 +17,7 @@ const RUN: usize = 4096;
 
 pub struct Encoder<'t> {
     pub info: &'t UnitInfo,
-    pub selector: &'t Selector<'t>,
+    pub records: &'t Records<'t>,
     pub endian: RunTimeEndian,
     pub codes: HashMap<Shape, u32>,
     /// For each unit, its number in the list of compile units or of type units.
@@ -50,10 +50,10 @@ impl Encoder<'_> {
     }
 
     fn run(&self, rows: &[Row], list: &NameList) -> Run {
-        let (mut run, mut scratch, mut last) = (Run::default(), Scratch::default(), None);
+        let (mut run, mut buffers, mut last) = (Run::default(), Buffers::default(), None);
         run.bytes.reserve(rows.iter().map(|row| 1 + 10 * row.entries as usize).sum());
         for names in rows.iter().map(|row| list.ids(row)) {
-            self.selector.select(names, &mut scratch, |record, offset| {
+            self.records.for_each(names, &mut buffers, |record, offset| {
                 if record.may_be_parent {
                     run.scopes.push((record.number, run.bytes.len() as u32));
                 }
@@ -73,7 +73,7 @@ impl Encoder<'_> {
     fn attributes(&self, record: &Record, offset: u32, run: &mut Run) {
         let Record { entry, shape, parent, .. } = record;
         let (has, out) = (shape.has, &mut run.bytes);
-        let mut unit = self.selector.unit(entry);
+        let mut unit = self.records.unit(entry);
         if has.contains(Has::TYPE_UNIT) {
             out.uleb128(self.numbers[unit.index()]);
             unit = entry.unit();
@@ -85,7 +85,7 @@ impl Encoder<'_> {
             out.fixed(offset.into(), 4, self.endian);
         }
         if has.contains(Has::LANGUAGE) {
-            out.uleb128(self.info.languages[entry.unit().index()].0.into());
+            out.uleb128(self.info.language(entry.unit()).0.into());
         }
         if has.contains(Has::PARENT) {
             run.blanks.push((*parent, out.len() as u32));

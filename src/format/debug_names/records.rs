@@ -1,4 +1,4 @@
-//! Decides which of the table's entries are written, and what each says.
+//! Turns the table's entries into the *records* of the entry pool, and says which attributes each has.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -8,11 +8,13 @@ use rayon::prelude::*;
 
 use super::Flavor;
 use super::shape::{Has, Shape};
+use crate::compat::misreading::HIDDEN_MAIN;
+use crate::compat::{gdb, lldb};
 use crate::dwarf::{Program, UnitId};
 use crate::error::Result;
 use crate::names::Style;
-use crate::scan::{Flags, UnitInfo};
-use crate::table::{Entry, EntryNumber, Kind, MemberUnits, Name, NameId, Table};
+use crate::scan::{Flags, Kind, UnitInfo};
+use crate::table::{Definitions, Entry, EntryNumber, Listed, MemberUnits, NameId, Table};
 use crate::util::prefetch::prefetch;
 
 /// An entry of the pool.
@@ -26,9 +28,9 @@ pub struct Record {
     pub may_be_parent: bool,
 }
 
-/// Memory that [`Selector::select`] uses again.
+/// Memory that [`Records::for_each`] uses again.
 #[derive(Default)]
-pub struct Scratch {
+pub struct Buffers {
     records: Vec<Record>,
     places: Vec<Place>,
 }
@@ -51,15 +53,11 @@ impl Place {
     }
 }
 
-pub struct Selector<'t> {
+pub struct Records<'t> {
     table: &'t Table<'t>,
     info: &'t UnitInfo,
     flavor: Flavor,
-    /// False where lldb would answer wrongly from gdb's table. lldb overlooks type units that are in
-    /// `.debug_types`, misplaces the DIEs beside gcc's split ones, and needs a package's listed, which
-    /// gdb 18 then fails to find. It wants a partial unit named where gdb wants the importer. And gdb
-    /// needs the units that lldb [must scan](UnitInfo::lldb_must_scan), and a
-    /// [spelling](Selector::text) that lldb misses.
+    /// False where lldb would answer wrongly from a hybrid table, which is then written for gdb alone.
     pub serves_lldb: bool,
     first_type_unit: UnitId,
     first_foreign_unit: UnitId,
@@ -68,40 +66,41 @@ pub struct Selector<'t> {
     /// For each name, whether another lies within it.
     is_scope: Vec<bool>,
     /// In a hybrid table, C++'s names that end in `main` and are not just that, in order.
-    namesakes: Vec<NameId>,
+    scoped_mains: Vec<NameId>,
     members: MemberUnits,
 }
 
-impl<'t> Selector<'t> {
+impl<'t> Records<'t> {
     pub fn new(
         program: &Program<'_>,
         info: &'t UnitInfo,
         table: &'t Table<'t>,
         flavor: Flavor,
-    ) -> Result<Selector<'t>> {
-        let mut namesakes =
+    ) -> Result<Records<'t>> {
+        let mut scoped_mains =
             if flavor == Flavor::Hybrid { table.with_component(b"main") } else { Vec::new() };
-        namesakes.retain(|&id| {
+        scoped_mains.retain(|&id| {
             table.name(id).parent().is_some() && table.component(id).style() == Style::Cpp
         });
-        namesakes.sort_unstable();
-        let misleads_lldb = info.has_packaged_types
-            || !info.foreign.is_empty()
-            || !namesakes.is_empty()
-            || program.has_debug_types()
-            || info.is_partial.contains(&true)
-            || info.lldb_must_scan.contains(&true);
+        scoped_mains.sort_unstable();
+        // lldb does not trim the space off a hidden `main`.
+        let misleads_lldb =
+            lldb::is_misled_by_gdbs_table(info.features) || !scoped_mains.is_empty();
         let mut is_scope = vec![false; table.names.len()];
-        table.names.iter().filter_map(Name::parent).for_each(|id| is_scope[id.0 as usize] = true);
+        table
+            .names
+            .iter()
+            .filter_map(|name| name.parent())
+            .for_each(|id| is_scope[id.0 as usize] = true);
         let as_parent = |id: NameId| {
             is_scope[id.0 as usize].then_some(())?;
             // These are no scopes, and may not be written at all.
-            let unfit = Flags::MISSCOPED | Flags::INLINED | Flags::PARENT_UNKNOWN;
+            let unfit = Flags::MISSCOPED | Flags::INLINED_COPIES | Flags::PARENT_UNKNOWN;
             let entries = table.numbered_entries(id).filter(|(_, entry)| !entry.is(unfit));
             let mut definitions = entries.clone().filter(|(_, entry)| entry.is_definition());
             definitions.next().or(entries.clone().next()).map(|(number, _)| number)
         };
-        let mut selector = Selector {
+        let mut records = Records {
             table,
             info,
             flavor,
@@ -113,15 +112,15 @@ impl<'t> Selector<'t> {
                 Flavor::Standard => Vec::new(),
             },
             is_scope,
-            namesakes,
+            scoped_mains,
             members: MemberUnits::default(),
         };
         if flavor == Flavor::Hybrid {
             let (count, unit_of) =
-                (program.units.len() + info.foreign.len(), |own: &_| selector.unit(own));
-            selector.members = MemberUnits::new(table, count, unit_of, &program.budget)?;
+                (program.units.len() + info.foreign.len(), |own: &_| records.unit(own));
+            records.members = MemberUnits::new(table, count, unit_of, &program.budget)?;
         }
-        Ok(selector)
+        Ok(records)
     }
 
     /// The names that have something to write.
@@ -135,8 +134,8 @@ impl<'t> Selector<'t> {
     /// gdb overlooks an entry's parent when it seeks `main`, and would start in `app::main`. It does
     /// that before it trims the space off this spelling.
     pub fn text(&self, name: NameId) -> &'t [u8] {
-        if self.namesakes.binary_search(&name).is_ok() {
-            b"main "
+        if self.scoped_mains.binary_search(&name).is_ok() {
+            HIDDEN_MAIN
         } else {
             self.table.component(name).written()
         }
@@ -150,7 +149,7 @@ impl<'t> Selector<'t> {
 
     /// Whether the unit is in the table's list. lldb scans one that is not.
     pub fn lists(&self, unit: UnitId) -> bool {
-        self.flavor == Flavor::Hybrid || !self.info.is_left_to_lldb(unit)
+        self.flavor == Flavor::Hybrid || !lldb::must_scan(self.info.features_of(unit))
     }
 
     /// Every shape that a record has, in order.
@@ -170,31 +169,20 @@ impl<'t> Selector<'t> {
     /// Gives `take` the records of names that have one text: each with each DIE's offset that it
     /// stands for, in the order of the DIEs.
     #[inline]
-    pub fn select(
+    pub fn for_each(
         &self,
         names: &[NameId],
-        scratch: &mut Scratch,
+        buffers: &mut Buffers,
         mut take: impl FnMut(&Record, u32),
     ) {
-        let Scratch { records, places } = scratch;
+        let Buffers { records, places } = buffers;
         records.clear();
         places.clear();
         names.iter().for_each(|&name| prefetch(self.table.entries(name), 0));
-        for &name in names {
-            self.for_each_record(name, |record| {
-                if record.entry.is(Flags::INLINED) {
-                    self.info.inlined.prefetch(record.entry.die());
-                }
-                records.push(record);
-            });
-        }
+        names.iter().for_each(|&name| self.for_each_record(name, |record| records.push(record)));
         for (number, Record { entry, .. }) in (0..).zip(&*records) {
-            let (unit, die) = entry.position();
-            let place = |&offset| Place::new([unit.0, die.unit.0, offset, number]);
-            match entry.is(Flags::INLINED) {
-                true => places.extend(self.info.inlined.offsets(die).iter().map(place)),
-                false => places.push(place(&die.offset)),
-            }
+            let place = |offset| Place::new([entry.unit().0, entry.die().unit.0, offset, number]);
+            self.table.offsets(entry).for_each(|offset| places.push(place(offset)));
         }
         // They come in long runs, which this sort can use.
         places.sort();
@@ -214,12 +202,7 @@ impl<'t> Selector<'t> {
         let parent = self.table.name(name).parent().and_then(|id| self.as_parent[id.0 as usize]);
         let as_parent = self.as_parent[name.0 as usize];
         let entries = self.table.numbered_entries(name).filter(|(_, entry)| self.is_wanted(entry));
-        let class = |e: &Entry| 1 << (2 * e.kind() as u16 + e.is(Flags::GLOBAL) as u16);
-        let defined = LazyCell::new(|| {
-            let definitions = Entry::full_definitions(self.table.entries(name))
-                .filter(|entry| !entry.is(Flags::PARENT_UNKNOWN));
-            definitions.fold(0u16, |classes, entry| classes | class(entry))
-        });
+        let definitions = LazyCell::new(|| Definitions::among(self.table.entries(name)));
 
         // `has` and `is_needless` hold for a run of entries with one tag and the same flags.
         let (mut last, mut has, mut is_needless) = (None, Has::empty(), false);
@@ -228,13 +211,12 @@ impl<'t> Selector<'t> {
             let before = last.replace((unit, tag, flags));
             if before.is_none_or(|before| (before.1, before.2) != (tag, flags)) {
                 has = self.hybrid_attributes(entry, parent.is_some());
-                is_needless = !entry.is_definition() && *defined & class(entry) != 0;
-                // `list` shows a variable's declarations too. A lookup finds the global one first.
-                if is_needless && entry.kind() == Kind::Variable {
-                    (has, is_needless) = (has | Has::INTERNAL, false);
-                }
+                let listed =
+                    if entry.is_definition() { Listed::Yes } else { definitions.listed(entry) };
+                has |= if listed == Listed::AsStatic { Has::INTERNAL } else { Has::empty() };
+                is_needless = listed == Listed::No;
             }
-            // Without a DIE, one entry says all that its like in the same unit would.
+            // Without a DIE, one entry says all that any other such entry of its unit would.
             if !is_needless && (has.contains(Has::DIE_OFFSET) || before != last) {
                 let shape = Shape { tag, has: has | self.unit_attributes(entry) };
                 let (parent, may_be_parent) = (parent.unwrap_or(number), as_parent == Some(number));
@@ -245,18 +227,15 @@ impl<'t> Selector<'t> {
         // A completion after the scope loads these units, but no search for a type or a value does.
         let Some(number) = as_parent else { return };
         for &holder in self.members.of(name) {
-            let foreign = holder.index().checked_sub(self.first_foreign_unit.index());
-            let entry = Entry::of_scope(
-                foreign.map_or(holder, |at| self.info.foreign[at].skeleton),
-                holder,
-            );
+            let unit = self.info.foreign_unit(holder).map_or(holder, |foreign| foreign.skeleton);
+            let entry = Entry::of_scope(unit, holder);
             let all = self.table.entries(name);
             let from_unit =
                 all[all.partition_point(|own| own.position() < entry.position())..].iter();
-            // gdb 17 loads only one of the units that are listed for a namespace.
+            let namespaces_serve = !gdb::READS_GDB3.have(gdb::COMPLETES_FROM_ONE_UNIT_OF_NAMESPACE);
             let serves = |own: &Entry| {
                 own.is_definition()
-                    && own.tag() != gimli::DW_TAG_namespace
+                    && (namespaces_serve || own.tag() != gimli::DW_TAG_namespace)
                     && !own.is(Flags::MISSCOPED | Flags::PARENT_UNKNOWN)
             };
             if from_unit.take_while(|own| self.unit(own) == holder).any(serves) {
@@ -272,7 +251,7 @@ impl<'t> Selector<'t> {
     /// What follows from the entry's tag and flags.
     fn hybrid_attributes(&self, entry: &Entry, has_parent: bool) -> Has {
         let mut has = Has::LANGUAGE;
-        // lldb passes over an entry that has no DIE, and gdb needs none.
+        // lldb ignores an entry that has no DIE, and gdb needs none.
         has.set(Has::DIE_OFFSET, entry.is(Flags::STANDARD) && self.serves_lldb);
         has.set(Has::PARENT, has_parent);
         has.set(Has::MAIN, entry.is(Flags::MAIN));

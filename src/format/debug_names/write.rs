@@ -4,14 +4,16 @@ use gimli::DebugTypeSignature;
 
 use super::names::NameList;
 use super::pool::Encoder;
-use super::records::Selector;
+use super::records::Records;
 use super::{Flavor, shape};
+use crate::compat::{Features, gdb};
 use crate::dwarf::{Origin, Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::format::output::{Output, set_word};
 use crate::scan::UnitInfo;
 use crate::table::Table;
 use crate::util::contents::Chain;
+use crate::util::timer::Timer;
 
 pub struct Written {
     pub section: Chain<'static>,
@@ -25,22 +27,26 @@ pub fn write(
     table: &Table<'_>,
     flavor: Flavor,
 ) -> Result<Written> {
+    let _timer = Timer::start("write");
     let sections = program.sections(Origin::Main);
-    let selector = Selector::new(program, info, table, flavor)?;
+    let records = Records::new(program, info, table, flavor)?;
     let (list, shapes) =
-        rayon::join(|| NameList::new(table, &selector, sections.str, flavor), || selector.shapes());
-    let abbreviations = shape::abbreviations(&shapes, !selector.serves_lldb);
+        rayon::join(|| NameList::new(table, &records, sections.str, flavor), || records.shapes());
+    let abbreviations = shape::abbreviations(&shapes, !records.serves_lldb);
 
     let own_units = program.unit_ids().take(program.own_units().len());
-    let listed = Vec::from_iter(own_units.filter(|&unit| selector.lists(unit)));
+    let listed = Vec::from_iter(own_units.filter(|&unit| records.lists(unit)));
     let mut signatures: Vec<_> = info.foreign.iter().map(|unit| unit.signature).collect();
-    // With a table, gdb 17 misses types and lines of a package that has type units. It rejects a table
-    // that lists a foreign one, while gdb 18 never looks for one that no entry names.
-    signatures.extend(info.has_packaged_types.then_some(DebugTypeSignature(1)));
+    // A made-up foreign unit makes those releases ignore the table. No other looks for one that no entry names.
+    if info.features.contains(Features::PACKAGED_TYPE_UNITS)
+        && gdb::READS_GDB3.have(gdb::MISSES_PACKAGED_TYPES)
+    {
+        signatures.push(DebugTypeSignature(1));
+    }
     let (foreign, type_numbers) = number_type_units(program, &signatures);
     let encoder = Encoder {
         info,
-        selector: &selector,
+        records: &records,
         endian: sections.endian,
         codes: shapes.into_iter().zip(1..).collect(),
         numbers: [compile_numbers(&listed, program.own_units().len()), type_numbers].concat(),
@@ -63,6 +69,7 @@ pub fn write(
     if size.max(strings_end).max(units_end) >= 0xffff_fff0 {
         refuse!("the DWARF is past the limit of 4 GiB for .debug_names; use --format gdb-index");
     }
+    log::info!("{size} bytes");
     set_word(&mut head, size as u32 - 4, sections.endian);
     head.resize(head.len() + padding as usize, 0);
     let pieces = [head].into_iter().chain(pool);
@@ -88,7 +95,7 @@ fn number_type_units(
     (listed, numbers)
 }
 
-/// gdb 14 and older take any table, and expect hashes in it. So they look for the abbreviations
+/// The releases that [read any table](gdb::READS_ANY_DEBUG_NAMES) expect hashes in it. So they look for the abbreviations
 /// four bytes per name too late. This much padding before the pool puts a zero there, which
 /// makes them reject the table for certain.
 fn padding_for_old_gdbs(starts: &[u64], abbreviations_size: usize) -> u64 {

@@ -1,10 +1,14 @@
-//! Which units, of which kinds, to list for one name.
+//! Turns the entries behind one name of the index into its *CU vector*: a list of units, each with the kind
+//! of thing that it holds, and whether that is global.
+//!
+//! `table/select.rs` has decided which entries count. This file words them so that every gdb finds them.
 
+use crate::compat::{Releases, gdb};
 use crate::dwarf::UnitId;
-use crate::scan::Flags;
-use crate::table::{Entry, Kind};
+use crate::scan::{Flags, Kind};
+use crate::table::{Definitions, Entry, Listed};
 
-/// One item of a vector: a unit in bits 0 to 23, a kind in 28 to 30, and "static" in 31.
+/// One item of a CU vector: a unit in bits 0 to 23, a kind in 28 to 30, and "static" in 31.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Listing(pub u32);
 
@@ -30,7 +34,7 @@ impl Listing {
         Listing(unit.0 | self.class() << 28)
     }
 
-    /// gdb 18 drops such a listing, and older releases heed it in any search.
+    /// See [`gdb::NEEDS_KINDS`].
     pub fn without_kind(self) -> Listing {
         Listing(self.0 & !(7 << 28))
     }
@@ -47,7 +51,7 @@ impl Listing {
 
 /// All that one text of the index stands for.
 #[derive(Clone, Copy)]
-pub struct Behind<'a> {
+pub struct Sources<'a> {
     /// The entries of the names that it spells.
     pub own: &'a [Entry],
     /// Those of the names that only start with it, as `a.b` does with `a`.
@@ -56,25 +60,29 @@ pub struct Behind<'a> {
     pub members: &'a [UnitId],
 }
 
-pub fn as_gdb_does(Behind { own, within, .. }: Behind<'_>, out: &mut Vec<Listing>) {
-    out.extend(own.iter().filter(|entry| !entry.is(Flags::SCOPE_RECOVERED)).map(Listing::of));
-    out.extend(within.iter().map(as_scope));
-}
-
-/// As [`as_gdb_does`], but so that every release finds all that it finds without an index.
+/// Adds the listings that let the `readers` find all that they find without an index.
 #[inline]
-pub fn for_every_gdb(Behind { own, within, members }: Behind<'_>, out: &mut Vec<Listing>) {
+pub fn list(
+    Sources { own, within, members }: Sources<'_>,
+    readers: Releases,
+    out: &mut Vec<Listing>,
+) {
+    if readers == Releases::NONE {
+        // This is what gdb itself writes.
+        out.extend(own.iter().filter(|entry| !entry.is(Flags::SCOPE_RECOVERED)).map(Listing::of));
+        return out.extend(within.iter().map(as_scope));
+    }
     let start = out.len();
-    for_lookups(own, out);
-    // gdb 18 finds `a.b` only if `a` is a name too. Any unit will do.
-    if out.len() == start {
+    for_lookups(own, readers, out);
+    if out.len() == start && readers.have(gdb::NEEDS_SCOPES) {
+        // Any one unit will do.
         out.extend(within.iter().map(as_scope).min());
     }
     if !(members.is_empty() && within.is_empty()) {
         // A completion after the scope loads these units, but no search for the scope itself does.
         let end = out.len();
         out[start..].sort_unstable_by_key(|listing| listing.unit());
-        for unit in members.iter().copied().chain(within.iter().map(Entry::unit)) {
+        for unit in members.iter().copied().chain(within.iter().map(|entry| entry.unit())) {
             if out[start..end].binary_search_by_key(&unit.0, |listing| listing.unit()).is_err() {
                 out.push(Listing::new(unit, Kind::Other, true));
             }
@@ -82,49 +90,42 @@ pub fn for_every_gdb(Behind { own, within, members }: Behind<'_>, out: &mut Vec<
     }
 }
 
-fn for_lookups(entries: &[Entry], out: &mut Vec<Listing>) {
-    // Most names have nothing to choose from.
-    if let [only] = entries
-        && only.tag() != gimli::DW_TAG_imported_declaration
-    {
-        return out.push(Listing::of(only));
-    }
-
-    // Nor has a function that is alike in all of its units.
-    let standing = |entry: &Entry| (entry.tag(), entry.is(Flags::GLOBAL), entry.is_definition());
+fn for_lookups(entries: &[Entry], readers: Releases, out: &mut Vec<Listing>) {
+    // Most names have nothing to choose from: they are one thing, or a function that is alike everywhere.
+    let what = |entry: &Entry| (entry.tag(), entry.flags() & (Flags::GLOBAL | Flags::DECLARATION));
     if let [first, rest @ ..] = entries
-        && first.kind() == Kind::Function
-        && rest.iter().all(|entry| standing(entry) == standing(first))
+        && first.tag() != gimli::DW_TAG_imported_declaration
+        && (rest.is_empty() || first.kind() == Kind::Function)
+        && rest.iter().all(|entry| what(entry) == what(first))
     {
         let listing = Listing::of(first);
         return out.extend(entries.iter().map(|entry| listing.with_unit(entry.unit())));
     }
 
-    // Before gdb 18, only the first unit of a global type is read. A declaration there would
-    // hide the definition.
-    let class = |entry: &Entry| 1u16 << Listing::of(entry).class();
-    let defined = Entry::full_definitions(entries).fold(0, |classes, entry| classes | class(entry));
-    let is_needed = |entry: &&Entry| entry.is_definition() || defined & class(entry) == 0;
-    let needed = entries.iter().filter(is_needed);
-    // `list` shows a variable's declarations too. A lookup finds the global one before these.
-    let declarations = entries.iter().filter(|own| !is_needed(own) && own.kind() == Kind::Variable);
-    out.extend(declarations.map(|entry| Listing::new(entry.unit(), Kind::Variable, true)));
-
-    let is_global_type = |entry: &&Entry| entry.is(Flags::GLOBAL) && entry.kind() == Kind::Type;
-    let first_type = needed.clone().filter(is_global_type).map(|entry| entry.unit()).min();
-    for entry in needed {
-        let is_later_type = is_global_type(&entry) && Some(entry.unit()) != first_type;
-        if is_later_type {
-            // So the others are listed as static too. `info types` reads those, while a lookup
-            // stops at the global one.
+    let definitions = Definitions::among(entries);
+    let is_global_type = |entry: &Entry| {
+        entry.is(Flags::GLOBAL)
+            && entry.kind() == Kind::Type
+            && definitions.listed(entry) == Listed::Yes
+    };
+    let first_type = entries.iter().filter(|own| is_global_type(own)).map(|own| own.unit()).min();
+    for entry in entries {
+        let is_later_type = is_global_type(entry) && Some(entry.unit()) != first_type;
+        let is_later_namespace = is_later_type && entry.tag() == gimli::DW_TAG_namespace;
+        match definitions.listed(entry) {
+            Listed::No => continue,
+            Listed::AsStatic => out.push(Listing::new(entry.unit(), entry.kind(), true)),
+            Listed::Yes
+                if is_later_namespace && readers.have(gdb::LOADS_EVERY_UNIT_OF_NAMESPACE) => {}
+            Listed::Yes => out.push(Listing::of(entry)),
+        }
+        // `info types` reads all static listings, while a lookup stops at the first global one.
+        if is_later_type && readers.have(gdb::READS_FIRST_UNIT_OF_TYPE) {
             out.push(Listing::new(entry.unit(), Kind::Type, true));
         }
-        // One unit proves that a namespace exists, and gdb 18 would load every one.
-        if !(is_later_type && entry.tag() == gimli::DW_TAG_namespace) {
-            out.push(Listing::of(entry));
-        }
-        // gdb 14 and older look for a namespace's alias among the types.
-        if entry.tag() == gimli::DW_TAG_imported_declaration {
+        if entry.tag() == gimli::DW_TAG_imported_declaration
+            && readers.have(gdb::SEEKS_ALIAS_AMONG_TYPES)
+        {
             out.push(Listing::new(entry.unit(), Kind::Type, false));
         }
     }

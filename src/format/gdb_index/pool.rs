@@ -8,7 +8,6 @@ use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::hash::next_slot;
 use super::qualified::Qualifier;
 use super::symbols::{Symbol, Symbols};
 use crate::util::contents::{WriteAt, write_items, write_records};
@@ -17,6 +16,11 @@ use crate::util::pieces::starts;
 use crate::util::prefetch::prefetch;
 
 const EMPTY: u32 = u32::MAX;
+
+/// The slot to try after `slot`, in a table of `mask + 1` slots.
+pub fn next_slot(slot: u32, hash: u32, mask: u32) -> u32 {
+    slot.wrapping_add(hash.wrapping_mul(17) | 1) & mask
+}
 
 /// The number of the symbol in each slot.
 fn fill_slots<T>(symbols: &[T], hash: impl Fn(&T) -> u32) -> Vec<u32> {

@@ -1,14 +1,15 @@
-//! Qualified names, as hashes and lengths. Their text exists only when it is written out.
+//! Qualified names, as hashes and lengths.
+//!
+//! With heavy C++ templates, the names of `.gdb_index` take as many bytes as the DWARF. So their text exists
+//! only while it is written out. Until then, a name's hash and length follow from those of its components.
 
 use std::hash::BuildHasher;
 
-use foldhash::quality::RandomState;
-
-use super::alias::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada};
-use super::hash::Digest;
-use super::spelled::{Spelled, SpelledComponents, Spelling, bit, dialects};
-use crate::names::Dialect;
-use crate::table::{NameId, Table};
+use crate::compat::misreading::{HIDDEN_MAIN, Misreading, ROOT, is_missed_as_ada};
+use crate::compat::{Releases, gdb};
+use crate::names::{Dialect, NameHash, Style};
+use crate::scan::{Flags, Kind};
+use crate::table::{Dialects, Entry, NameId, Spelled, Spelling, Spellings, Table};
 use crate::util::prefetch::prefetch_text;
 
 /// One spelling of a name of the table, or the start of one.
@@ -22,16 +23,16 @@ pub struct Qualified {
     pub extent: Extent,
 }
 
-/// How much a spelling has of its name.
+/// How much of its name a spelling has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Whole,
     /// It ends within the last component, at a scope which that component spells out: `a` of `a.b`.
     Prefix,
-    /// The whole, with what [`alias`](super::alias) adds for gdb 18.
+    /// The whole, with what [`misreading`](crate::compat::misreading) adds.
     Alias,
-    /// The whole, which gdb 18 must not see since it ends in `main`.
-    Namesake,
+    /// The whole, which ends in `main` and must not pass for the program's start.
+    ScopedMain,
 }
 
 /// How a name's last component is spelled, and how its scopes are.
@@ -59,38 +60,30 @@ pub struct Identified {
     pub identity: u64,
 }
 
+/// Spells the table's names with their scopes, in the ways that some releases of gdb look for.
 pub struct Qualifier<'t> {
     table: &'t Table<'t>,
-    components: Vec<Spelled<'t>>,
-    hasher: RandomState,
-    /// The [`bit`] of each dialect that has readers.
-    served: u8,
-    /// Whether gdb 18 must be kept from taking a `main` within a scope for the start.
-    pub hides_namesakes: bool,
+    spellings: Spellings<'t>,
+    pub readers: Releases,
+    /// The dialects of the readers, beside the newest.
+    served: Dialects,
+    /// Whether a `main` within a scope must be kept from passing for the program's start.
+    hides_scoped_mains: bool,
 }
 
 impl<'t> Qualifier<'t> {
-    /// `components` must be the table's.
-    pub fn new(table: &'t Table<'t>, components: SpelledComponents<'t>) -> Qualifier<'t> {
-        let SpelledComponents { all: components, hasher } = components;
-        Qualifier { table, components, hasher, served: u8::MAX, hides_namesakes: false }
-    }
-
-    /// Forgets the dialect of those releases that ignore this version of the index. With heavy C++
-    /// templates, its spellings are a fifth of the whole.
-    pub fn serve_only(&mut self, version: u32) {
-        if version >= 9 {
-            self.served &= !bit(Dialect::Gdb10);
-        }
-    }
-
-    fn spelled(&self, name: NameId) -> &Spelled<'t> {
-        &self.components[self.table.name(name).component().0 as usize]
+    pub fn new(table: &'t Table<'t>, readers: Releases, hides_scoped_mains: bool) -> Qualifier<'t> {
+        let served = Dialects::default()
+            .with(Dialect::Gdb10, readers.have(gdb::SPELLS_AS_GDB_10))
+            .with(Dialect::Gdb15, readers.have(gdb::SPELLS_AS_GDB_15))
+            .with(Dialect::Untemplated, readers.have(gdb::NEEDS_UNTEMPLATED_NAMES));
+        let hides_scoped_mains = hides_scoped_mains && readers.have(gdb::STARTS_IN_SCOPED_MAIN);
+        Qualifier { table, spellings: Spellings::new(table), readers, served, hides_scoped_mains }
     }
 
     /// A cursor at `name`.
     pub fn at(&self, name: NameId) -> Cursor<'_> {
-        let component = self.spelled(name);
+        let component = self.spellings.of(name);
         let mut cursor = Cursor { qualifier: self, name, component, scopes: Scopes::default() };
         cursor.move_to(name);
         cursor
@@ -104,12 +97,12 @@ impl<'t> Qualifier<'t> {
     #[inline]
     fn path(&self, scope: Option<NameId>) -> impl Iterator<Item = &Spelled<'t>> {
         let path = std::iter::successors(scope, |&name| self.table.name(name).parent());
-        path.map(|name| self.spelled(name))
+        path.map(|name| self.spellings.of(name))
     }
 
     /// Says that the name will soon be rendered.
     pub fn prefetch(&self, qualified: &Qualified) {
-        prefetch_text(self.spelled(qualified.name).spelling(qualified.form.component).text);
+        prefetch_text(self.spellings.of(qualified.name).spelling(qualified.form.component).text);
     }
 
     /// Appends the text to `out`.
@@ -119,7 +112,7 @@ impl<'t> Qualifier<'t> {
             return self.render_alias(qualified.name, true, out);
         }
         let (component, end) =
-            (self.spelled(qualified.name), out.len() + qualified.length as usize);
+            (self.spellings.of(qualified.name), out.len() + qualified.length as usize);
         if let Some(scope) = self.table.name(qualified.name).parent()
             && let Some(separator) = component.style.separator()
         {
@@ -131,7 +124,7 @@ impl<'t> Qualifier<'t> {
     }
 
     fn render_scopes(&self, scope: NameId, dialect: Dialect, separator: &[u8], out: &mut Vec<u8>) {
-        let text = self.spelled(scope).spelling(dialect).text;
+        let text = self.spellings.of(scope).spelling(dialect).text;
         if let Some(outer) = self.table.name(scope).parent() {
             self.render_scopes(outer, dialect, separator, out);
         }
@@ -144,7 +137,7 @@ impl<'t> Qualifier<'t> {
 
     #[cold]
     fn render_alias(&self, name: NameId, is_last: bool, out: &mut Vec<u8>) {
-        let component = self.spelled(name);
+        let component = self.spellings.of(name);
         let text = component.spelling(Dialect::Gdb17).text;
         match self.table.name(name).parent().zip(component.style.separator()) {
             Some((scope, separator)) => {
@@ -164,7 +157,7 @@ impl<'t> Qualifier<'t> {
     /// For a component within a scope. Only a name with `::` has its space trimmed.
     fn is_hidden(&self, component: &Spelled<'_>) -> bool {
         component.misreading == Misreading::Main
-            && self.hides_namesakes
+            && self.hides_scoped_mains
             && component.style.separator() == Some(b"::")
     }
 
@@ -189,8 +182,8 @@ struct Scopes {
     /// With what stands after each scope.
     innermost: Option<(NameId, &'static [u8])>,
     /// As [`Spelled::differing`], for all of them.
-    differing: u8,
-    /// Whether gdb 18 would misread one of them.
+    differing: Dialects,
+    /// Whether gdb would misread one of them.
     need_alias: bool,
     /// By dialect, once that has been asked for.
     starts: [Option<Start>; Dialect::ALL.len()],
@@ -199,7 +192,7 @@ struct Scopes {
 /// A qualified name up to its last component.
 #[derive(Clone, Copy)]
 struct Start {
-    digest: Digest,
+    hash: NameHash,
     length: u32,
     identity: u64,
 }
@@ -207,14 +200,14 @@ struct Start {
 impl<'q> Cursor<'q> {
     #[inline]
     pub fn move_to(&mut self, name: NameId) {
-        (self.name, self.component) = (name, self.qualifier.spelled(name));
+        (self.name, self.component) = (name, self.qualifier.spellings.of(name));
         let innermost =
             self.qualifier.table.name(name).parent().zip(self.component.style.separator());
         if innermost != self.scopes.innermost {
             let path = self.qualifier.path(innermost.map(|(scope, _)| scope));
-            let (mut differing, mut hides_one, mut outermost) = (0, false, None);
+            let (mut differing, mut hides_one, mut outermost) = (Dialects::default(), false, None);
             for component in path {
-                differing |= component.differing;
+                differing = differing.union(component.differing);
                 hides_one |= outermost
                     .replace(component)
                     .is_some_and(|inner| self.qualifier.is_hidden(inner));
@@ -227,35 +220,38 @@ impl<'q> Cursor<'q> {
 
     /// Whether no dialect differs, and there are no prefixes. That holds for most names.
     pub fn has_one_text(&self) -> bool {
-        self.differing_bits() == 0 && !self.has_prefixes()
+        self.differing_set() == Dialects::default() && !self.has_prefixes()
     }
 
-    /// The second spelling, if gdb 18 would misread the first.
+    /// The second spelling, if gdb would misread the first.
     #[inline]
     pub fn alias(&self) -> Option<Identified> {
         let is_misread = match (self.scopes.innermost, self.component.misreading) {
             (Some(_), _) => self.scopes.need_alias || self.qualifier.is_hidden(self.component),
             (None, Misreading::Ada) => {
                 let text = self.component.spelling(Dialect::Gdb17).text;
-                is_missed_as_ada(
-                    text,
-                    self.component.style,
-                    self.qualifier.table.entries(self.name),
-                )
+                let entries = self.qualifier.table.entries(self.name);
+                let is_function = |entry: &Entry| entry.kind() == Kind::Function;
+                let is_cpp_function =
+                    || self.component.style == Style::Cpp && entries.iter().any(is_function);
+                let lacks_symbol = |own: &Entry| {
+                    !own.is(Flags::PER_UNIT) || own.is(Flags::INLINE | Flags::LINKAGE)
+                };
+                is_missed_as_ada(text, is_cpp_function, || entries.iter().any(lacks_symbol))
             }
             (None, misreading) => misreading == Misreading::Cut,
         };
-        is_misread.then(|| {
+        (is_misread && self.qualifier.readers.have(gdb::GUESSES_LANGUAGE_OF_NAME)).then(|| {
             let mut text = Vec::new();
             self.qualifier.render_alias(self.name, true, &mut text);
             let name = Qualified {
-                hash: Digest::of(&text).hash,
+                hash: NameHash::of(&text).hash,
                 length: text.len().try_into().unwrap_or(u32::MAX),
                 name: self.name,
                 form: Form::of(Dialect::Gdb17),
                 extent: Extent::Alias,
             };
-            Identified { name, identity: self.qualifier.hasher.hash_one(text) }
+            Identified { name, identity: self.qualifier.spellings.hasher.hash_one(text) }
         })
     }
 
@@ -267,11 +263,11 @@ impl<'q> Cursor<'q> {
     /// The dialects that spell the name unlike the newest.
     #[inline]
     pub fn differing(&self) -> impl Iterator<Item = Dialect> + use<> {
-        dialects(self.differing_bits())
+        self.differing_set().iter()
     }
 
-    fn differing_bits(&self) -> u8 {
-        (self.component.differing | self.scopes.differing) & self.qualifier.served
+    fn differing_set(&self) -> Dialects {
+        self.component.differing.union(self.scopes.differing).within(self.qualifier.served)
     }
 
     /// For a template within a template, the forms that have the arguments of only one side:
@@ -281,8 +277,9 @@ impl<'q> Cursor<'q> {
         const BARE: Dialect = Dialect::Untemplated;
         let (component, scopes) = (self.component.differing, self.scopes.differing);
         let served = self.qualifier.served;
-        let releases = |bits: u8| dialects(bits & served & !bit(BARE) | bit(Dialect::Gdb17));
-        (component & scopes & bit(BARE) != 0).then(|| {
+        let releases =
+            |own: Dialects| own.within(served).with(BARE, false).with(Dialect::Gdb17, true).iter();
+        component.within(scopes).within(served).has(BARE).then(|| {
             let bare_word = releases(scopes).map(|scopes| Form { component: BARE, scopes });
             bare_word.chain(releases(component).map(|component| Form { component, scopes: BARE }))
         })
@@ -297,13 +294,13 @@ impl<'q> Cursor<'q> {
     #[inline]
     pub fn prefixes(&mut self, dialect: Dialect) -> impl ExactSizeIterator<Item = Identified> {
         let whole = if self.has_prefixes() { self.component.spelling(dialect).text } else { &[] };
-        let mut start = Spelling { text: &[], digest: Digest::EMPTY, identity: 0 };
+        let mut start = Spelling { text: &[], hash: NameHash::EMPTY, identity: 0 };
         self.component.style.prefix_lengths(whole).into_iter().map(move |length| {
             let more = &whole[start.text.len()..length];
             start = Spelling {
                 text: &whole[..length],
-                digest: start.digest.then(Digest::of(more)),
-                identity: self.qualifier.hasher.hash_one((start.identity, more)),
+                hash: start.hash.then(NameHash::of(more)),
+                identity: self.qualifier.spellings.hasher.hash_one((start.identity, more)),
             };
             let Identified { name, identity } = self.qualify(Form::of(dialect), start);
             Identified { name: Qualified { extent: Extent::Prefix, ..name }, identity }
@@ -313,21 +310,21 @@ impl<'q> Cursor<'q> {
     /// Puts the name's scopes before a `last` component.
     #[inline]
     fn qualify(&mut self, form: Form, last: Spelling<'_>) -> Identified {
-        let (mut digest, mut length, mut identity) =
-            (last.digest, last.text.len() as u32, last.identity);
+        let (mut hash, mut length, mut identity) =
+            (last.hash, last.text.len() as u32, last.identity);
         let mut extent = Extent::Whole;
         if let Some(innermost) = self.scopes.innermost {
-            if last.text == b"main" && self.qualifier.hides_namesakes && innermost.1 == b"::" {
-                extent = Extent::Namesake;
+            if last.text == b"main" && self.qualifier.hides_scoped_mains && innermost.1 == b"::" {
+                extent = Extent::ScopedMain;
             }
             let known = &mut self.scopes.starts[form.scopes as usize];
             let start =
                 known.get_or_insert_with(|| Start::new(self.qualifier, innermost, form.scopes));
-            digest = start.digest.then(digest);
+            hash = start.hash.then(hash);
             length = start.length.saturating_add(length);
-            identity = self.qualifier.hasher.hash_one((start.identity, identity));
+            identity = self.qualifier.spellings.hasher.hash_one((start.identity, identity));
         }
-        let name = Qualified { hash: digest.hash, length, name: self.name, form, extent };
+        let name = Qualified { hash: hash.hash, length, name: self.name, form, extent };
         Identified { name, identity }
     }
 }
@@ -338,14 +335,14 @@ impl Start {
         (scope, separator): (NameId, &[u8]),
         dialect: Dialect,
     ) -> Start {
-        let between = Digest::of_short(separator);
-        let empty = Start { digest: Digest::EMPTY, length: 0, identity: between.hash.into() };
+        let between = NameHash::of_short(separator);
+        let empty = Start { hash: NameHash::EMPTY, length: 0, identity: between.hash.into() };
         qualifier.path(Some(scope)).map(|component| component.spelling(dialect)).fold(
             empty,
             |rest, scope| Start {
-                digest: scope.digest.then(between).then(rest.digest),
+                hash: scope.hash.then(between).then(rest.hash),
                 length: rest.length.saturating_add((scope.text.len() + separator.len()) as u32),
-                identity: qualifier.hasher.hash_one((rest.identity, scope.identity)),
+                identity: qualifier.spellings.hasher.hash_one((rest.identity, scope.identity)),
             },
         )
     }

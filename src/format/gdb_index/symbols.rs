@@ -1,19 +1,21 @@
-//! Decides which names the index lists, and with which units.
+//! Collects the *symbols* of the index: each distinct text that some gdb looks for, with its CU vector.
 //!
-//! Several names of the table can come to one text: `long int` and `long`, or a C and a C++
-//! function. They are found by the hash, which the format needs anyway.
+//! One name of the table may have several spellings. And several names may come to one text, such as
+//! `long int` and `long`, or a C and a C++ function. Those are found by their hash, which the format needs anyway.
 
 use std::hash::BuildHasher;
 
 use rayon::prelude::*;
 
-use super::listing::{self, Behind, Listing};
+use super::listing::{self, Listing, Sources};
 use super::qualified::{Cursor, Extent, Form, Identified, Qualified, Qualifier};
+use crate::compat::{Releases, gdb};
 use crate::dwarf::{Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_ENTRIES};
 use crate::names::{Dialect, Style};
-use crate::table::{Entry, Kind, MemberUnits, NameId, Table};
+use crate::scan::Kind;
+use crate::table::{Entry, MemberUnits, NameId, Table};
 use crate::util::group::{Groups, group};
 use crate::util::pieces::concat;
 
@@ -40,22 +42,21 @@ struct Run {
     listings: Vec<Listing>,
 }
 
-/// The symbols in the order of the table, whose memory is thus read from start to end. With
-/// `exact`, just those that gdb 18.1 would list.
+/// The symbols in the order of the table, whose memory is thus read from start to end.
 pub fn collect(
     program: &Program<'_>,
     table: &Table<'_>,
     qualifier: &Qualifier<'_>,
-    exact: bool,
 ) -> Result<Symbols> {
     let budget = &program.budget;
-    let gather_members = || match exact {
-        true => Ok(MemberUnits::default()),
-        false => MemberUnits::new(table, program.units.len(), Entry::unit, budget),
+    let readers = if qualifier.readers == Releases::NONE { Releases::NONE } else { Releases::ALL };
+    let gather_members = || match readers.have(gdb::COMPLETES_FROM_UNITS_OF_SCOPE) {
+        true => MemberUnits::new(table, program.units.len(), |entry| entry.unit(), budget),
+        false => Ok(MemberUnits::default()),
     };
     // That is one thread's work, which the others need not wait for.
     let (members, grouped) = rayon::join(gather_members, || {
-        let names = spellings(table, qualifier, exact, budget)?;
+        let names = spellings(table, qualifier, budget)?;
         group_by_hash(&names, budget).map(|alike| (alike.chains(), alike, names))
     });
     let (members, (chains, alike, names)) = (members?, grouped?);
@@ -75,13 +76,13 @@ pub fn collect(
             let is_one_text = announced.all(|own| own.identity == first.identity);
             let alike = alike.map(|own| &own.name);
             if is_one_text {
-                run.add(first.name, found.gather(table, &members, alike), exact);
+                run.add(first.name, found.gather(table, &members, alike), readers);
             } else {
                 let mut texts: Vec<_> = alike.map(|name| (qualifier.text(name), name)).collect();
                 texts.sort_by(|a, b| a.0.cmp(&b.0));
                 for same in texts.chunk_by(|a, b| a.0 == b.0) {
                     let found = found.gather(table, &members, same.iter().map(|&(_, name)| name));
-                    run.add(*same[0].1, found, exact);
+                    run.add(*same[0].1, found, readers);
                 }
             }
         }
@@ -120,16 +121,12 @@ impl Symbols {
 
 impl Run {
     /// Adds the symbol, if anything is listed for it.
-    fn add(&mut self, name: Qualified, behind: Behind<'_>, exact: bool) {
+    fn add(&mut self, name: Qualified, sources: Sources<'_>, readers: Releases) {
         let start = self.listings.len();
-        if exact {
-            listing::as_gdb_does(behind, &mut self.listings);
-        } else {
-            listing::for_every_gdb(behind, &mut self.listings);
-        }
+        listing::list(sources, readers, &mut self.listings);
 
         let added = &mut self.listings[start..];
-        if name.extent == Extent::Namesake {
+        if name.extent == Extent::ScopedMain {
             added.iter_mut().for_each(|listing| *listing = listing.without_kind());
         }
         added.sort_unstable();
@@ -163,14 +160,14 @@ impl Found {
         table: &'f Table<'_>,
         members: &'f MemberUnits,
         names: impl Iterator<Item = &'n Qualified> + Clone,
-    ) -> Behind<'f> {
+    ) -> Sources<'f> {
         // Most texts have all the entries of one name, which need no copy.
         let mut ahead = names.clone();
         if let (Some(only), None) = (ahead.next(), ahead.next())
             && only.extent != Extent::Prefix
             && !only.form.omits_arguments()
         {
-            return Behind {
+            return Sources {
                 own: table.entries(only.name),
                 within: &[],
                 members: members.of(only.name),
@@ -191,7 +188,7 @@ impl Found {
                 self.members.extend_from_slice(members.of(name.name));
             }
         }
-        Behind { own: &self.own, within: &self.within, members: &self.members }
+        Sources { own: &self.own, within: &self.within, members: &self.members }
     }
 }
 
@@ -205,7 +202,6 @@ fn loses_its_scope(table: &Table<'_>, name: NameId) -> bool {
 fn spellings(
     table: &Table<'_>,
     qualifier: &Qualifier<'_>,
-    exact: bool,
     budget: &Budget,
 ) -> Result<Vec<Identified>> {
     let count = table.names.len() as u32;
@@ -214,18 +210,18 @@ fn spellings(
         for id in (first..count).take(RUN).map(NameId) {
             cursor.move_to(id);
             names.push(cursor.identified(Form::of(Dialect::Gdb17)));
-            if !exact && let Some(alias) = cursor.alias() {
+            if let Some(alias) = cursor.alias() {
                 budget.spend(alias.name.length as usize)?;
                 names.push(alias);
             }
             if cursor.has_one_text() {
                 continue;
             }
-            if !exact {
-                add_other_forms(&mut cursor, table.entries(id), &mut names);
-            }
-            if cursor.has_prefixes() && (!exact || table.component(id).style() == Style::AdaEncoded)
-            {
+            add_other_forms(&mut cursor, table.entries(id), &mut names);
+            // gdb itself lists the packages of Ada.
+            let wants_prefixes = qualifier.readers.have(gdb::NEEDS_SCOPES)
+                || table.component(id).style() == Style::AdaEncoded;
+            if cursor.has_prefixes() && wants_prefixes {
                 let prefixes = cursor.prefixes(Dialect::Gdb17);
                 budget.spend(prefixes.len() * 2 * size_of::<Identified>())?;
                 names.extend(prefixes);
@@ -244,7 +240,7 @@ fn add_other_forms(cursor: &mut Cursor<'_>, entries: &[Entry], names: &mut Vec<I
         cursor.differing().map(Form::of).filter(|form| has_function || !form.omits_arguments());
     whole.chain(mixed.into_iter().flatten()).for_each(|form| {
         let name = cursor.identified(form);
-        // gdb 10 and 15 mostly agree.
+        // The older dialects mostly agree.
         if names.last().is_none_or(|last| last.identity != name.identity) {
             names.push(name);
         }

@@ -1,19 +1,20 @@
-//! Lays the section out, and fills it.
+//! Lays the section out, and writes it piece by piece.
 
 use std::io;
 
-use super::main_function::{self, MainFunction, must_hide_namesakes};
+use super::main_function::find_main;
 use super::pool::Pool;
 use super::qualified::Qualifier;
-use super::spelled::SpelledComponents;
-use super::version::{self, GdbRelease};
-use super::{IndexVersion, symbols};
+use super::symbols;
 use crate::addresses::{self, AddressMap, Claim};
+use crate::compat::Releases;
+use crate::compat::version::{self, GdbRelease, IndexVersion, MainFunction};
 use crate::dwarf::{Program, Unit, UnitKind};
-use crate::error::{Error, Kind, Obstacle, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::scan::UnitInfo;
 use crate::table::Table;
 use crate::util::contents::{Contents, WriteAt, write_items};
+use crate::util::timer::Timer;
 
 const CLAIM_SIZE: usize = 20;
 
@@ -26,7 +27,7 @@ pub struct Request {
     pub exact: bool,
 }
 
-/// The section's areas, in their order. The large ones are made as they are poured.
+/// The section's areas, in their order. The large ones are made as they are written.
 pub struct Layout<'t> {
     qualifier: Qualifier<'t>,
     head: Vec<u8>,
@@ -67,25 +68,21 @@ pub fn lay_out<'t>(
     program: &Program<'_>,
     info: &'t UnitInfo,
     table: &'t Table<'t>,
-    components: SpelledComponents<'t>,
     request: Request,
 ) -> Result<Layout<'t>> {
-    if info.has_cross_references && !program.type_units().is_empty() && !request.exact {
-        return Err(Error::new(
-            Kind::Unfit(Obstacle::TypeUnitsBesideReferences),
-            "gdb 13 to 16 crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section, or use --format debug-names",
-        ));
-    }
-    let mut qualifier = Qualifier::new(table, components);
-    let main = main_function::find(table, &qualifier, &info.languages);
+    let _timer = Timer::start("write");
+    let main = find_main(table, info);
     let (version, warning) = match request.version {
         Some(version) => (version, None),
         None if request.exact => (IndexVersion::V9, None),
-        None => version::choose(program, info, main.as_ref(), request.gdb_release),
+        None => version::choose(info.features, main.as_ref(), request.gdb_release),
     };
-    qualifier.serve_only(version as u32);
-    qualifier.hides_namesakes =
-        !request.exact && must_hide_namesakes(version as u32, main.as_ref());
+    let readers = if request.exact { Releases::NONE } else { version::readers(version as u32) };
+    if !request.exact {
+        version::check_fit(info.features)?;
+    }
+    let hides_scoped_mains = version::must_hide_scoped_mains(version as u32, main.as_ref());
+    let qualifier = Qualifier::new(table, readers, hides_scoped_mains);
 
     let space = &program.space;
     let (claims, symbols) = rayon::join(
@@ -93,7 +90,7 @@ pub fn lay_out<'t>(
             true => addresses::as_gdb_writes(info, space),
             false => addresses::address_map(info, space, &space.allocated),
         },
-        || symbols::collect(program, table, &qualifier, request.exact),
+        || symbols::collect(program, table, &qualifier),
     );
     let symbols = symbols?;
 
@@ -117,6 +114,7 @@ pub fn lay_out<'t>(
     if size > u32::MAX.into() {
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");
     }
+    log::info!("{size} bytes");
     Ok(layout)
 }
 

@@ -6,16 +6,14 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::TOP;
+use crate::Options;
 use crate::dwarf::Program;
 use crate::error::Result;
 use crate::format::{debug_names, gdb_index};
 use crate::inspect::dump::Sections;
 use crate::inspect::text;
-use crate::pipeline::{self, Wanted};
-use crate::report::Measures;
-use crate::table::Kind;
-use crate::util::contents::Contents;
-use crate::{Format, Options};
+use crate::pipeline::{self, Index};
+use crate::scan::Kind;
 
 #[derive(Serialize)]
 pub struct IndexStats {
@@ -36,16 +34,15 @@ pub struct MostListed {
 }
 
 /// The file's indexes, or else the one that it can get, if there is one.
-pub fn stats(own: &Sections, program: &Program<'_>, options: &Options) -> Result<Vec<IndexStats>> {
+pub fn stats(
+    own: &Sections,
+    program: &mut Program<'_>,
+    options: &Options,
+) -> Result<Vec<IndexStats>> {
     let stats = of_sections(own, true)?;
+    let gather = |index: Index<'_>| index.sections[0].data.gather();
     if stats.is_empty()
-        && let Ok(section) = pipeline::with_gdb_index(
-            program,
-            Wanted::for_format(Format::GdbIndex, options),
-            options,
-            &mut Measures::start(),
-            |layout| layout.gather(),
-        )
+        && let Ok(section) = pipeline::with_gdb_index(program, options, Index::default(), gather)
     {
         return of_sections(&Sections::with_gdb_index(section), false);
     }

@@ -12,15 +12,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::index::IndexStats;
-use super::{ByName, EVERYWHERE, dump, source, text};
+use super::{ByName, dump, source, text};
 use crate::Options;
-use crate::dwarf::{self, Program};
+use crate::dwarf::{self, Mode, Program};
 use crate::elf::{Elf, Input};
 use crate::error::{Result, refuse};
-use crate::pipeline::{self, Wanted};
-use crate::report::Measures;
-use crate::scan::{Census, Effort, ScanOptions, Tally, UnitInfo};
-use crate::table::{Kind, Policy, Table};
+use crate::scan::{Census, Consumer, Effort, Kind, ScanOptions, Tally, UnitInfo};
+use crate::table::{self, Selection, Table};
 
 /// The length of each list of the largest things, of which there may be millions.
 const TOP: usize = 25;
@@ -86,31 +84,26 @@ pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
     if !dwarf::is_present(file) {
         refuse!("there is no DWARF debug information to measure");
     }
-    let program = &Program::load(file, Some(path), &options.search)?;
+    let program = &mut Program::load(file, Some(path), &options.search, Mode::Whole)?;
     let indexes = index::stats(&dump::Sections::of(file)?, program, options)?;
-    let info = ScanOptions { census: true, definitions: true, ..EVERYWHERE };
-    pipeline::with_table(
-        program,
-        Wanted::new(info, Policy::Complete),
-        &mut Measures::start(),
-        |info, table, _| {
-            let effort = |effort| info.census.efforts.get(&effort).copied().unwrap_or_default();
-            Ok(Stats {
-                file: path.to_string_lossy().into_owned(),
-                bytes: file.data.len() as u64,
-                sections: sections(file)?,
-                units: units(program, info),
-                tags: tags(&info.census),
-                scan: ScanStats {
-                    indexed: effort(Effort::Indexed),
-                    stepped_over: effort(Effort::SteppedOver),
-                    jumped_over: effort(Effort::JumpedOver),
-                },
-                repeated_types: repeated_types(table, &info.census),
-                indexes,
-            })
+    let wanted = ScanOptions { census: true, definitions: true, ..ScanOptions::new(Consumer::Gdb) };
+    let (mut shards, info) = table::scan(program, wanted, Selection::Every)?;
+    let table = table::merge(program, &mut shards)?.select();
+    let effort = |effort| info.census.efforts.get(&effort).copied().unwrap_or_default();
+    Ok(Stats {
+        file: path.to_string_lossy().into_owned(),
+        bytes: file.data.len() as u64,
+        sections: sections(file)?,
+        units: units(program, &info),
+        tags: tags(&info.census),
+        scan: ScanStats {
+            indexed: effort(Effort::Indexed),
+            stepped_over: effort(Effort::SteppedOver),
+            jumped_over: effort(Effort::JumpedOver),
         },
-    )
+        repeated_types: repeated_types(&table, &info.census),
+        indexes,
+    })
 }
 
 fn sections(file: &Elf<'_>) -> Result<Vec<SectionStats>> {

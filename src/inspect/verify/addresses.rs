@@ -1,5 +1,6 @@
 //! Checks an index's table of addresses.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use hashbrown::HashMap;
@@ -7,6 +8,7 @@ use hashbrown::HashMap;
 use super::findings::{Finding, Log};
 use super::units::Numbering;
 use crate::addresses::{Claim, address_map, all_claims, first_claims, normalize};
+use crate::compat::gdb;
 use crate::dwarf::{UnitId, UnitRanges};
 
 type Case = (Option<UnitId>, [u64; 2]);
@@ -15,7 +17,7 @@ fn case(unit: Option<UnitId>, range: &Range<u64>) -> Case {
     (unit, [range.start, range.end])
 }
 
-fn report(log: &mut Log<'_>, label: &'static str, message: &str, cases: Vec<Case>) {
+fn report(log: &mut Log<'_>, label: &'static str, message: impl Display, cases: Vec<Case>) {
     log.add_cases(Finding::fault(label, message), cases, |[start, end]| {
         format!("{start:#x}..{end:#x}")
     });
@@ -42,12 +44,18 @@ pub fn check(log: &mut Log<'_>, listed: &[(u32, Range<u64>)], numbering: &Number
         }
         claims.extend(unit.map(|unit| (unit, range.clone())));
     }
-    let message =
-        "gives addresses to units past the end of its list, so gdb 17 and later reject it";
+    let message = format!(
+        "gives addresses to units past the end of its list, so {} reject it",
+        gdb::REJECTS_OVERLAPPING_RANGES
+    );
     report(log, "misnumbered", message, misnumbered);
-    let message = "has ranges that are empty or lie in no section, so gdb 18 rejects it";
+    let message = format!(
+        "has ranges that are empty or lie in no section, so {} rejects it",
+        gdb::REJECTS_RANGES_OUTSIDE_SECTIONS
+    );
     report(log, "stray", message, stray);
-    let message = "has ranges that overlap, so gdb 17 and later reject it";
+    let message =
+        format!("has ranges that overlap, so {} reject it", gdb::REJECTS_OVERLAPPING_RANGES);
     report(log, "overlap", message, overlapping);
 
     let of_unit = |own: &[Claim]| UnitRanges {

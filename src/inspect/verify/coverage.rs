@@ -7,13 +7,15 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::findings::{Finding, Log};
+use crate::compat::gdb;
+use crate::die::DieRef;
 use crate::dwarf::{Program, UnitId};
 use crate::error::{Error, Result};
 use crate::format::gdb_index::Listing;
 use crate::inspect::text;
 use crate::names::Style;
-use crate::scan::{DieRef, Flags, UnitInfo};
-use crate::table::{Component, Entry, EntryNumber, Kind, NameId, Table};
+use crate::scan::{Flags, Kind, UnitInfo};
+use crate::table::{Component, Entry, EntryNumber, NameId, Table};
 
 /// What an index says of one name.
 #[derive(Default)]
@@ -24,9 +26,9 @@ pub struct Listed {
     pub lacks_a_spelling: bool,
     /// Its scope is no name of the index.
     pub lacks_its_scope: bool,
-    /// gdb 18 takes it for a name of another language.
+    /// See [`gdb::GUESSES_LANGUAGE_OF_NAME`].
     pub is_misread: bool,
-    /// gdb before 18 reads only the first unit that is listed for a global type.
+    /// See [`gdb::READS_FIRST_UNIT_OF_TYPE`].
     pub order_matters: bool,
 }
 
@@ -65,20 +67,30 @@ impl Flaw {
             Flaw::Misnumbered => {
                 Finding::fault("misnumbered", "lists names only for units that do not hold them")
             }
-            Flaw::Kind => {
-                Finding::fault("kind", "does not say what names are, so gdb 18 will not find them")
-            }
+            Flaw::Kind => Finding::fault(
+                "kind",
+                format!("does not say what names are, so {} will not find them", gdb::NEEDS_KINDS),
+            ),
             Flaw::Hidden => Finding::fault(
                 "hidden",
-                "lists a type's declaration first, so gdb 17 and older will not find its definition",
+                format!(
+                    "lists a type's declaration first, so {} will not find its definition",
+                    gdb::READS_FIRST_UNIT_OF_TYPE
+                ),
             ),
             Flaw::Scope => Finding::fault(
                 "scope",
-                "has names without their scopes, so gdb 18 will not find them by their full names",
+                format!(
+                    "has names without their scopes, so {} will not find them by their full names",
+                    gdb::NEEDS_SCOPES
+                ),
             ),
             Flaw::Misread => Finding::fault(
                 "separator",
-                "has names with . or __ that gdb 18 takes for another language's, and then misses",
+                format!(
+                    "has names with . or __ that {} takes for another language's, and then misses",
+                    gdb::GUESSES_LANGUAGE_OF_NAME
+                ),
             ),
             Flaw::Completion => Finding::fault(
                 "completion",
@@ -328,7 +340,7 @@ impl Judge<'_> {
     /// If the entry lies in a partial unit, the units that import that.
     fn importers_of(&self, entry: &Entry) -> Result<&[UnitId]> {
         let holder = entry.die().unit;
-        if self.info.is_partial.get(holder.index()) != Some(&true) {
+        if !self.info.is_partial(holder) {
             return Ok(&[]);
         }
         let importers = self.importers[holder.index()].get_or_init(|| {

@@ -6,16 +6,18 @@ use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
 use super::coverage::{self, Listed};
+use super::dictionary::Dictionary;
 use super::findings::{Finding, Log};
-use super::spelled::Dictionary;
 use super::units::{self, Lists, Starts};
 use super::{addresses, start, structure};
+use crate::compat::{Releases, gdb};
 use crate::error::Result;
 use crate::format::debug_names::{Has, NameIndex, Producer, StoredEntry};
-use crate::format::gdb_index::{Arena, Listing, Qualifier, spell};
+use crate::format::gdb_index::{Listing, Qualifier};
 use crate::limits::MAX_NESTING;
 use crate::names::Dialect;
-use crate::table::{Kind, NameId, Table};
+use crate::scan::Kind;
+use crate::table::{NameId, Spellings, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Result<()> {
     let mut wrong = Vec::new();
@@ -36,8 +38,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
         Some(Listing::new(unit?, Kind::of(entry.tag), entry.has.contains(Has::INTERNAL)))
     };
     if index.producer == Producer::Gdb {
-        let arena = Arena::new();
-        let qualifier = Qualifier::new(table, spell(&table.components, &arena));
+        let qualifier = Qualifier::new(table, Releases::ALL, false);
         let texts = index.names.par_iter().map(|name| name.text.unwrap_or_default());
         let names = Dictionary::new(table, &qualifier, texts);
         let listings =
@@ -51,10 +52,10 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
     start::check_debug_names(log, index);
 
     let readers = match index.producer {
-        Producer::Gdb => "gdb 14 and older",
-        Producer::Gdb2 => "gdb 15 and later",
-        _ if index.foreign_units.is_empty() => "gdb 17 and later",
-        _ => "gdb 18 and later",
+        Producer::Gdb => gdb::READS_ANY_DEBUG_NAMES.to_string(),
+        Producer::Gdb2 => gdb::READS_GDB2.to_string(),
+        _ if index.foreign_units.is_empty() => gdb::READS_GDB3.to_string(),
+        _ => format!("gdb {} and later", gdb::READS_FOREIGN_TYPE_UNITS.first()),
     };
     log.add(Finding::note(
         "dialect",
@@ -83,7 +84,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
 
 /// The index's entries, by a digest of their names and their parents'.
 struct Paths<'a> {
-    table: &'a Table<'a>,
+    spellings: Spellings<'a>,
     hasher: RandomState,
     /// How many names of a path count. A parent in `GDB2` has no parent of its own.
     depth: usize,
@@ -97,8 +98,12 @@ impl<'a> Paths<'a> {
         listing: impl Fn(&StoredEntry) -> Option<Listing> + Sync,
     ) -> Paths<'a> {
         let depth = if index.producer == Producer::Gdb2 { 2 } else { MAX_NESTING };
-        let mut paths =
-            Paths { table, hasher: RandomState::default(), depth, listings: Vec::new() };
+        let mut paths = Paths {
+            spellings: Spellings::new(table),
+            hasher: RandomState::default(),
+            depth,
+            listings: Vec::new(),
+        };
         let texts: Vec<u64> = index
             .names
             .par_iter()
@@ -134,12 +139,17 @@ impl<'a> Paths<'a> {
         texts.take(self.depth).fold(0, |digest, text| self.hasher.hash_one((digest, text)))
     }
 
-    /// gdb respells what it reads, so the index may have a name as written or as respelled.
+    /// gdb canonicalizes what it reads, so the index may have a name as written or in its canonical spelling.
     fn look_up(&self, name: NameId, out: &mut Listed) {
-        let (table, hash) = (self.table, |text: &[u8]| self.hasher.hash_one(text.trim_ascii_end()));
+        let (table, hash) =
+            (self.spellings.table, |text: &[u8]| self.hasher.hash_one(text.trim_ascii_end()));
         let mut digests = vec![
             self.digest(table.path(name).map(|id| hash(table.component(id).written()))),
-            self.digest(table.path(name).map(|id| hash(table.spelled(id, Dialect::Gdb17)))),
+            self.digest(
+                table
+                    .path(name)
+                    .map(|id| hash(self.spellings.of(id).spelling(Dialect::Gdb17).text)),
+            ),
         ];
         digests.dedup();
         for digest in digests {

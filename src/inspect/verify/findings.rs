@@ -5,9 +5,9 @@ use std::fmt::{self, Display};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use crate::compat::version::GdbRelease;
 use crate::dwarf::{Program, UnitId};
 use crate::error::Printable;
-use crate::format::gdb_index::GdbRelease;
 use crate::inspect::{source, text};
 use crate::scan::UnitInfo;
 

@@ -2,29 +2,31 @@
 
 use rayon::prelude::*;
 
+use super::dictionary::Dictionary;
 use super::findings::{Finding, Log};
-use super::spelled::Dictionary;
 use super::{GDB_INDEX, addresses, coverage, start, units};
+use crate::compat::{gdb, version};
 use crate::dwarf::Supplement;
 use crate::elf::Input;
 use crate::error::{Printable, Result};
-use crate::format::gdb_index::{self, Arena, GdbIndex, Listing, Qualifier, next_slot, spell};
+use crate::format::gdb_index::{GdbIndex, Listing, Qualifier, find_main, next_slot};
 use crate::inspect::text;
 use crate::table::Table;
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &GdbIndex<'_>) -> Result<()> {
-    let arena = Arena::new();
-    let mut qualifier = Qualifier::new(table, spell(&table.components, &arena));
-    qualifier.serve_only(index.version);
-    let main = gdb_index::find_main(table, &qualifier, &log.info.languages);
-    qualifier.hides_namesakes = gdb_index::must_hide_namesakes(index.version, main.as_ref());
+    let main = find_main(table, log.info);
+    let hides_scoped_mains = version::must_hide_scoped_mains(index.version, main.as_ref());
+    let qualifier = Qualifier::new(table, version::readers(index.version), hides_scoped_mains);
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;
     }
     let has_type_units = !log.program.type_units().is_empty();
-    if has_type_units && log.info.has_cross_references {
-        let message = "makes gdb 13 to 16 crash, as any does where type units meet references between units; remove it";
+    if version::check_fit(log.info.features).is_err() {
+        let message = format_args!(
+            "makes {} crash, as any does where type units meet references between units; remove it",
+            gdb::CRASHES_ON_TYPE_UNITS_BESIDE_REFERENCES
+        );
         log.add(Finding::fault("crash", message));
     }
 
@@ -47,9 +49,9 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &GdbIndex<'_>) -> Resu
     addresses::check(log, &index.addresses, &numbering);
 
     let version = match index.version {
-        6 => Some("has the old version 6, which gdb 18 ignores"),
-        7 => Some("has the old version 7, which gdb 10 to 18 still use"),
-        9 => Some("has version 9, which gdb 14 and older ignore"),
+        6 => Some(format!("has the old version 6, which {} ignores", gdb::IGNORES_VERSION_6)),
+        7 => Some(format!("has the old version 7, which {} still use", gdb::READS_VERSION_7)),
+        9 => Some(format!("has version 9, which {} ignore", gdb::IGNORES_VERSION_9)),
         _ => None,
     };
     version.into_iter().for_each(|message| log.add(Finding::note("version", message)));
@@ -84,14 +86,16 @@ fn report(
     log.add_cases(finding, cases, |name| text(name));
 }
 
-/// Only gdb 10 and older probe the table. Later ones read every slot.
 fn hash_table(log: &mut Log<'_>, index: &GdbIndex<'_>, names: &Dictionary<'_>) -> Result<()> {
     if index.slot_count == 0 {
         log.add(Finding::note("ignored", "has no hash table, so every gdb ignores it"));
         return Ok(());
     }
     if !index.slot_count.is_power_of_two() || index.slot_count == index.symbols.len() {
-        let message = "has a hash table that is full, or whose size is no power of two, so gdb 10 will miss names or hang";
+        let message = format!(
+            "has a hash table that is full, or whose size is no power of two, so {} will miss names or hang",
+            gdb::PROBES_HASH_TABLE
+        );
         log.add(Finding::fault("hash", message));
         return Ok(());
     }
@@ -107,8 +111,13 @@ fn hash_table(log: &mut Log<'_>, index: &GdbIndex<'_>, names: &Dictionary<'_>) -
         log.program.budget.spend(probes)?;
         is_lost[number] = slot != index.symbols[number].slot;
     }
-    let finding =
-        Finding::fault("hash", "has names in the wrong slots, where gdb 10 will not find them");
+    let finding = Finding::fault(
+        "hash",
+        format!(
+            "has names in the wrong slots, where {} will not find them",
+            gdb::PROBES_HASH_TABLE
+        ),
+    );
     report(log, finding, index, |number| is_lost[number]);
     Ok(())
 }

@@ -6,9 +6,9 @@
 mod addresses;
 mod coverage;
 mod debug_names;
+mod dictionary;
 mod findings;
 mod gdb_index;
-mod spelled;
 mod standard;
 mod start;
 mod structure;
@@ -20,21 +20,16 @@ use object::elf;
 
 use self::findings::Log;
 pub use self::findings::{Finding, Severity};
-use super::EVERYWHERE;
-use crate::dwarf::{self, Origin, Program};
+use crate::compat::version::{self, GdbRelease};
+use crate::dwarf::{self, Mode, Origin, Program};
 use crate::elf::{Elf, Input};
 use crate::error::Result;
-use crate::format::debug_names::{NameIndex, Producer};
-use crate::format::gdb_index::{GdbIndex, GdbRelease};
-use crate::pipeline::{self, Wanted};
-use crate::report::Measures;
+use crate::format::debug_names::{NameIndex, Producer, SECTION as DEBUG_NAMES};
+use crate::format::gdb_index::{GdbIndex, SECTION as GDB_INDEX};
 use crate::scan::{Consumer, ScanOptions};
-use crate::table::{Policy, Table};
-use crate::{Options, Outcome, Report, format};
-
-const GDB_INDEX: &str = format::gdb_index::SECTION;
-const DEBUG_NAMES: &str = format::debug_names::SECTION;
-const FOR_GDB: ScanOptions = ScanOptions { definitions: true, labels: true, ..EVERYWHERE };
+use crate::table::{self, Selection, Table};
+use crate::util::timer::Timer;
+use crate::{Options, Outcome, Report, compat, format, pipeline};
 
 /// The findings on one file. Each has up to `max_examples`.
 pub fn verify(
@@ -57,21 +52,18 @@ pub fn verify(
         return Ok((Report::new(Outcome::NoDwarf), Vec::new()));
     }
 
-    let mut report = Report::new(Outcome::Written);
     let mut verifier = Verifier {
         file,
-        program: Program::load(file, Some(path), &options.search)?,
+        program: Program::load(file, Some(path), &options.search, Mode::Whole)?,
         max_examples,
         gdb_release: options.gdb_release,
-        measures: &mut report.measures,
         findings: Vec::new(),
     };
-    verifier.measures.end_stage("load");
     gdb_index.map(|at| verifier.gdb_index(at)).transpose()?;
     debug_names.map(|at| verifier.debug_names(at)).transpose()?;
     let mut findings = verifier.findings;
     findings.sort_by_key(|finding| finding.severity == Severity::Note);
-    Ok((report, findings))
+    Ok((Report::new(Outcome::Written), findings))
 }
 
 /// It is no fault, since `--relocatable` asks for it and any other use of the file is sound.
@@ -85,7 +77,6 @@ struct Verifier<'a> {
     program: Program<'a>,
     max_examples: usize,
     gdb_release: Option<GdbRelease>,
-    measures: &'a mut Measures,
     findings: Vec<Finding>,
 }
 
@@ -100,9 +91,8 @@ impl Verifier<'_> {
         if file.is_relocatable() {
             self.findings.push(relocatable().in_section(GDB_INDEX));
         }
-        // Only gdb 12 and older are sure to find what LTO has inlined, and they ignore version 9.
-        let info = ScanOptions { lto_copies: index.version < 9, ..FOR_GDB };
-        self.check(GDB_INDEX, info, |log, table| {
+        let wanted = pipeline::for_gdb(Consumer::Gdb, version::readers(index.version));
+        self.check(GDB_INDEX, wanted, |log, table| {
             if dwarf::is_supplement(file) {
                 units::of_gdb_index(log, &index);
                 return Ok(());
@@ -123,43 +113,32 @@ impl Verifier<'_> {
             if self.file.is_relocatable() {
                 self.findings.push(relocatable().in_section(DEBUG_NAMES));
             }
+            let wanted = pipeline::for_gdb(Consumer::Gdb, compat::gdb::READS_GDB3);
             return self
-                .check(DEBUG_NAMES, FOR_GDB, |log, table| debug_names::check(log, table, index));
+                .check(DEBUG_NAMES, wanted, |log, table| debug_names::check(log, table, index));
         }
         self.program.load_locations(self.file)?;
-        self.check(
-            DEBUG_NAMES,
-            ScanOptions { consumer: Consumer::Lldb, ..EVERYWHERE },
-            |log, table| {
-                if !is_hidden_from_gdb {
-                    standard::note_gdbs_view(log, &tables);
-                }
-                standard::check(log, table, &tables);
-                Ok(())
-            },
-        )
+        self.check(DEBUG_NAMES, ScanOptions::new(Consumer::Lldb), |log, table| {
+            if !is_hidden_from_gdb {
+                standard::note_gdbs_view(log, &tables);
+            }
+            standard::check(log, table, &tables);
+            Ok(())
+        })
     }
 
-    /// Scans the DWARF for the entries that `info` asks for, and lets `work` judge by them.
+    /// Scans the DWARF for the `wanted` entries, and lets `judge` compare the section with them.
     fn check(
         &mut self,
         section: &'static str,
-        info: ScanOptions,
-        work: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
+        wanted: ScanOptions,
+        judge: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
     ) -> Result<()> {
-        let Verifier {
-            ref program,
-            max_examples,
-            gdb_release,
-            ref mut measures,
-            ref mut findings,
-            ..
-        } = *self;
-        let wanted = Wanted::new(info, Policy::Complete);
-        pipeline::with_table(program, wanted, measures, |info, table, _| {
-            work(&mut Log { program, info, section, max_examples, gdb_release, findings }, table)
-        })?;
-        measures.end_stage("verify");
-        Ok(())
+        let Verifier { ref mut program, max_examples, gdb_release, ref mut findings, .. } = *self;
+        let wanted = ScanOptions { definitions: wanted.consumer == Consumer::Gdb, ..wanted };
+        let (mut shards, ref info) = table::scan(program, wanted, Selection::Every)?;
+        let table = table::merge(program, &mut shards)?.select();
+        let _timer = Timer::start("verify");
+        judge(&mut Log { program, info, section, max_examples, gdb_release, findings }, &table)
     }
 }

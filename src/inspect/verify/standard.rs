@@ -10,9 +10,10 @@ use super::coverage::{Case, is_invented};
 use super::findings::{Finding, Log};
 use super::structure;
 use super::units::{self, Lists, Starts};
+use crate::compat::{gdb, lldb};
 use crate::dwarf::UnitId;
 use crate::format::debug_names::NameIndex;
-use crate::scan::{Flags, UnitInfo};
+use crate::scan::Flags;
 use crate::table::{Entry, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
@@ -44,7 +45,8 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     };
     let missing = table.name_ids().flat_map_iter(|name| {
         let digest = hasher.hash_one(table.component(name).written());
-        let entries = table.entries(name).iter().flat_map(|entry| one_by_one(entry, log.info));
+        let entries =
+            table.entries(name).iter().flat_map(|own| table.offsets(own).map(|at| own.copy_at(at)));
         entries
             .filter(move |entry| {
                 is_missing(entry, digest) && !is_invented(table.component(name), entry)
@@ -59,24 +61,19 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, indexes: &[NameIndex<'_>]) {
     let report = if indexes.len() > 1 { Finding::note } else { Finding::fault };
     let message = "lists units in which lldb then misses inlined methods or constants; add-index --format lldb leaves them out";
     let finding = report("inlined", message);
-    let harmed = listed.into_iter().filter(|&unit| log.info.is_left_to_lldb(unit));
+    let harmed = listed.into_iter().filter(|&unit| lldb::must_scan(log.info.features_of(unit)));
     let cases = harmed.map(|unit| (Some(unit), log.program.unit(unit).offset)).collect();
     log.add_cases(finding, cases, |offset| format!("the unit at {offset:#x}"));
-}
-
-/// An entry for each DIE that `entry` stands for.
-fn one_by_one(entry: &Entry, info: &UnitInfo) -> impl Iterator<Item = Entry> {
-    let is_many = entry.is(Flags::INLINED);
-    let offsets = if is_many { info.inlined.offsets(entry.die()) } else { &[] };
-    offsets.iter().map(|&offset| entry.copy_at(offset)).chain((!is_many).then_some(*entry))
 }
 
 /// Says what gdb makes of a section that is not meant for it.
 pub fn note_gdbs_view(log: &mut Log<'_>, indexes: &[NameIndex<'_>]) {
     let message = match indexes {
-        [index] if !index.buckets.is_empty() => {
-            "is in LLVM's dialect, which serves lldb; gdb 15 and later warn and ignore it, and gdb 14 and older answer wrongly from it"
-        }
+        [index] if !index.buckets.is_empty() => &format!(
+            "is in LLVM's dialect, which serves lldb; {} warn and ignore it, and {} answer wrongly from it",
+            gdb::READS_GDB2,
+            gdb::READS_ANY_DEBUG_NAMES
+        ),
         [_] => "is in LLVM's dialect, which serves lldb; gdb warns and ignores it",
         _ => "is several tables in LLVM's dialect, which serve lldb; gdb warns and ignores them",
     };

@@ -43,8 +43,7 @@ impl Starts {
 
     /// The unit that stands for all copies of `id`.
     pub fn representative(&self, log: &Log<'_>, id: UnitId) -> UnitId {
-        let foreign = id.index().checked_sub(log.program.units.len());
-        foreign.map_or(id, |at| self.foreign_units[&log.info.foreign[at].signature.0])
+        log.info.foreign_unit(id).map_or(id, |foreign| self.foreign_units[&foreign.signature.0])
     }
 }
 

@@ -19,7 +19,7 @@ pub use self::memo::Memo;
 use self::parser::{Features, Literals};
 pub use self::query::{readings, scope_ends};
 use super::spelling::Older;
-use super::{PLAIN, Rules, Spellings, Style};
+use super::{Canonical, PLAIN, Rules, Style};
 
 /// gdb does not take `DW_LANG_C_plus_plus_03` for C++.
 pub const CODES: &[DwLang] = &[
@@ -43,12 +43,12 @@ pub const RULES: Rules = Rules {
 
 pub const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
 
-pub fn canonicalize(name: &[u8]) -> Option<Spellings> {
+pub fn canonicalize(name: &[u8]) -> Option<Canonical> {
     canonicalize_with(name, &mut Memo::forgetful())
 }
 
 /// The same, but faster if `memo` has served names like this one.
-pub fn canonicalize_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spellings> {
+pub fn canonicalize_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Canonical> {
     if lexer::is_identifier(name) && name != b"signed" && name != b"unsigned" {
         return None;
     }
@@ -67,7 +67,7 @@ pub fn canonicalize_with<'n>(name: &'n [u8], memo: &mut Memo<'n>) -> Option<Spel
     } else {
         Older::AsNewest
     };
-    Some(Spellings { newest, gdb15, gdb10 })
+    Some(Canonical { newest, gdb15, gdb10 })
 }
 
 /// The name up to its template arguments: `f` for `f<int>`, `operator<` for `operator< <int>`.

@@ -1,0 +1,400 @@
+//! Walks one unit's DIEs as gdb does, and makes an entry for each that `classify.rs` lists.
+
+#![allow(non_upper_case_globals)]
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use foldhash::quality::{FixedState, RandomState};
+use gimli::constants::*;
+use hashbrown::HashSet;
+
+use super::scopes::Scopes;
+use super::{enumerators, names};
+use crate::compat::Features;
+use crate::die::{DieRef, Marks, ORIGIN, Str};
+use crate::dwarf::{UnitId, text_digest};
+use crate::error::{Result, refuse};
+use crate::limits::MAX_NESTING;
+use crate::names::{Rules, Style};
+use crate::scan::classify::{self, Circumstances, Die, Reader, Role, Scope, Units};
+use crate::scan::describe::{Description, describe};
+use crate::scan::entry::{Entry, EntryId, Flags, UnitEntries};
+use crate::scan::options::{Consumer, ScanOptions, Sought};
+
+/// How much of a unit is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// Only the DIEs that have children, and the imports.
+    Scopes,
+    Names,
+    NamesAndAddresses,
+}
+
+/// Takes the digest of a run of enumerators, and says whether another unit's copy of it is enough.
+pub type IsRepeat<'a> = (&'a RandomState, &'a mut dyn FnMut(u64) -> bool);
+
+/// A walk that has yet to be made.
+pub struct Walk<'a, 'p> {
+    pub units: &'a Units<'p>,
+    pub options: &'a ScanOptions,
+    pub reader: &'a Reader<'a>,
+    pub rules: &'static Rules,
+    pub extent: Extent,
+    pub is_repeat: Option<IsRepeat<'a>>,
+}
+
+/// What a walk has found. A thread uses one for unit after unit.
+#[derive(Default)]
+pub struct Walked {
+    /// Those that are out of line have no parents yet.
+    pub entries: UnitEntries,
+    /// How many entries come in the order of their DIEs. The rest are second names.
+    pub in_order: usize,
+    pub imports: Vec<UnitId>,
+    pub addresses: Vec<Range<u64>>,
+    pub features: Features,
+    pub(super) scopes: Scopes,
+}
+
+impl Walked {
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.imports.clear();
+        self.addresses.clear();
+        self.scopes.clear();
+        (self.in_order, self.features) = (0, Features::empty());
+    }
+}
+
+impl<'a> Walk<'a, '_> {
+    pub fn run(self, out: &'a mut Walked) -> Result<()> {
+        let Walk { units, options, reader, rules, extent, is_repeat } = self;
+        let source_file = || {
+            let directory = reader.skeleton.unwrap_or(reader).root_text(DW_AT_comp_dir)?;
+            Ok(text_digest(text_digest(0, directory), reader.root_text(DW_AT_name)?))
+        };
+        let options = match extent {
+            Extent::Scopes => ScanOptions::new(options.consumer),
+            _ => ScanOptions { labels: options.labels && rules.style == Style::Cpp, ..*options },
+        };
+        let mut walker = Walker {
+            units,
+            options,
+            reader,
+            rules,
+            extent,
+            is_repeat: is_repeat.filter(|_| reader.program.fast_paths && !rules.nested_functions),
+            source_file: source_file()
+                .map_err(|e| reader.locate(e, reader.unit.header_size as usize))?,
+            linked: Vec::new(),
+            last_template: None,
+            run_end: 0,
+            out,
+        };
+        walker.children(reader.first_child(), &Context::default())?;
+        walker.out.in_order = walker.out.entries.entries.len();
+        if options.lto_copies && reader.abbrevs.marks.contains(classify::INLINES_OTHER_UNIT) {
+            walker.add_lto_copies()?;
+        }
+        names::add_labels(reader, &walker.linked, &walker.out.scopes, &mut walker.out.entries)
+    }
+}
+
+struct Walker<'a, 'p> {
+    units: &'a Units<'p>,
+    options: ScanOptions,
+    reader: &'a Reader<'a>,
+    rules: &'static Rules,
+    extent: Extent,
+    is_repeat: Option<IsRepeat<'a>>,
+    /// A digest of the name of the unit's source file.
+    source_file: u64,
+    /// The entries that have linkage names, for [`names::add_labels`].
+    linked: Vec<(EntryId, Str<'a>, Scope)>,
+    /// The last class to have had a template value parameter.
+    last_template: Option<EntryId>,
+    /// Where the last run of enumerators ends.
+    run_end: usize,
+    out: &'a mut Walked,
+}
+
+/// The scope that an entry belongs to, as far as the walk can tell.
+#[derive(Clone, Default)]
+struct Placement {
+    parent: Option<EntryId>,
+    /// Without a parent, the part of [`Scopes::origins`] that may still give one.
+    origins: Range<u32>,
+}
+
+/// What a DIE inherits from those around it.
+#[derive(Clone, Default)]
+struct Context {
+    placement: Placement,
+    depth: usize,
+    /// What else tells definitions here apart. For enumerators, that is the file and line of their
+    /// enumeration. For members, it is whether their class is a mere stub, which gdb cannot use.
+    surroundings: u64,
+    /// Within a function, that function's own placement, which its entry points share.
+    function: Option<Placement>,
+}
+
+impl<'a> Walker<'a, '_> {
+    /// Walks the list of siblings that starts at `at`, and returns where it ends.
+    fn children(&mut self, mut at: usize, context: &Context) -> Result<usize> {
+        if context.depth > MAX_NESTING {
+            refuse!("scopes are nested deeper than the limit of {MAX_NESTING}");
+        }
+        let reader = self.reader;
+        // Blocks are no scopes, so those of a function are walked through without recursion.
+        let mut open_blocks = 0usize;
+        loop {
+            if !self.rules.nested_functions {
+                at = reader.skip_siblings(at, classify::FOR_GDB);
+            }
+            let start = at;
+            if start >= reader.unit.size as usize {
+                return Ok(start);
+            }
+            let locate = |error| reader.locate(error, start);
+            let Some(die) = reader.next_die(&mut at).map_err(locate)? else {
+                let Some(rest) = open_blocks.checked_sub(1) else { return Ok(at) };
+                open_blocks = rest;
+                continue;
+            };
+            if classify::is_gdb_candidate(&die, self.rules, context.function.is_some())
+                && (self.extent != Extent::Scopes || die.abbrev.has_children)
+            {
+                at = self.visit(&die, context).map_err(locate)?;
+            } else if context.function.is_some() && die.abbrev.has_children {
+                open_blocks += 1;
+            } else {
+                at = self.pass(&die, context).map_err(locate)?;
+            }
+        }
+    }
+
+    /// Takes note of a DIE that gets no entry. Returns where its next sibling starts.
+    #[inline(always)]
+    fn pass(&mut self, die: &Die<'a>, context: &Context) -> Result<usize> {
+        if die.abbrev.marks.contains(classify::IMPORTS_UNIT)
+            && let Some(import) = die.get(DW_AT_import)
+        {
+            self.out.imports.push(self.reader.target(import)?.unit);
+        } else if die.abbrev.class.role == Role::TemplateValue
+            && self.rules.style == Style::Cpp
+            && let Some(class) = context.placement.parent
+            && self.last_template.replace(class) != Some(class)
+            && names::lacks_template_arguments(self.reader, self.out.entries.name(class))
+        {
+            self.out.features |= Features::UNNAMED_TEMPLATE_VALUES;
+        }
+        self.reader.next_sibling(die)
+    }
+
+    /// Adds a candidate's entries, and walks its children if it is a scope. Returns where to go on.
+    #[inline(always)]
+    fn visit(&mut self, die: &Die<'a>, context: &Context) -> Result<usize> {
+        let (reader, rules, tag) = (self.reader, self.rules, die.abbrev.tag);
+        let mut placement = match &context.function {
+            Some(of_function) if tag == DW_TAG_entry_point => of_function.clone(),
+            _ => context.placement.clone(),
+        };
+        let wants_definition = self.options.definitions & !die.abbrev.class.is_function;
+        let about = self.describe(die, wants_definition, &mut placement)?;
+        if self.extent == Extent::NamesAndAddresses && self.wants_addresses(tag) {
+            reader.add_addresses(die, &mut self.out.addresses)?;
+        }
+        let circumstances = Circumstances {
+            is_external: about.is_external,
+            is_main: about.is_main,
+            is_ada_import: names::is_ada_import(reader, rules, &about)?,
+            in_function: context.function.is_some(),
+        };
+        let Some(mut flags) = classify::gdb_flags(die, rules, circumstances) else {
+            return reader.next_sibling(die);
+        };
+        if let Some(sought) = self.options.sought {
+            flags.set(Flags::SOUGHT, self.has(sought, *die, about.linkage_name)?);
+        }
+
+        let (mut place, mut definition) = (0, 0);
+        if wants_definition {
+            let Description { file, line, size_or_value, .. } = about;
+            place =
+                FixedState::default().hash_one((file, line, size_or_value, context.surroundings));
+            // `info types` shows a type that names no file once for each unit's source file.
+            let is_fileless =
+                (file == 0) & (tag != DW_TAG_enumerator) & !flags.contains(Flags::DECLARATION);
+            flags.set(Flags::FILELESS, is_fileless);
+            definition = place ^ select_unpredictable(is_fileless, self.source_file, 0);
+        }
+        let id = self.add_entries(die, tag, (flags, definition), &about, &placement)?;
+
+        if die.abbrev.has_children {
+            self.descend(*die, id, placement, (flags, place), context)
+        } else if let Some(id) = id.filter(|_| tag == DW_TAG_enumerator && die.end > self.run_end) {
+            Ok(self.skip_repeated_run(*die, id, context))
+        } else {
+            Ok(die.end)
+        }
+    }
+
+    /// Also adds to `placement` the DIEs that may give this one a scope.
+    #[inline(always)]
+    fn describe(
+        &mut self,
+        die: &Die<'a>,
+        wants_definition: bool,
+        placement: &mut Placement,
+    ) -> Result<Description<'a>> {
+        let origins = &mut self.out.scopes.origins;
+        let (known, wants_scope) =
+            (origins.len(), placement.parent.is_none() & self.rules.has_scopes);
+        let wanted = wants_scope.then_some(&mut *origins);
+        let about = describe(self.units, self.reader, die, wants_definition, wanted)?;
+        if origins.len() != known {
+            placement.origins = known as u32..origins.len() as u32;
+        }
+        Ok(about)
+    }
+
+    /// Adds an entry for each of the DIE's names, and returns that of its plain name.
+    #[inline(always)]
+    fn add_entries(
+        &mut self,
+        die: &Die<'a>,
+        tag: DwTag,
+        (flags, definition): (Flags, u64),
+        about: &Description<'a>,
+        placement: &Placement,
+    ) -> Result<Option<EntryId>> {
+        let (reader, rules, Walked { entries, scopes, .. }) =
+            (self.reader, self.rules, &mut *self.out);
+        let style = names::style(reader, rules, about)?;
+        let is_scoped = style != Style::AdaEncoded;
+        let (parent, unit) = (placement.parent.filter(|_| is_scoped), reader.id);
+        let at = DieRef { unit, offset: die.offset };
+        let entry = |name| Entry { name, style, parent, tag, flags, unit, die: at, definition };
+
+        let id = names::plain_name(reader, rules, die, about, entries)?
+            .map(|name| entries.push(entry(name)));
+        if let Some(id) = id {
+            if !placement.origins.is_empty() && placement.parent.is_none() && is_scoped {
+                scopes.out_of_line.push((id, placement.origins.clone()));
+            }
+            if let Some(name) = about.linkage_name.filter(|_| self.options.labels) {
+                self.linked.push((id, name, die.abbrev.class.scope));
+            }
+        }
+        if let Some((name, style)) = names::linkage_name(reader, rules, tag, about)?
+            && !flags.contains(Flags::UNLISTED)
+            && self.extent != Extent::Scopes
+        {
+            let name = entries.keep(name, &reader.program.budget)?;
+            let flags = (flags - Flags::MAIN) | Flags::LINKAGE;
+            entries.push(Entry { style, parent: None, flags, ..entry(name) });
+        }
+        if let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
+            names::add_doubled_name(reader, id, parent, entries)?;
+        }
+        Ok(id)
+    }
+
+    /// Walks the children of the DIE whose entry is `id`, or skips them. Returns where they end.
+    #[inline(always)]
+    fn descend(
+        &mut self,
+        die: Die<'a>,
+        id: Option<EntryId>,
+        placement: Placement,
+        (flags, place): (Flags, u64),
+        outer: &Context,
+    ) -> Result<usize> {
+        let mut inner = Context { placement, depth: outer.depth + 1, ..Context::default() };
+        // The entry that the children get for a parent. Without one, they are placed as this DIE is.
+        let parent = match die.abbrev.class.scope {
+            Scope::Namespace => id,
+            Scope::Enumeration => {
+                inner.surroundings = place;
+                id.filter(|_| die.flag(DW_AT_enum_class))
+            }
+            Scope::Module if id.is_some() => id,
+            Scope::Class if id.is_some() && self.rules.has_scopes => {
+                inner.surroundings = flags.contains(Flags::DECLARATION).into();
+                id
+            }
+            Scope::Function if id.is_some() && self.rules.nested_functions => {
+                inner.function = Some(inner.placement.clone());
+                id
+            }
+            _ => return self.reader.next_sibling(&die),
+        };
+        let Some(parent) = parent else { return self.children(die.end, &inner) };
+        inner.placement = Placement { parent: Some(parent), origins: 0..0 };
+        self.out.scopes.enter(parent, die.end as u32);
+        let end = self.children(die.end, &inner)?;
+        self.out.scopes.leave(end as u32);
+        Ok(end)
+    }
+
+    /// Returns where to go on after the enumerator `first`: past its run, if that is a repeat. The first
+    /// keeps its entry `id` either way, since that is what gets its scopes listed.
+    #[inline(never)]
+    fn skip_repeated_run(&mut self, first: Die<'a>, id: EntryId, context: &Context) -> usize {
+        let Some((hasher, is_repeat)) = &mut self.is_repeat else {
+            self.run_end = usize::MAX;
+            return first.end;
+        };
+        let (Walked { entries, scopes, .. }, mut digest) = (&*self.out, hasher.build_hasher());
+        (entries[id].flags, entries[id].style, context.surroundings).hash(&mut digest);
+        let (end, is_usable) = enumerators::digest_run(self.reader, first, &mut digest);
+        self.run_end = end;
+        let is_usable = is_usable && enumerators::digest_scopes(entries, scopes, id, &mut digest);
+        if is_usable && is_repeat(digest.finish()) { end } else { first.end }
+    }
+
+    /// Lists each function that LTO has inlined into this unit from another. The unit says nothing of such
+    /// a function outside the bodies of its own, where the walk has not looked.
+    fn add_lto_copies(&mut self) -> Result<()> {
+        let (reader, mut seen) = (self.reader, HashSet::new());
+        let visit = |die: &Die<'a>, _: &mut _| {
+            let Some(origin) = die.get(ORIGIN).filter(|&origin| seen.insert(origin)) else {
+                return Ok(());
+            };
+            // What a partial unit describes is listed for all units that import it.
+            let unit = reader.target(origin)?.unit;
+            if unit != reader.id && !self.units.referenced(unit)?.is_partial() {
+                let (mut placement, flags) =
+                    (Placement::default(), Flags::PER_UNIT | Flags::INLINE);
+                let about = self.describe(die, false, &mut placement)?;
+                self.add_entries(die, DW_TAG_subprogram, (flags, 0), &about, &placement)?;
+            }
+            Ok(())
+        };
+        let wanted = classify::INLINES_OTHER_UNIT;
+        reader.descendants(reader.first_child(), wanted, Marks::empty(), visit).map(drop)
+    }
+
+    /// With `.debug_names` the addresses end up in `.debug_aranges`, and lldb finds no variable at an
+    /// address that is listed there.
+    fn wants_addresses(&self, tag: DwTag) -> bool {
+        tag != DW_TAG_variable || self.options.consumer != Consumer::Both || self.rules.seeks_data
+    }
+
+    #[cold]
+    fn has(&self, sought: Sought, die: Die<'a>, linkage_name: Option<Str<'a>>) -> Result<bool> {
+        Ok(match (sought, linkage_name) {
+            (Sought::LinkageName(_), None) => false,
+            (Sought::LinkageName(digest), Some(name)) => {
+                text_digest(0, self.reader.text(name)?) == digest
+            }
+            (Sought::Address(address), _) => {
+                let (mut ranges, space) = (Vec::new(), &self.units.program.space);
+                self.reader.add_addresses(&die, &mut ranges)?;
+                ranges.iter().any(|range| range.contains(&address) && space.is_kept(range))
+            }
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! Decides which units a name is listed for.
+//!
+//! A debugger spends most of its time loading units, so an index should list as few as keep every answer.
+//! All rules for that are here. `shard.rs` applies the first two while the scan runs and `sort.rs` after it,
+//! and both writers apply the last.
+//!
+//! 1. Each unit that includes a header has a copy of its types. [`Selection::copy_key`] says which entries
+//!    are such copies of one another, so that one is enough.
+//! 2. [`rank`] says which of them that is.
+//! 3. [`Definitions`] says which declarations are still needed.
+//!
+//! One more rule adds units: `members.rs` lists a scope wherever something within it is listed.
+
+use gimli::DwTag;
+
+use super::records::Entry;
+use crate::die::DieRef;
+use crate::dwarf::UnitId;
+use crate::scan::{Flags, Kind, ScanOptions};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// One unit for each distinct definition, and every unit of what has an address.
+    Fewest,
+    /// Every DIE that has the name. This is for lldb, for `--exact-gdb` and for the inspecting commands.
+    Every,
+}
+
+impl Selection {
+    /// Adds what this selection needs to know of each entry.
+    pub(super) fn scan_options(self, options: ScanOptions) -> ScanOptions {
+        match self {
+            Selection::Fewest => ScanOptions { definitions: true, skip_repeats: true, ..options },
+            Selection::Every => options,
+        }
+    }
+
+    /// Entries of one name with equal keys are copies, of which one is kept. Without a key, an entry stays.
+    #[inline]
+    pub(super) fn copy_key(self, tag: DwTag, flags: Flags, definition: u64) -> Option<u64> {
+        let is_interchangeable = self == Selection::Fewest && !flags.contains(Flags::PER_UNIT);
+        is_interchangeable.then(|| definition ^ (u64::from(tag.0) << 32 | u64::from(flags.bits())))
+    }
+}
+
+/// Of several copies, the one with the least rank is kept: the first in the file. No two may rank alike,
+/// or the index would depend on which thread met which.
+#[inline]
+pub(super) fn rank(unit: UnitId, die: DieRef) -> (UnitRank, DieRef) {
+    (unit_rank(unit), die)
+}
+
+pub(super) type UnitRank = u32;
+
+#[inline]
+pub(super) fn unit_rank(unit: UnitId) -> UnitRank {
+    unit.0
+}
+
+/// Whether an entry is listed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listed {
+    Yes,
+    /// It is listed as static even if it is global, so that a lookup finds the definition first.
+    AsStatic,
+    No,
+}
+
+/// What one name is defined as: a bit for each kind, global and static.
+#[derive(Clone, Copy)]
+pub struct Definitions(u16);
+
+impl Definitions {
+    pub fn among(entries: &[Entry]) -> Definitions {
+        // If a unit gives a variable no type, it may be only a declaration that does.
+        if entries.iter().any(|entry| entry.is(Flags::UNTYPED)) {
+            return Definitions(0);
+        }
+        // These lead to a symbol that has another name, or that gdb does not see at all.
+        let other = Flags::LINKAGE | Flags::MISSCOPED | Flags::PARENT_UNKNOWN;
+        let definitions = entries.iter().filter(|entry| !entry.is(Flags::DECLARATION | other));
+        Definitions(definitions.fold(0, |bits, entry| bits | Definitions::bit(entry)))
+    }
+
+    /// A declaration is needed only if nothing defines the name. Otherwise it could hide the definition
+    /// from a gdb that reads only the first unit. But `list` shows a variable's declarations too.
+    #[inline]
+    pub fn listed(self, entry: &Entry) -> Listed {
+        if entry.is_definition() || self.0 & Definitions::bit(entry) == 0 {
+            Listed::Yes
+        } else if entry.kind() == Kind::Variable {
+            Listed::AsStatic
+        } else {
+            Listed::No
+        }
+    }
+
+    fn bit(entry: &Entry) -> u16 {
+        1 << (2 * entry.kind() as u16 + u16::from(entry.is(Flags::GLOBAL)))
+    }
+}
