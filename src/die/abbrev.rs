@@ -9,7 +9,7 @@ use bumpalo_herd::Member;
 use gimli::Encoding;
 use gimli::constants::*;
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, low_bytes};
 use super::form::{Class, Form, narrow};
 use super::skip::{Marks, Skip, is_code};
 use crate::error::{Result, refuse};
@@ -29,7 +29,7 @@ fn usual_name(name: DwAt) -> DwAt {
     }
 }
 
-const FIELDS: usize = 11;
+const FIELDS: usize = 10;
 
 /// The place in [`Abbrev::fields`] of an attribute that is read millions of times. Any other attribute
 /// can be read too, by a search.
@@ -46,7 +46,6 @@ pub(super) fn field_number(name: DwAt) -> Option<usize> {
         DW_AT_const_value => 7,
         DW_AT_byte_size => 8,
         ORIGIN => 9,
-        DW_AT_sibling => 10,
         _ => return None,
     })
 }
@@ -100,13 +99,14 @@ pub(super) struct Attribute {
 #[derive(Default)]
 pub(super) struct Buffers(Vec<DwAt>, Vec<Attribute>, Vec<Attribute>);
 
-/// A value that lies at the same offset in every DIE. The default reads as zero, and stands for an
+/// A value of up to four bytes that lies at the same offset in every DIE. The default reads as zero, and stands for an
 /// attribute that the DIE lacks.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Field {
     pub implicit: u32,
+    /// Keeps the bytes of the value, of the four that are loaded.
+    pub mask: u32,
     pub offset: u8,
-    pub size: u8,
     pub class: Class,
 }
 
@@ -214,7 +214,7 @@ impl Attribute {
         Some(Field {
             implicit: self.implicit.try_into().ok()?,
             offset: self.offset.try_into().ok().filter(|_| self.varying_before == 0)?,
-            size: self.form.size()?,
+            mask: low_bytes(u64::MAX, self.form.size()?).try_into().ok()?,
             class: self.form.class,
         })
     }

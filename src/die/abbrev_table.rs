@@ -4,11 +4,13 @@
 //! unit under another code. The cache knows these by a digest of their bytes.
 
 use std::hash::BuildHasher;
+use std::num::NonZero;
 use std::sync::Arc;
 
 use bumpalo_herd::{Herd, Member};
 use foldhash::quality::RandomState;
 use gimli::Encoding;
+use wide::u8x64;
 
 use super::abbrev::{Abbrev, Buffers, Classify};
 use super::cursor::Cursor;
@@ -137,7 +139,7 @@ impl<'a, C: Classify> Compiler<'a, C> {
             match guess {
                 Some((digest, end)) if end == cursor.at => self.known.insert(digest, Some(abbrev)),
                 // It takes memory each time that it is met.
-                _ => program.budget.spend(2 * size_of_val(abbrev) + 32 * abbrev.names.len())?,
+                _ => program.budget.spend(size_of_val(abbrev) + 32 * abbrev.names.len())?,
             }
         }
         program.budget.spend(cursor.at - start)?;
@@ -148,8 +150,10 @@ impl<'a, C: Classify> Compiler<'a, C> {
 /// The abbreviation that `bytes` seem to start with, found without parsing it. It ends with two zeros.
 #[inline]
 fn likely_abbrev(bytes: &[u8]) -> Option<&[u8]> {
-    const LONGEST: usize = 256;
-    let end = bytes.array_windows().take(LONGEST).position(|pair| pair == &[0, 0])? + 2;
+    let vector = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u8x64::from_array);
+    // Where the zeros lie is hard to predict, so this has no loop.
+    let pairs = NonZero::new((vector(0)? | vector(1)?).simd_eq(0).to_bitmask())?;
+    let end = pairs.trailing_zeros() as usize + 2;
     // Of three zeros, the first is a constant or a lack of children, unless the last ends the table.
     let is_early =
         bytes.get(end) == Some(&0) && (end == 3 || bytes[..end - 2].ends_with(&[IMPLICIT_CONST]));

@@ -6,9 +6,9 @@
 use gimli::DwAt;
 
 use super::abbrev::{Abbrev, Attribute, field_number};
-use super::cursor::{Cursor, low_bytes, truncated};
+use super::cursor::{Cursor, truncated};
 use super::form::Value;
-use super::skip::{Window, window};
+use super::skip::{Window, short_size, window, word};
 use crate::dwarf::UnitId;
 use crate::error::Result;
 
@@ -35,7 +35,7 @@ pub struct Die<'d, C> {
     usable_fields: u16,
 }
 
-impl<'d, C> Die<'d, C> {
+impl<'d, C: Copy> Die<'d, C> {
     /// The DIE at `offset`, whose code the cursor has just passed.
     #[inline(always)]
     pub(super) fn new(
@@ -44,18 +44,42 @@ impl<'d, C> Die<'d, C> {
         cursor: Cursor<'d>,
         fast_paths: bool,
     ) -> Result<Self> {
-        let mut end = cursor.at + abbrev.fixed_size as usize;
-        if !abbrev.varying.is_empty() {
-            end += varying_size(abbrev, abbrev.varying, cursor)?;
-        }
+        let window = window(cursor.data, cursor.at as u32).filter(|_| fast_paths);
+        let varying = match (abbrev.varying, window) {
+            ([], _) => 0,
+            ([only], Some(window))
+                if let Ok(offset) = u8::try_from(only.offset)
+                    && let Some(size) = short_size(only.form.layout, word(window, offset)) =>
+            {
+                size as usize
+            }
+            (all, _) => varying_size(abbrev, all, cursor)?,
+        };
+        let end = cursor.at + abbrev.fixed_size as usize + varying;
         if end > cursor.data.len() {
             return Err(truncated());
         }
-        let (window, usable_fields) = match window(cursor.data, cursor.at as u32) {
-            Some(window) if fast_paths => (window, abbrev.usable_fields),
-            _ => (&[0; _], 0),
-        };
+        let (window, usable_fields) =
+            window.map_or((&[0; _], 0), |own| (own, abbrev.usable_fields));
         Ok(Die { abbrev, offset, end, cursor, window, usable_fields })
+    }
+
+    /// The same DIE, if none of the usual attributes needs the slow path. Code that is inlined after this
+    /// test is compiled without any call to the slow path.
+    #[inline(always)]
+    pub fn as_fast(self) -> Option<Self> {
+        (self.usable_fields == u16::MAX).then_some(Die { usable_fields: u16::MAX, ..self })
+    }
+
+    /// This DIE and those of its abbreviation that follow it at once, for as long as they are fast.
+    #[inline(always)]
+    pub fn run(self) -> impl Iterator<Item = Self> {
+        let code = Cursor { at: self.offset as usize, ..self.cursor }.uleb128().ok();
+        std::iter::successors(self.as_fast(), move |last| {
+            let mut cursor = Cursor { at: last.end, ..last.cursor };
+            (cursor.uleb128().ok() == code).then_some(())?;
+            Die::new(self.abbrev, last.end as u32, cursor, true).ok()?.as_fast()
+        })
     }
 
     #[inline(always)]
@@ -86,9 +110,8 @@ impl<'d, C> Die<'d, C> {
             return search(self.abbrev, self.cursor, name).unwrap_or_default();
         };
         let field = &self.abbrev.fields[number];
-        let bytes = self.window[field.offset.into()..].first_chunk().copied().unwrap_or_default();
-        let raw = low_bytes(u64::from_le_bytes(bytes), field.size) | u64::from(field.implicit);
-        Value { class: field.class, raw }
+        let raw = word(self.window, field.offset) & field.mask | field.implicit;
+        Value { class: field.class, raw: raw.into() }
     }
 }
 

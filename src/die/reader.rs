@@ -250,8 +250,17 @@ impl<'d, C: Copy> Reader<'d, C> {
     }
 
     /// Where a reference leads.
-    #[inline]
+    #[inline(always)]
     pub fn target(&self, value: Value) -> Result<DieRef> {
+        if value.class == Class::UnitReference
+            && (self.unit.header_size.into()..self.unit.size.into()).contains(&value.raw)
+        {
+            return Ok(DieRef { unit: self.id, offset: value.raw as u32 });
+        }
+        self.any_target(value)
+    }
+
+    fn any_target(&self, value: Value) -> Result<DieRef> {
         let in_section = |origin| match self.program.unit_at(origin, value.raw) {
             Some(id) => Ok((id, self.program.unit(id), value.raw - self.program.unit(id).offset)),
             None => refuse!("a reference to offset {:#x} lies in no unit", value.raw),

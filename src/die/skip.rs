@@ -53,7 +53,7 @@ pub fn is_code(tag: DwTag) -> bool {
 }
 
 /// So many bytes that a value at any offset below 256 can be loaded without a bounds check.
-pub type Window = [u8; u8::MAX as usize + 8];
+pub type Window = [u8; u8::MAX as usize + 4];
 
 #[inline]
 pub fn window(unit: &[u8], at: u32) -> Option<&Window> {
@@ -61,7 +61,7 @@ pub fn window(unit: &[u8], at: u32) -> Option<&Window> {
 }
 
 #[inline]
-fn word(window: &Window, offset: u8) -> u32 {
+pub fn word(window: &Window, offset: u8) -> u32 {
     u32::from_le_bytes(window[offset.into()..].first_chunk().copied().unwrap_or_default())
 }
 
@@ -252,7 +252,7 @@ impl SkipTable {
 
 /// The size of a value that starts with these four bytes, if they tell it. A fixed size counts as zero.
 #[inline(always)]
-fn short_size(layout: Layout, bytes: u32) -> Option<u32> {
+pub fn short_size(layout: Layout, bytes: u32) -> Option<u32> {
     const TOP_BITS: u32 = 0x8080_8080;
     // The first byte whose top bit is set in `ends` is the value's last.
     let up_to = |ends: u32| (ends != 0).then(|| ends.trailing_zeros() / 8 + 1);

@@ -21,7 +21,6 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::DebugTypeSignature;
 use hashbrown::{HashMap, HashSet};
-use rayon::prelude::*;
 
 pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, UnitRanges};
@@ -121,10 +120,13 @@ impl<'a> Program<'a> {
         self.budget = Budget::new();
         self.budget.earn(self.main.size() + self.stream.as_ref().map_or(0, StreamedInfo::size));
         self.budget.earn(self.supplement.as_ref().map_or(0, |common| common.loaded.size()));
-        // Each header leads to the next, so one thread would wait for each page in turn. Linux maps
-        // 64 KiB at a fault, and all threads can take those faults together.
-        self.main.sections().info.par_chunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));
-        self.set_units(unit::list(&self.main.sections(), Origin::Main)?);
+        // Each header leads to the next, and most lie on a page that is yet to be mapped. So another thread
+        // maps pages from the end meanwhile. Linux maps 64 KiB at a fault.
+        let sections = self.main.sections();
+        let map_pages =
+            || sections.info.rchunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));
+        let (own, ()) = rayon::join(|| unit::list(&sections, Origin::Main), map_pages);
+        self.set_units(own?);
         if self.units.len() > MAX_UNITS {
             refuse!("{} units are past the limit of {MAX_UNITS}", self.units.len());
         }

@@ -41,6 +41,8 @@ pub struct Classification {
     listed: [(When, Flags); 2],
     global: When,
     pub is_function: bool,
+    /// Whether it refers to no other DIE for its name or its scope.
+    pub is_self_contained: bool,
     pub may_be_main: bool,
 }
 
@@ -161,7 +163,8 @@ fn for_gdb(abbrev: &Abbrev<'_>) -> Classification {
         [as_definition(abbrev), as_declaration(abbrev)].map(|(when, own)| (when, own | flags));
     let may_be_main =
         is_function && abbrev.has_any([DW_AT_main_subprogram, DW_AT_calling_convention]);
-    Classification { role, scope, listed, global, is_function, may_be_main }
+    let is_self_contained = !abbrev.has_any([ORIGIN, DW_AT_signature]);
+    Classification { role, scope, listed, global, is_function, is_self_contained, may_be_main }
 }
 
 fn as_definition(abbrev: &Abbrev<'_>) -> (When, Flags) {
@@ -228,7 +231,7 @@ pub fn gdb_flags(die: &Die<'_>, rules: &Rules, known: Circumstances) -> Option<F
     let class = &die.abbrev.class;
     let (when, mut flags) = class.listed[usize::from(die.flag(DW_AT_declaration))];
     let inlined = [DW_INL_inlined, DW_INL_declared_inlined].map(|value| u64::from(value.0));
-    flags.set(Flags::INLINE, inlined.contains(&die.number(DW_AT_inline)));
+    flags.set(Flags::INLINE, die.has(DW_AT_inline) && inlined.contains(&die.number(DW_AT_inline)));
     flags.set(Flags::GLOBAL, class.global.intersects(holds));
     flags.set(Flags::MAIN, known.is_main & class.is_function);
     when.intersects(holds).then_some(flags)

@@ -41,17 +41,45 @@ pub fn describe<'a>(
     reader: &'a Reader<'a>,
     die: &Die<'a>,
     wants_definition: bool,
-    origins: Option<&mut Vec<DieRef>>,
+    mut origins: Option<&mut Vec<DieRef>>,
 ) -> Result<Description<'a>> {
-    let mut about = Description::default();
-    about.absorb(units, reader, die, wants_definition)?;
-    match about.next_reference(reader, die, origins.is_some()) {
-        Some(first) => about.follow(units, reader, die.offset, first, wants_definition, origins),
-        None => Ok(about),
-    }
+    let mut about = Description::of(units, reader, die, wants_definition)?;
+    let Some(mut reference) = about.next_reference(reader, die, origins.is_some()) else {
+        return Ok(about);
+    };
+    units.follow(
+        reader,
+        die.offset,
+        reference,
+        #[inline(always)]
+        |reader, die| {
+            // A stub for a type unit takes only its name from there.
+            origins.take_if(|_| reference.class == Class::Signature);
+            if let Some(origins) = &mut origins {
+                origins.push(DieRef { unit: reader.id, offset: die.offset });
+            }
+            about.absorb(units, reader, die, wants_definition)?;
+            Ok(about
+                .next_reference(reader, die, origins.is_some())
+                .inspect(|&next| reference = next))
+        },
+    )?;
+    Ok(about)
 }
 
 impl<'a> Description<'a> {
+    /// What the DIE itself says.
+    #[inline(always)]
+    pub fn of(
+        units: &Units<'_>,
+        reader: &'a Reader<'a>,
+        die: &Die<'a>,
+        wants_definition: bool,
+    ) -> Result<Self> {
+        let mut about = Description::default();
+        about.absorb(units, reader, die, wants_definition).map(|()| about)
+    }
+
     /// Takes from the DIE whatever is still missing.
     #[inline(always)]
     fn absorb(
@@ -118,31 +146,6 @@ impl<'a> Description<'a> {
             return None;
         }
         Some(reference)
-    }
-
-    #[inline(never)]
-    fn follow(
-        mut self,
-        units: &'a Units<'_>,
-        reader: &'a Reader<'a>,
-        offset: u32,
-        first: Value,
-        wants_definition: bool,
-        mut origins: Option<&mut Vec<DieRef>>,
-    ) -> Result<Self> {
-        let mut reference = first;
-        units.follow(reader, offset, first, |reader, die| {
-            // A stub for a type unit takes only its name from there.
-            origins.take_if(|_| reference.class == Class::Signature);
-            if let Some(origins) = &mut origins {
-                origins.push(DieRef { unit: reader.id, offset: die.offset });
-            }
-            self.absorb(units, reader, die, wants_definition)?;
-            Ok(self
-                .next_reference(reader, die, origins.is_some())
-                .inspect(|&next| reference = next))
-        })?;
-        Ok(self)
     }
 }
 

@@ -223,6 +223,12 @@ fn the_profile_leads_from_fields_to_source_lines() {
             && text.contains("flags, Read, src/format/gdb_index/listing.rs:"),
         "{text}"
     );
+    // An accessor that is passed as a function would be counted against the standard library.
+    for format in ["gdb-index", "debug-names", "lldb"] {
+        let text = scratch.sh(&format!("dwindex profile --format {format} prog"));
+        let mut lines = text.lines().filter(|line| line.contains(".rs:"));
+        assert_eq!(lines.find(|line| !line.contains(", src/")), None);
+    }
     let page = scratch.sh("dwindex profile prog --html page; cat page");
     assert!(page.contains("href=\"#0-flags-Read\"") && page.contains("id=\"0-flags-Read\""));
 }

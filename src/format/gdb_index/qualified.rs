@@ -72,13 +72,17 @@ pub struct Qualifier<'t> {
 }
 
 impl<'t> Qualifier<'t> {
-    pub fn new(table: &'t Table<'t>, readers: Releases, hides_scoped_mains: bool) -> Qualifier<'t> {
+    pub fn new(
+        spellings: Spellings<'t>,
+        readers: Releases,
+        hides_scoped_mains: bool,
+    ) -> Qualifier<'t> {
         let served = Dialects::default()
             .with(Dialect::Gdb10, readers.have(gdb::SPELLS_AS_GDB_10))
             .with(Dialect::Gdb15, readers.have(gdb::SPELLS_AS_GDB_15))
             .with(Dialect::Untemplated, readers.have(gdb::NEEDS_UNTEMPLATED_NAMES));
         let hides_scoped_mains = hides_scoped_mains && readers.have(gdb::STARTS_IN_SCOPED_MAIN);
-        Qualifier { table, spellings: Spellings::new(table), readers, served, hides_scoped_mains }
+        Qualifier { table: spellings.table, spellings, readers, served, hides_scoped_mains }
     }
 
     /// A cursor at `name`.

@@ -12,7 +12,7 @@ use crate::compat::version::{self, GdbRelease, IndexVersion, MainFunction};
 use crate::dwarf::{Program, Unit, UnitKind};
 use crate::error::{Result, refuse};
 use crate::scan::UnitInfo;
-use crate::table::Table;
+use crate::table::{Spellings, Table};
 use crate::util::contents::{Contents, WriteAt, write_items};
 use crate::util::timer::Timer;
 
@@ -71,7 +71,7 @@ pub fn lay_out<'t>(
     request: Request,
 ) -> Result<Layout<'t>> {
     let _timer = Timer::start("write");
-    let main = find_main(table, info);
+    let (main, spellings) = rayon::join(|| find_main(table, info), || Spellings::new(table));
     let (version, warning) = match request.version {
         Some(version) => (version, None),
         None if request.exact => (IndexVersion::V9, None),
@@ -82,7 +82,7 @@ pub fn lay_out<'t>(
         version::check_fit(info.features)?;
     }
     let hides_scoped_mains = version::must_hide_scoped_mains(version as u32, main.as_ref());
-    let qualifier = Qualifier::new(table, readers, hides_scoped_mains);
+    let qualifier = Qualifier::new(spellings, readers, hides_scoped_mains);
 
     let space = &program.space;
     let (claims, symbols) = rayon::join(

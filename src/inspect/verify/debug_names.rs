@@ -38,7 +38,7 @@ pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &NameIndex<'_>) -> Res
         Some(Listing::new(unit?, Kind::of(entry.tag), entry.has.contains(Has::INTERNAL)))
     };
     if index.producer == Producer::Gdb {
-        let qualifier = Qualifier::new(table, Releases::ALL, false);
+        let qualifier = Qualifier::new(Spellings::new(table), Releases::ALL, false);
         let texts = index.names.par_iter().map(|name| name.text.unwrap_or_default());
         let names = Dictionary::new(table, &qualifier, texts);
         let listings =

@@ -11,12 +11,13 @@ use crate::elf::Input;
 use crate::error::{Printable, Result};
 use crate::format::gdb_index::{GdbIndex, Listing, Qualifier, find_main, next_slot};
 use crate::inspect::text;
-use crate::table::Table;
+use crate::table::{Spellings, Table};
 
 pub fn check(log: &mut Log<'_>, table: &Table<'_>, index: &GdbIndex<'_>) -> Result<()> {
     let main = find_main(table, log.info);
     let hides_scoped_mains = version::must_hide_scoped_mains(index.version, main.as_ref());
-    let qualifier = Qualifier::new(table, version::readers(index.version), hides_scoped_mains);
+    let qualifier =
+        Qualifier::new(Spellings::new(table), version::readers(index.version), hides_scoped_mains);
     let numbering = units::of_gdb_index(log, index);
     if let Some(supplement) = &log.program.supplement {
         common_file(log, supplement).map_err(|error| error.in_file(&supplement.path))?;

@@ -10,7 +10,7 @@ use gimli::constants::*;
 
 use super::scopes::Scopes;
 use crate::die::{Class, ORIGIN, Str};
-use crate::scan::classify::{Die, Reader};
+use crate::scan::classify::Die;
 use crate::scan::entry::{EntryId, UnitEntries};
 
 /// A shorter run is not worth its digest.
@@ -21,7 +21,7 @@ const LONGEST_SCOPE: usize = 64;
 /// Feeds `digest` the enumerators from `first` on that have its abbreviation. Returns where they end, and
 /// whether the digest can be used.
 #[inline(never)]
-pub fn digest_run(reader: &Reader<'_>, first: Die<'_>, digest: &mut impl Hasher) -> (usize, bool) {
+pub fn digest_run(first: Die<'_>, digest: &mut impl Hasher) -> (usize, bool) {
     // Each unit has its own numbers for files, its own addresses and its own references.
     let particular =
         [DW_AT_decl_file, DW_AT_location, DW_AT_linkage_name, DW_AT_byte_size, DW_AT_inline];
@@ -30,14 +30,14 @@ pub fn digest_run(reader: &Reader<'_>, first: Die<'_>, digest: &mut impl Hasher)
     {
         return (first.end, false);
     }
-    let (mut at, mut end, mut count) = (first.offset as usize, first.end, 0);
-    while let Ok(Some(die)) = reader.next_die(&mut at)
-        && std::ptr::eq(die.abbrev, first.abbrev)
-        && let [name, value] = [die.value_or_zero(DW_AT_name), die.value_or_zero(DW_AT_const_value)]
-        && (name.class, value.class) == (Class::StrOffset, Class::Constant)
-    {
-        (name.raw, die.number(DW_AT_decl_line), value.raw).hash(digest);
-        (end, count) = (at, count + 1);
+    let (mut end, mut count) = (first.end, 0);
+    for die in first.run() {
+        let (name, value) = (die.value_or_zero(DW_AT_name), die.value_or_zero(DW_AT_const_value));
+        if (name.class, value.class) != (Class::StrOffset, Class::Constant) {
+            break;
+        }
+        (name.raw, die.number(DW_AT_decl_line) << 32 | value.raw).hash(digest);
+        (end, count) = (die.end, count + 1);
     }
     (end, count >= SHORTEST_RUN)
 }

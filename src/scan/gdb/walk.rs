@@ -88,6 +88,9 @@ impl<'a> Walk<'a, '_> {
             is_repeat: is_repeat.filter(|_| reader.program.fast_paths && !rules.nested_functions),
             source_file: source_file()
                 .map_err(|e| reader.locate(e, reader.unit.header_size as usize))?,
+            is_simple: extent == Extent::Names
+                && options.sought.is_none()
+                && !rules.nested_functions,
             linked: Vec::new(),
             last_template: None,
             run_end: 0,
@@ -108,6 +111,8 @@ struct Walker<'a, 'p> {
     reader: &'a Reader<'a>,
     rules: &'static Rules,
     extent: Extent,
+    /// Whether only names are wanted, of a language without nested functions.
+    is_simple: bool,
     is_repeat: Option<IsRepeat<'a>>,
     /// A digest of the name of the unit's source file.
     source_file: u64,
@@ -166,7 +171,12 @@ impl<'a> Walker<'a, '_> {
             if classify::is_gdb_candidate(&die, self.rules, context.function.is_some())
                 && (self.extent != Extent::Scopes || die.abbrev.has_children)
             {
-                at = self.visit(&die, context).map_err(locate)?;
+                let is_simple = self.is_simple && die.abbrev.class.is_self_contained;
+                let next = match die.as_fast().filter(|_| is_simple) {
+                    Some(die) => self.visit::<true>(&die, context),
+                    None => self.visit_any(die, context),
+                };
+                at = next.map_err(locate)?;
             } else if context.function.is_some() && die.abbrev.has_children {
                 open_blocks += 1;
             } else {
@@ -193,29 +203,40 @@ impl<'a> Walker<'a, '_> {
         self.reader.next_sibling(die)
     }
 
+    #[inline(never)]
+    fn visit_any(&mut self, die: Die<'a>, context: &Context) -> Result<usize> {
+        self.visit::<false>(&die, context)
+    }
+
     /// Adds a candidate's entries, and walks its children if it is a scope. Returns where to go on.
+    ///
+    /// Nine in ten candidates are `SIMPLE`: they have a name and refer to no other DIE, in a walk that
+    /// [is simple](Walker::is_simple). For them this is compiled a second time, without the other cases.
     #[inline(always)]
-    fn visit(&mut self, die: &Die<'a>, context: &Context) -> Result<usize> {
+    fn visit<const SIMPLE: bool>(&mut self, die: &Die<'a>, context: &Context) -> Result<usize> {
         let (reader, rules, tag) = (self.reader, self.rules, die.abbrev.tag);
         let mut placement = match &context.function {
-            Some(of_function) if tag == DW_TAG_entry_point => of_function.clone(),
+            Some(of_function) if !SIMPLE && tag == DW_TAG_entry_point => of_function.clone(),
             _ => context.placement.clone(),
         };
         let wants_definition = self.options.definitions & !die.abbrev.class.is_function;
-        let about = self.describe(die, wants_definition, &mut placement)?;
-        if self.extent == Extent::NamesAndAddresses && self.wants_addresses(tag) {
+        let about = match SIMPLE {
+            true => Description::of(self.units, reader, die, wants_definition)?,
+            false => self.describe(die, wants_definition, &mut placement)?,
+        };
+        if !SIMPLE && self.extent == Extent::NamesAndAddresses && self.wants_addresses(tag) {
             reader.add_addresses(die, &mut self.out.addresses)?;
         }
         let circumstances = Circumstances {
             is_external: about.is_external,
             is_main: about.is_main,
-            is_ada_import: names::is_ada_import(reader, rules, &about)?,
-            in_function: context.function.is_some(),
+            is_ada_import: !SIMPLE && names::is_ada_import(reader, rules, &about)?,
+            in_function: !SIMPLE && context.function.is_some(),
         };
         let Some(mut flags) = classify::gdb_flags(die, rules, circumstances) else {
             return reader.next_sibling(die);
         };
-        if let Some(sought) = self.options.sought {
+        if !SIMPLE && let Some(sought) = self.options.sought {
             flags.set(Flags::SOUGHT, self.has(sought, *die, about.linkage_name)?);
         }
 
@@ -230,7 +251,7 @@ impl<'a> Walker<'a, '_> {
             flags.set(Flags::FILELESS, is_fileless);
             definition = place ^ select_unpredictable(is_fileless, self.source_file, 0);
         }
-        let id = self.add_entries(die, tag, (flags, definition), &about, &placement)?;
+        let id = self.add_entries::<SIMPLE>(die, tag, (flags, definition), &about, &placement)?;
 
         if die.abbrev.has_children {
             self.descend(*die, id, placement, (flags, place), context)
@@ -262,7 +283,7 @@ impl<'a> Walker<'a, '_> {
 
     /// Adds an entry for each of the DIE's names, and returns that of its plain name.
     #[inline(always)]
-    fn add_entries(
+    fn add_entries<const SIMPLE: bool>(
         &mut self,
         die: &Die<'a>,
         tag: DwTag,
@@ -272,15 +293,15 @@ impl<'a> Walker<'a, '_> {
     ) -> Result<Option<EntryId>> {
         let (reader, rules, Walked { entries, scopes, .. }) =
             (self.reader, self.rules, &mut *self.out);
-        let style = names::style(reader, rules, about)?;
-        let is_scoped = style != Style::AdaEncoded;
+        let style = if SIMPLE { rules.style } else { names::style(reader, rules, about)? };
+        let is_scoped = SIMPLE || style != Style::AdaEncoded;
         let (parent, unit) = (placement.parent.filter(|_| is_scoped), reader.id);
         let at = DieRef { unit, offset: die.offset };
         let entry = |name| Entry { name, style, parent, tag, flags, unit, die: at, definition };
 
-        let id = names::plain_name(reader, rules, die, about, entries)?
-            .map(|name| entries.push(entry(name)));
-        if let Some(id) = id {
+        let mut id = None;
+        if let Some(name) = names::plain_name(reader, rules, die, about, entries)? {
+            let id = *id.insert(entries.push(entry(name)));
             if !placement.origins.is_empty() && placement.parent.is_none() && is_scoped {
                 scopes.out_of_line.push((id, placement.origins.clone()));
             }
@@ -296,7 +317,7 @@ impl<'a> Walker<'a, '_> {
             let flags = (flags - Flags::MAIN) | Flags::LINKAGE;
             entries.push(Entry { style, parent: None, flags, ..entry(name) });
         }
-        if let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
+        if !SIMPLE && let (Style::Ada, Some(id), Some(parent)) = (style, id, parent) {
             names::add_doubled_name(reader, id, parent, entries)?;
         }
         Ok(id)
@@ -349,7 +370,7 @@ impl<'a> Walker<'a, '_> {
         };
         let (Walked { entries, scopes, .. }, mut digest) = (&*self.out, hasher.build_hasher());
         (entries[id].flags, entries[id].style, context.surroundings).hash(&mut digest);
-        let (end, is_usable) = enumerators::digest_run(self.reader, first, &mut digest);
+        let (end, is_usable) = enumerators::digest_run(first, &mut digest);
         self.run_end = end;
         let is_usable = is_usable && enumerators::digest_scopes(entries, scopes, id, &mut digest);
         if is_usable && is_repeat(digest.finish()) { end } else { first.end }
@@ -369,7 +390,7 @@ impl<'a> Walker<'a, '_> {
                 let (mut placement, flags) =
                     (Placement::default(), Flags::PER_UNIT | Flags::INLINE);
                 let about = self.describe(die, false, &mut placement)?;
-                self.add_entries(die, DW_TAG_subprogram, (flags, 0), &about, &placement)?;
+                self.add_entries::<false>(die, DW_TAG_subprogram, (flags, 0), &about, &placement)?;
             }
             Ok(())
         };

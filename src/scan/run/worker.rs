@@ -50,6 +50,8 @@ impl<'p> Shared<'p> {
     }
 }
 
+/// It is aligned so that no two threads write to one cache line.
+#[repr(align(128))]
 pub struct Worker<S> {
     pub sink: S,
     pub summaries: Vec<(UnitId, UnitSummary)>,
