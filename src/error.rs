@@ -38,7 +38,7 @@ pub(crate) enum Kind {
     Disturbed,
     /// The file must change, but was opened only to be read.
     ReadOnly,
-    /// The file is sound, but no `.gdb_index` is right for it.
+    /// The file is valid, but no `.gdb_index` is right for it.
     Unfit(Obstacle),
 }
 

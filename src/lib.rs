@@ -43,12 +43,13 @@ pub use crate::report::{Outcome, Report};
 
 /// Gives the file at `path` the right index, in place.
 ///
-/// A file that has those very bytes already is not touched. Any other index is replaced, except that
-/// the default format keeps a compiler's table for lldb. On an error the file is as it was, unless
-/// the error is that its old index, mode or dates could not be put back.
+/// A file that has those very bytes already is not touched. Any other index is replaced, except
+/// that the default format keeps a compiler's table for lldb. On an error the file is as it was,
+/// unless the error is that its old index, mode or dates could not be put back.
 ///
 /// It waits up to 30 seconds for another program's lock on the file, and refuses a program that is
-/// running. It sets no signal handler, so a file that is cut short while it is read raises `SIGBUS`.
+/// running. It sets no signal handler, so a file that is cut short while it is read raises
+/// `SIGBUS`.
 pub fn add_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let path = path.as_ref();
     update::add_index(path, None, options).map_err(|error| error.in_file(path))

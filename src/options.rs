@@ -1,4 +1,4 @@
-//! What a caller can choose.
+//! The options that a caller of the library, or the command line, can set.
 
 use std::path::PathBuf;
 

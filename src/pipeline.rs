@@ -30,8 +30,8 @@ pub struct Index<'a> {
     pub warnings: Vec<String>,
 }
 
-/// Builds the file's index, and hands it to `embed`. The index cannot be returned instead, because its
-/// bytes are made from the name table only as they are written.
+/// Builds the file's index, and hands it to `embed`. The index cannot be returned instead, because
+/// its bytes are made from the name table only as they are written.
 pub fn build<T>(
     file: &Elf<'_>,
     path: Option<&Path>,
@@ -151,8 +151,9 @@ pub fn reason_to_skip(file: &Elf<'_>, options: &Options) -> Option<Outcome> {
     }
 }
 
-/// Does `work` in the format that was asked for. If none was, and only the scan shows that `.gdb_index`
-/// cannot serve, it starts again with `.debug_names`, or reports that the user's gdb can use no index.
+/// Does `work` in the format that was asked for. If none was, and only the scan shows that
+/// `.gdb_index` cannot serve, it starts again with `.debug_names`, or reports that the user's gdb
+/// can use no index.
 pub fn in_fitting_format(
     file: &Elf<'_>,
     options: &Options,

@@ -14,7 +14,7 @@ pub enum Outcome {
     ///
     /// [`Options::relocatable`]: crate::Options::relocatable
     Relocatable,
-    /// The file is sound, but no index would be right for it. A warning says why.
+    /// The file is valid, but no index would be right for it. A warning says why.
     Unindexable,
 }
 

@@ -1,4 +1,5 @@
-//! Changes a file's index: decides which sections go and which come, and has `embed` do it.
+//! `add-index` and `remove-index` on one file: decides which sections go and which come, and has
+//! `embed` make the change. It also gives a dwz common file the index that gdb demands of it.
 
 use std::path::Path;
 

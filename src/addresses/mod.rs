@@ -1,8 +1,10 @@
-//! Decides which unit each address belongs to.
+//! Decides which unit each address belongs to, for the index's table of addresses.
 //!
-//! Units claim the same bytes when the linker folds equal functions, and bytes from address zero
-//! when it discards one. gdb 17 and 18 reject an index whose ranges overlap or lie in no section.
-//! In firmware the program itself starts at zero, and discarded functions then cover its code.
+//! Each unit *claims* some ranges, in `.debug_aranges` or in its DIEs. Claims overlap when the
+//! linker folds equal functions, and they start at zero when it discards one. In firmware the
+//! program itself starts at zero, and discarded functions then cover its code. Newer releases of
+//! gdb reject an index whose ranges overlap or lie in no section, so each byte goes to one unit:
+//! the first that claims it.
 
 mod sweep;
 
@@ -130,7 +132,7 @@ impl<'c> AddressMap<'c> {
         AddressMap { units: Vec::new(), lists: Vec::new(), runs: Vec::new(), starts: vec![0] }
     }
 
-    /// Settles more claims among themselves, and appends those that lie in none of the `gaps`.
+    /// Resolves more claims among themselves, and appends those that lie in none of the `gaps`.
     fn then(mut self, lists: Vec<List<'c>>, gaps: &[Range<u64>]) -> AddressMap<'c> {
         let known = self.lists.len();
         self.units.extend(lists.iter().map(|&(unit, _)| unit));

@@ -11,7 +11,8 @@ pub struct Run {
     pub bounds: Range<u64>,
 }
 
-/// Gives each byte to the first list that has it, in order. Each list must be [normalized](super::normalize).
+/// Gives each byte to the first list that has it, in order. Each list must be
+/// [normalized](super::normalize).
 pub fn sweep(lists: &[&[Range<u64>]]) -> Vec<Run> {
     // A list waits until its next range starts. That it has ended is seen only when its turn comes.
     let waiting_for =

@@ -11,7 +11,8 @@ bitflags::bitflags! {
         const CROSS_REFERENCES = 1 << 1;
         /// A class whose name leaves out a value among its template arguments.
         const UNNAMED_TEMPLATE_VALUES = 1 << 2;
-        /// An inlined copy whose name is two references away, as a method's is. Only DWARF 5's walk notes it.
+        /// An inlined copy whose name is two references away, as a method's is. Only DWARF 5's walk
+        /// notes it.
         const INLINED_METHODS = 1 << 3;
         /// A class's constant that is described as a member. Only DWARF 5's walk notes it.
         const CLASS_CONSTANTS = 1 << 4;

@@ -1,4 +1,5 @@
-//! The quirks of gdb. Each is the set of releases that have it, with the test in `tests/it` that shows it.
+//! The quirks of gdb. Each is the set of releases that have it, with the test in `tests/it` that
+//! shows it.
 
 use super::releases::Releases;
 
@@ -26,15 +27,15 @@ pub const READS_FOREIGN_TYPE_UNITS: Releases = Releases::since(18);
 pub const CRASHES_ON_TYPE_UNITS_BESIDE_REFERENCES: Releases = Releases::between(13, 16);
 /// With any index that they use. Test: `gdb_10_must_ignore_an_index_with_dwarf_5_type_units`
 pub const CRASHES_ON_DWARF5_TYPE_UNITS: Releases = Releases::only(10).and(Releases::only(12));
-/// To print a value among a class's template arguments, gdb asks for the language of `main`. Unless the
-/// index tells it, gdb loads that unit in the middle of loading the class's.
+/// To print a value among a class's template arguments, gdb asks for the language of `main`. Unless
+/// the index tells it, gdb loads that unit in the middle of loading the class's.
 /// Test: `gdb_18_needs_version_9_for_class_names_without_their_values`
 pub const CRASHES_ON_UNNAMED_VALUES: Releases = Releases::since(18);
 
 // The program's start
 
-/// Unless the index names the start, they load its unit in the middle of their first lookup, and may then
-/// miss its names. Test: `version_8_spoils_the_first_lookup_of_gdb_15_and_16`
+/// Unless the index names the start, they load its unit in the middle of their first lookup, and
+/// may then miss its names. Test: `version_8_spoils_the_first_lookup_of_gdb_15_and_16`
 pub const SEEKS_START_IN_FIRST_LOOKUP: Releases = Releases::since(15);
 /// Unless `.gdb_index` names the start, they take any name that ends in `::main` for it.
 /// Test: `no_namesake_passes_for_main`
@@ -42,7 +43,8 @@ pub const STARTS_IN_SCOPED_MAIN: Releases = Releases::since(18);
 
 // How names are spelled
 
-/// See [`Dialect`](crate::names::Dialect). Test: `random_types_are_spelled_as_every_gdb_spells_them`
+/// See [`Dialect`](crate::names::Dialect).
+/// Test: `random_types_are_spelled_as_every_gdb_spells_them`
 pub const SPELLS_AS_GDB_10: Releases = Releases::until(14);
 pub const SPELLS_AS_GDB_15: Releases = Releases::between(15, 16);
 /// `break A::f` finds `A<int>::f<long>` only if the index has that very text.
@@ -55,30 +57,35 @@ pub const NEEDS_TEMPLATE_ARGUMENTS: Releases = Releases::until(12);
 pub const GUESSES_LANGUAGE_OF_NAME: Releases = Releases::since(18);
 /// They find `a.b` only if `a` is a name of the index too. Test: `a_name_needs_its_scope`
 pub const NEEDS_SCOPES: Releases = Releases::since(18);
-/// They drop an entry that has no kind. Older releases heed it in any search. Test: `gold_says_no_kinds`
+/// They drop an entry that has no kind. Older releases heed it in any search.
+/// Test: `gold_says_no_kinds`
 pub const NEEDS_KINDS: Releases = Releases::since(18);
 /// Without an index, they find C++ things by their `asm` labels. Test: `cpp_gcc`
 pub const FINDS_LABELS: Releases = Releases::ALL;
-/// Without an index, they find the copies that LTO has inlined into other units. Later releases do by luck.
+/// Without an index, they find the copies that LTO has inlined into other units. Later releases do
+/// by luck.
 /// Test: `a_function_that_lto_has_inlined_into_another_unit`
 pub const FINDS_LTO_COPIES: Releases = Releases::until(12);
 
 // Which units are loaded for a name
 
-/// They load only the first unit that is listed for a global type. Test: `a_declaration_can_hide_a_definition`
+/// They load only the first unit that is listed for a global type.
+/// Test: `a_declaration_can_hide_a_definition`
 pub const READS_FIRST_UNIT_OF_TYPE: Releases = Releases::until(17);
 /// They load every unit that is listed for a global namespace, though one proves that it exists.
 /// Test: `one_unit_is_listed_for_each_definition`
 pub const LOADS_EVERY_UNIT_OF_NAMESPACE: Releases = Releases::since(18);
 /// They look for a namespace's alias among the types. Test: `cpp_scopes_references_and_spellings`
 pub const SEEKS_ALIAS_AMONG_TYPES: Releases = Releases::until(14);
-/// To complete `geo::`, they load the units that are listed for `geo`, and offer what they find there.
+/// To complete `geo::`, they load the units that are listed for `geo`, and offer what they find
+/// there.
 /// Test: `completion_after_a_scope`
 pub const COMPLETES_FROM_UNITS_OF_SCOPE: Releases = Releases::ALL;
-/// With `.debug_names`, they do so for only one of a namespace's units. Test: `completion_after_a_scope`
+/// With `.debug_names`, they do so for only one of a namespace's units.
+/// Test: `completion_after_a_scope`
 pub const COMPLETES_FROM_ONE_UNIT_OF_NAMESPACE: Releases = Releases::only(17);
-/// With `.debug_names`, they miss types and lines of a package that has type units. They ignore a table
-/// that lists a foreign type unit, though. Test: `packaged_type_units`
+/// With `.debug_names`, they miss types and lines of a package that has type units. They ignore a
+/// table that lists a foreign type unit, though. Test: `packaged_type_units`
 pub const MISSES_PACKAGED_TYPES: Releases = Releases::only(17);
 
 // The other tables of `.gdb_index`

@@ -1,12 +1,14 @@
 //! Second spellings for the names that gdb 18 would misread in `.gdb_index`.
 //!
-//! That format does not say which language a name is in, so gdb 18 guesses. It takes a name for C++ if it
-//! has `::` or `<`, and else for Ada if it has `__`. Any other name it cuts at each dot. A name that starts
-//! with `::` is thus left whole: `::a__b` finds C's `a__b`, and `::a.b` finds Zig's `a.b`.
+//! That format does not say which language a name is in, so gdb 18 guesses. It takes a name for C++
+//! if it has `::` or `<`, and else for Ada if it has `__`. Any other name it cuts at each dot. A
+//! name that starts with `::` is thus left whole: `::a__b` finds C's `a__b`, and `::a.b` finds
+//! Zig's `a.b`.
 //!
-//! gdb also takes any name that ends in `main` for the program's start, unless the index names another. It
-//! overlooks `app::main ` in that search, and yet trims the space before it looks names up. Older releases
-//! still need `app::main`, which is listed without a kind so that gdb 18 drops it.
+//! gdb also takes any name that ends in `main` for the program's start, unless the index names
+//! another. It overlooks `app::main ` in that search, and yet trims the space before it looks names
+//! up. Older releases still need `app::main`, which is listed without a kind so that gdb 18 drops
+//! it.
 
 use crate::names::Style;
 
@@ -52,8 +54,8 @@ impl Misreading {
 
 /// Whether an answer changes if a name such as `__f` is taken for Ada's.
 ///
-/// In Ada `__f(int)` is another name, and no name with a capital is completed. The symbol table completes
-/// the names that it has, unless it demangles them as D's.
+/// In Ada `__f(int)` is another name, and no name with a capital is completed. The symbol table
+/// completes the names that it has, unless it demangles them as D's.
 pub fn is_missed_as_ada(
     text: &[u8],
     is_cpp_function: impl FnOnce() -> bool,

@@ -1,7 +1,7 @@
 //! Which version of `.gdb_index` a program gets, and when it needs another format.
 //!
-//! Version 9 names the program's start, which newer releases of gdb need. Older ones ignore version 9, and
-//! so it is also the way to keep an index from a release that would crash on it.
+//! Version 9 names the program's start, which newer releases of gdb need. Older ones ignore
+//! version 9, and so it is also the way to keep an index from a release that would crash on it.
 
 use std::fmt;
 
@@ -28,7 +28,8 @@ pub fn readers(version: u32) -> Releases {
     if version >= 9 { gdb::READS_VERSION_9 } else { Releases::ALL }
 }
 
-/// Tells the major release of the user's gdb. That may start a process, so it is asked only if it matters.
+/// Tells the major release of the user's gdb. That may start a process, so it is asked only if it
+/// matters.
 pub type GdbRelease = fn() -> Option<u32>;
 
 /// The release of the user's gdb, if it is older than all of these.
@@ -40,8 +41,9 @@ pub fn older_release(gdb_release: Option<GdbRelease>, than: Releases) -> Option<
 pub struct MainFunction {
     pub language: DwLang,
     pub name: Vec<u8>,
-    /// Whether the program has Go or D in it. Unless the index names the start, gdb 15 and later prefer
-    /// those languages' own, such as `main.main`. Test: `a_library_in_go_does_not_take_the_start_from_c`
+    /// Whether the program has Go or D in it. Unless the index names the start, gdb 15 and later
+    /// prefer those languages' own, such as `main.main`.
+    /// Test: `a_library_in_go_does_not_take_the_start_from_c`
     pub has_rival: bool,
 }
 
@@ -50,7 +52,8 @@ pub fn must_hide_scoped_mains(version: u32, main: Option<&MainFunction>) -> bool
     main.is_none_or(|main| version < 9 && main.name == b"main")
 }
 
-/// A way in which version 8 would change an answer. It calls for version 9 even if the user's gdb ignores that.
+/// A way in which version 8 would change an answer. It calls for version 9 even if the user's gdb
+/// ignores that.
 pub enum Version8Fault<'m> {
     /// gdb has to guess the start, and does not find what it would without an index.
     WrongStart(&'m MainFunction),
@@ -123,7 +126,8 @@ pub fn check_fit(features: Features) -> Result<()> {
     Err(Error::new(Kind::Unfit(Obstacle::TypeUnitsBesideReferences), cause))
 }
 
-/// For a file that `.gdb_index` cannot serve: the cause, and the releases that `.debug_names` then serves.
+/// For a file that `.gdb_index` cannot serve: the cause, and the releases that `.debug_names` then
+/// serves.
 pub fn fallback(obstacle: Obstacle) -> (&'static str, Releases) {
     match obstacle {
         Obstacle::SplitTypeUnits => ("split type units", gdb::READS_FOREIGN_TYPE_UNITS),

@@ -1,7 +1,8 @@
 //! Compiles one abbreviation (DWARF 5, section 7.5.3).
 //!
-//! All DIEs of an abbreviation have the same tag and attributes. Whatever follows from those is worked
-//! out here, once: where each value lies, how to skip such a DIE, and what the caller makes of it.
+//! All DIEs of an abbreviation have the same tag and attributes. Whatever follows from those is
+//! worked out here, once: where each value lies, how to skip such a DIE, and what the caller makes
+//! of it.
 
 #![allow(non_upper_case_globals)]
 
@@ -31,8 +32,8 @@ fn usual_name(name: DwAt) -> DwAt {
 
 const FIELDS: usize = 10;
 
-/// The place in [`Abbrev::fields`] of an attribute that is read millions of times. Any other attribute
-/// can be read too, by a search.
+/// The place in [`Abbrev::fields`] of an attribute that is read millions of times. Any other
+/// attribute can be read too, by a search.
 #[inline(always)]
 pub(super) fn field_number(name: DwAt) -> Option<usize> {
     Some(match name {
@@ -56,8 +57,8 @@ pub trait Classify: Copy + Default + Send + Sync {
     fn classify(abbrev: &Abbrev<'_, Self>) -> (Self, Marks);
 }
 
-/// A compiled abbreviation. It knows neither its code nor its table, so many tables can share it. The
-/// fields that are read most come first.
+/// A compiled abbreviation. It knows neither its code nor its table, so many tables can share it.
+/// The fields that are read most come first.
 #[repr(C, align(64))]
 pub struct Abbrev<'a, C> {
     /// How to skip a DIE whose code takes one byte, and one whose code takes two.
@@ -99,8 +100,8 @@ pub(super) struct Attribute {
 #[derive(Default)]
 pub(super) struct Buffers(Vec<DwAt>, Vec<Attribute>, Vec<Attribute>);
 
-/// A value of up to four bytes that lies at the same offset in every DIE. The default reads as zero, and stands for an
-/// attribute that the DIE lacks.
+/// A value of up to four bytes that lies at the same offset in every DIE. The default reads as
+/// zero, and stands for an attribute that the DIE lacks.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Field {
     pub implicit: u32,
@@ -111,7 +112,8 @@ pub(super) struct Field {
 }
 
 impl<'a, C: Classify> Abbrev<'a, C> {
-    /// Compiles the abbreviation whose code has been read. Leaves the cursor after it, or at the fault.
+    /// Compiles the abbreviation whose code has been read. Leaves the cursor after it, or at the
+    /// fault.
     pub(super) fn compile(
         cursor: &mut Cursor<'_>,
         encoding: Encoding,

@@ -1,7 +1,7 @@
 //! Tables of abbreviations, and the cache that spares a thread from compiling them again.
 //!
-//! Most units have a table of their own, but nine in ten of its abbreviations are those of an earlier
-//! unit under another code. The cache knows these by a digest of their bytes.
+//! Most units have a table of their own, but nine in ten of its abbreviations are those of an
+//! earlier unit under another code. The cache knows these by a digest of their bytes.
 
 use std::hash::BuildHasher;
 use std::num::NonZero;
@@ -67,8 +67,8 @@ impl<'a, C> AbbrevTable<'a, C> {
     }
 }
 
-/// A table's file, the start of that file's part of `.debug_abbrev`, its offset there, and the encoding
-/// of the unit that uses it.
+/// A table's file, the start of that file's part of `.debug_abbrev`, its offset there, and the
+/// encoding of the unit that uses it.
 type TableKey = (u64, usize, u64, Encoding);
 
 /// What one thread has compiled.
@@ -147,14 +147,16 @@ impl<'a, C: Classify> Compiler<'a, C> {
     }
 }
 
-/// The abbreviation that `bytes` seem to start with, found without parsing it. It ends with two zeros.
+/// The abbreviation that `bytes` seem to start with, found without parsing it. It ends with two
+/// zeros.
 #[inline]
 fn likely_abbrev(bytes: &[u8]) -> Option<&[u8]> {
     let vector = |at: usize| bytes.get(at..)?.first_chunk().copied().map(u8x64::from_array);
     // Where the zeros lie is hard to predict, so this has no loop.
     let pairs = NonZero::new((vector(0)? | vector(1)?).simd_eq(0).to_bitmask())?;
     let end = pairs.trailing_zeros() as usize + 2;
-    // Of three zeros, the first is a constant or a lack of children, unless the last ends the table.
+    // Of three zeros, the first is a constant or a lack of children, unless the last ends the
+    // table.
     let is_early =
         bytes.get(end) == Some(&0) && (end == 3 || bytes[..end - 2].ends_with(&[IMPLICIT_CONST]));
     Some(&bytes[..end + usize::from(is_early)])

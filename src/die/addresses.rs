@@ -1,6 +1,7 @@
 //! Reads the addresses that a DIE states: a range, a list of ranges, or a variable's location.
 //!
-//! An address may be an index into `.debug_addr`, and a split unit finds that table through its skeleton.
+//! An address may be an index into `.debug_addr`, and a split unit finds that table through its
+//! skeleton.
 
 use std::ops::Range;
 

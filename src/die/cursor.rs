@@ -1,7 +1,7 @@
 //! Reads DWARF's integers, of fixed size and LEB128, from a run of bytes.
 //!
-//! gimli has such a reader too, but it is a slice that shrinks. This one is a position, which is cheaper to
-//! move and is also the offset that a DIE is known by.
+//! gimli has such a reader too, but it is a slice that shrinks. This one is a position, which is
+//! cheaper to move and is also the offset that a DIE is known by.
 
 use crate::error::{Error, Result};
 

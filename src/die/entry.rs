@@ -1,7 +1,8 @@
 //! One DIE, whose attributes are decoded only when they are asked for.
 //!
-//! On the fast path, a value lies at an offset that its abbreviation knows, and takes one load. Compilers
-//! put most attributes there. The slow path decodes the attributes of varying size that come first.
+//! On the fast path, a value lies at an offset that its abbreviation knows, and takes one load.
+//! Compilers put most attributes there. The slow path decodes the attributes of varying size that
+//! come first.
 
 use gimli::DwAt;
 
@@ -64,8 +65,8 @@ impl<'d, C: Copy> Die<'d, C> {
         Ok(Die { abbrev, offset, end, cursor, window, usable_fields })
     }
 
-    /// The same DIE, if none of the usual attributes needs the slow path. Code that is inlined after this
-    /// test is compiled without any call to the slow path.
+    /// The same DIE, if none of the usual attributes needs the slow path. Code that is inlined
+    /// after this test is compiled without any call to the slow path.
     #[inline(always)]
     pub fn as_fast(self) -> Option<Self> {
         (self.usable_fields == u16::MAX).then_some(Die { usable_fields: u16::MAX, ..self })
@@ -103,7 +104,8 @@ impl<'d, C: Copy> Die<'d, C> {
         self.number(name) != 0
     }
 
-    /// Unlike [`Die::get`], this has no branch on whether the attribute is there, which is hard to predict.
+    /// Unlike [`Die::get`], this has no branch on whether the attribute is there, which is hard to
+    /// predict.
     #[inline(always)]
     pub fn value_or_zero(&self, name: DwAt) -> Value {
         let Some(number) = field_number(name).filter(|at| self.usable_fields >> at & 1 != 0) else {
@@ -125,7 +127,8 @@ fn search<C>(abbrev: &Abbrev<'_, C>, mut cursor: Cursor<'_>, name: DwAt) -> Opti
     Some(Value { raw: value.raw | attribute.implicit, ..value })
 }
 
-/// The bytes that the first few of the varying attributes take. `start` is at the DIE's first attribute.
+/// The bytes that the first few of the varying attributes take. `start` is at the DIE's first
+/// attribute.
 #[inline(never)]
 fn varying_size<C>(
     abbrev: &Abbrev<'_, C>,

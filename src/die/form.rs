@@ -54,8 +54,8 @@ pub struct Value {
 }
 
 impl Value {
-    /// Where a block or an inline string lies in its unit. A unit is smaller than 4 GiB, so the start
-    /// and the length fit into `raw` together.
+    /// Where a block or an inline string lies in its unit. A unit is smaller than 4 GiB, so the
+    /// start and the length fit into `raw` together.
     pub fn span(self) -> Range<usize> {
         let start = self.raw as u32 as usize;
         start..start + (self.raw >> 32) as usize

@@ -1,6 +1,7 @@
 //! Searches a variable's location, or list of locations, for a fixed address.
 //!
-//! That tells a function's static variables, which DWARF 5 wants in `.debug_names`, from its other ones.
+//! That tells a function's static variables, which DWARF 5 wants in `.debug_names`, from its other
+//! ones.
 
 use gimli::constants::*;
 use gimli::{

@@ -1,6 +1,8 @@
-//! An open unit: its bytes, its abbreviations and its root DIE, and the ways to move through its tree.
+//! An open unit: its bytes, its abbreviations and its root DIE, and the ways to move through its
+//! tree.
 //!
-//! `strings.rs`, `addresses.rs` and `locations.rs` add the methods that look values up in other sections.
+//! `strings.rs`, `addresses.rs` and `locations.rs` add the methods that look values up in other
+//! sections.
 
 #![allow(non_upper_case_globals)]
 
@@ -135,8 +137,8 @@ impl<'d, C: Copy> Reader<'d, C> {
         Cursor::new(data, at, self.sections.endian.is_big_endian())
     }
 
-    /// Reads the DIE at `at`, and moves `at` past its attributes. `None` is the null entry, which ends a
-    /// list of siblings.
+    /// Reads the DIE at `at`, and moves `at` past its attributes. `None` is the null entry, which
+    /// ends a list of siblings.
     #[inline(always)]
     pub fn next_die(&self, at: &mut usize) -> Result<Option<Die<'d, C>>> {
         let mut cursor = self.cursor(self.data, *at);
@@ -160,8 +162,8 @@ impl<'d, C: Copy> Reader<'d, C> {
         die.map_err(|error| self.locate(error, offset as usize))
     }
 
-    /// Skips DIEs and their children from `at` on, and returns where it stopped. That is at the latest
-    /// at a DIE with any of the `wanted` marks, or at a null entry.
+    /// Skips DIEs and their children from `at` on, and returns where it stopped. That is at the
+    /// latest at a DIE with any of the `wanted` marks, or at a null entry.
     #[inline(always)]
     pub fn skip_siblings(&self, at: usize, wanted: Marks) -> usize {
         let mut cursor = self.cursor(self.data, at);
@@ -205,8 +207,9 @@ impl<'d, C: Copy> Reader<'d, C> {
         }
     }
 
-    /// Visits each DIE with a `wanted` mark, at any depth, in the list of siblings that starts at `at`.
-    /// The children of any other DIE with an `opaque` mark may be skipped. Returns where the list ends.
+    /// Visits each DIE with a `wanted` mark, at any depth, in the list of siblings that starts at
+    /// `at`. The children of any other DIE with an `opaque` mark may be skipped. Returns where the
+    /// list ends.
     #[inline(always)]
     pub fn descendants(
         &self,

@@ -1,9 +1,10 @@
 //! The fast path over DIEs that the caller does not want, which are nine in ten.
 //!
-//! Most DIEs have a size that their abbreviation tells, or that one look at their bytes does. And gcc
-//! gives a DIE with children a `DW_AT_sibling`, a link to where they end. So a small table by
-//! abbreviation code is enough to skip them. The loops here stop before any DIE that the table cannot
-//! handle, and before anything that is wrong. The reader then decodes that DIE, and reports any fault.
+//! Most DIEs have a size that their abbreviation tells, or that one look at their bytes does. And
+//! gcc gives a DIE with children a `DW_AT_sibling`, a link to where they end. So a small table by
+//! abbreviation code is enough to skip them. The loops here stop before any DIE that the table
+//! cannot handle, and before anything that is wrong. The reader then decodes that DIE, and reports
+//! any fault.
 
 use std::hint::select_unpredictable;
 
@@ -93,7 +94,8 @@ impl Skip {
     /// Stands for the first byte of a longer code.
     const LONG_CODE: Skip = Skip { marks: Marks::NEEDS_SECOND_LOOK, ..Skip::UNKNOWN };
 
-    /// Takes the form and offset of the sibling link, and of each attribute before it whose size varies.
+    /// Takes the form and offset of the sibling link, and of each attribute before it whose size
+    /// varies.
     pub fn new(
         mut marks: Marks,
         has_children: bool,
@@ -151,7 +153,8 @@ impl Depth {
     }
 }
 
-/// The [`Skip`] for each code of one unit, as far as the codes have no gap and take at most two bytes.
+/// The [`Skip`] for each code of one unit, as far as the codes have no gap and take at most two
+/// bytes.
 pub struct SkipTable {
     by_code: Vec<Skip>,
     /// By a DIE's first byte, so that no test stands between reading that byte and this lookup.
@@ -220,8 +223,8 @@ impl SkipTable {
 
     /// Where the DIE at the cursor and its children end, unless it has any of the `wanted` marks.
     ///
-    /// This allows for a code of two bytes, and for one short attribute of varying size. That is most
-    /// often a name of up to three letters, a frame's base or a virtual function's slot.
+    /// This allows for a code of two bytes, and for one short attribute of varying size. That is
+    /// most often a name of up to three letters, a frame's base or a virtual function's slot.
     #[inline(always)]
     pub fn next_sibling(&self, cursor: Cursor<'_>, wanted: Marks) -> Option<usize> {
         let die = window(cursor.data, cursor.at as u32).filter(|_| !cursor.big_endian)?;
@@ -234,7 +237,8 @@ impl SkipTable {
         Some(next as usize).filter(|next| (end as usize..=cursor.data.len()).contains(next))
     }
 
-    /// Goes through DIEs and into their children, up to one with any `wanted` mark or a depth of zero.
+    /// Goes through DIEs and into their children, up to one with any `wanted` mark or a depth of
+    /// zero.
     #[inline(always)]
     pub fn skip_descendants(&self, cursor: &mut Cursor<'_>, depth: &mut Depth, wanted: Marks) {
         while depth.current != 0
@@ -250,7 +254,8 @@ impl SkipTable {
     }
 }
 
-/// The size of a value that starts with these four bytes, if they tell it. A fixed size counts as zero.
+/// The size of a value that starts with these four bytes, if they tell it. A fixed size counts as
+/// zero.
 #[inline(always)]
 pub fn short_size(layout: Layout, bytes: u32) -> Option<u32> {
     const TOP_BITS: u32 = 0x8080_8080;

@@ -17,8 +17,8 @@ pub enum Str<'d> {
 }
 
 impl<'d, C: Copy> Reader<'d, C> {
-    /// The start of the unit's part of `.debug_str_offsets`, and the size of its items. That need not be
-    /// the size of the unit's own offsets: LLVM widens the tables of a large package.
+    /// The start of the unit's part of `.debug_str_offsets`, and the size of its items. That need
+    /// not be the size of the unit's own offsets: LLVM widens the tables of a large package.
     pub(super) fn find_str_offsets(&self) -> (u64, u8) {
         /// The length of a header in the 64-bit format, which starts with four bytes of 0xff.
         const WIDE_HEADER: u64 = 16;
@@ -34,8 +34,9 @@ impl<'d, C: Copy> Reader<'d, C> {
         (stated.unwrap_or(2 * u64::from(size)), size)
     }
 
-    /// `None` if the value is no string, or an empty one. To see that a string in the program's `.debug_str`
-    /// is empty costs a cache miss, so that is done only if the units were opened to check names.
+    /// `None` if the value is no string, or an empty one. To see that a string in the program's
+    /// `.debug_str` is empty costs a cache miss, so that is done only if the units were opened to
+    /// check names.
     #[inline(always)]
     pub fn string(&self, value: Value) -> Result<Option<Str<'d>>> {
         let offset = match (value.class, self.unit.origin) {
@@ -89,7 +90,8 @@ impl<'d, C: Copy> Reader<'d, C> {
         }
     }
 
-    /// The string and whatever follows it. This is for a look at its start, and does not find its end.
+    /// The string and whatever follows it. This is for a look at its start, and does not find its
+    /// end.
     #[inline]
     pub fn text_onwards(&self, string: Str<'d>) -> &'d [u8] {
         match string {

@@ -1,7 +1,7 @@
 //! Opens units, and follows references from one DIE to the next.
 //!
-//! Most units are opened, read once and forgotten. Only a unit that another refers to stays open, for
-//! all threads to share.
+//! Most units are opened, read once and forgotten. Only a unit that another refers to stays open,
+//! for all threads to share.
 
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -71,8 +71,9 @@ impl<'p, C: Classify> Units<'p, C> {
         reader.as_deref().map_err(Error::clone)
     }
 
-    /// Follows a chain that starts with a `reference` in the DIE at `offset`. `visit` gets each DIE on
-    /// the way, and returns the next reference to follow. A DIE that refers to itself ends the chain.
+    /// Follows a chain that starts with a `reference` in the DIE at `offset`. `visit` gets each DIE
+    /// on the way, and returns the next reference to follow. A DIE that refers to itself ends the
+    /// chain.
     #[inline(always)]
     pub fn follow<'a>(
         &'a self,

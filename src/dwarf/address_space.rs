@@ -1,4 +1,7 @@
-//! Where the program lies, which decides what the addresses in its DWARF mean.
+//! Where the program lies in memory, which decides what the addresses in its DWARF mean.
+//!
+//! A linker leaves the DWARF of a function that it discards, and often gives it the address zero.
+//! In firmware, real code may lie there too.
 
 use std::ops::Range;
 
@@ -14,7 +17,8 @@ pub struct AddressSpace {
     is_64: bool,
     /// Nothing has been discarded from such a file.
     pub is_relocatable: bool,
-    /// How far each thing at address zero reaches, in order. `None` if there are no symbols to tell.
+    /// How far each thing at address zero reaches, in order. `None` if there are no symbols to
+    /// tell.
     ends_from_zero: Option<Vec<u64>>,
 }
 

@@ -1,4 +1,5 @@
-//! `.debug_aranges`: the addresses that compilers state for each unit.
+//! Reads `.debug_aranges`, in which a compiler may state the addresses of each unit as one *set* of
+//! ranges.
 
 use std::ops::Range;
 
@@ -19,7 +20,7 @@ pub struct Aranges {
     /// In the order of the section.
     pub sets: Vec<UnitRanges>,
     /// Where the sets that gdb accepts end.
-    pub sound_length: usize,
+    pub valid_length: usize,
 }
 
 impl Aranges {
@@ -36,9 +37,9 @@ impl Aranges {
     }
 
     pub fn read(program: &Program<'_>) -> Aranges {
-        let (mut sets, mut sound_length) = (Vec::new(), 0);
+        let (mut sets, mut valid_length) = (Vec::new(), 0);
         let covers = for_each_set(program, |unit, header| {
-            sound_length +=
+            valid_length +=
                 header.length() + usize::from(header.encoding().format.initial_length_size());
             let size = header.encoding().address_size;
             let mut ranges = Vec::with_capacity(header.length() / (2 * usize::from(size)));
@@ -49,7 +50,7 @@ impl Aranges {
             }
             sets.push(UnitRanges { unit, ranges });
         });
-        Aranges { covers, sets, sound_length }
+        Aranges { covers, sets, valid_length }
     }
 }
 

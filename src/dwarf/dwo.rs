@@ -1,14 +1,26 @@
-//! A `.dwo` file. Most have one compile unit, but after clang's LTO one has all of a program's.
+//! A `.dwo` file, which holds the DIEs of split units. Most have one compile unit, but after
+//! clang's LTO one has all of a program's.
 
 use gimli::DwoId;
 use hashbrown::HashMap;
 
 use super::sections::{Loaded, Sections};
-use super::split::{SplitTypes, SplitUnit};
 use super::unit::{self, Origin, Unit, UnitKind};
 use crate::elf::{FileId, Input};
 use crate::error::{Result, refuse};
 use crate::util::bytes::Bytes;
+
+/// A unit of a `.dwo` file or a package, and the sections as it sees them.
+pub type SplitUnit<'d> = (Unit, Sections<'d>);
+
+/// Where a split unit's type units are.
+#[derive(Clone, Copy)]
+pub enum SplitTypes<'d> {
+    /// All compile units of the file share them, and they count with the first.
+    Beside { dwo: &'d Dwo, is_first: bool },
+    /// See [`Program::packaged_type_units`](super::Program::packaged_type_units).
+    InPackage,
+}
 
 pub struct Dwo {
     pub file: FileId,

@@ -1,6 +1,8 @@
-//! The second stage: from sections to a list of units, and to the other files that hold them.
+//! The second stage: from a file's sections to the list of its units.
 //!
-//! Nothing here reads a DIE. gimli reads the headers, and all but the usual file tables.
+//! A *unit* is the DWARF of one source file, or of one type. Some units lie in other files: in a
+//! `.dwo` file or a `.dwp` package after `-gsplit-dwarf`, and in a common file after dwz. This
+//! stage finds those too. It reads the headers of units, and no DIE.
 
 mod address_space;
 mod aranges;
@@ -24,12 +26,13 @@ use hashbrown::{HashMap, HashSet};
 
 pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, UnitRanges};
+pub use self::dwo::{SplitTypes, SplitUnit};
 pub use self::files::{file_digests, text_digest};
 pub use self::search::Search;
 pub use self::sections::{Loaded, Sections, Slice, string_at};
-pub use self::split::{OpenDwos, Skeleton, SplitTypes, SplitUnit};
+pub use self::split::{OpenDwos, Skeleton};
 pub use self::streamed::{StreamedInfo, could_be_streamed};
-pub use self::supplement::{Supplement, SupplementCache, is_supplement, names_supplement};
+pub use self::supplement::{Supplement, is_supplement, names_supplement};
 pub use self::unit::{Origin, Unit, UnitId, UnitKind};
 use crate::elf::{Elf, FileId};
 use crate::error::{Result, refuse};
@@ -43,7 +46,8 @@ pub struct Program<'a> {
     path: Option<PathBuf>,
     search: Search,
     main: Loaded<'a>,
-    /// While this is set, `.debug_info` is empty here. There are no units until a scan has streamed them.
+    /// While this is set, `.debug_info` is empty here. There are no units until a scan has streamed
+    /// them.
     pub stream: Option<StreamedInfo<'a>>,
     /// The file that dwz has moved shared DIEs and strings to.
     pub supplement: Option<Arc<Supplement>>,
@@ -70,7 +74,8 @@ pub fn is_present(file: &Elf<'_>) -> bool {
 /// How a program's units are to be read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// For a single scan, which may be faster if it inflates the units itself: see [`StreamedInfo`].
+    /// For a single scan, which may be faster if it inflates the units itself: see
+    /// [`StreamedInfo`].
     MayStream,
     Whole,
     /// For tests, which check that the fast paths change no result.
@@ -86,7 +91,7 @@ impl<'a> Program<'a> {
     ) -> Result<Program<'a>> {
         let _timer = Timer::start("load");
         // The supplement comes first, so that a missing one is reported before any inflating.
-        let supplement = supplement::find(file, path, search)?;
+        let supplement = search::find_supplement(file, path, search)?;
         let may_stream = mode == Mode::MayStream && supplement.is_none();
         let stream = may_stream.then(|| StreamedInfo::if_worth_it(file)).flatten();
         let fast_paths = mode != Mode::NoFastPaths;
@@ -120,8 +125,8 @@ impl<'a> Program<'a> {
         self.budget = Budget::new();
         self.budget.earn(self.main.size() + self.stream.as_ref().map_or(0, StreamedInfo::size));
         self.budget.earn(self.supplement.as_ref().map_or(0, |common| common.loaded.size()));
-        // Each header leads to the next, and most lie on a page that is yet to be mapped. So another thread
-        // maps pages from the end meanwhile. Linux maps 64 KiB at a fault.
+        // Each header leads to the next, and most lie on a page that is yet to be mapped. So
+        // another thread maps pages from the end meanwhile. Linux maps 64 KiB at a fault.
         let sections = self.main.sections();
         let map_pages =
             || sections.info.rchunks(64 << 10).for_each(|bytes| _ = black_box(bytes[0]));

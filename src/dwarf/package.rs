@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use gimli::{DebugCuIndex, DebugTuIndex, DwoId, IndexSectionId, UnitIndex};
 
+use super::dwo::SplitUnit;
 use super::sections::{Loaded, Slice};
-use super::split::SplitUnit;
 use super::unit::{self, Origin};
 use crate::elf::Input;
 use crate::error::{Error, Result, refuse};

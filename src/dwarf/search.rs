@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::SupplementCache;
+use super::supplement::{self, Supplement, SupplementCache};
+use crate::elf::{Elf, Input};
+use crate::error::{Error, Printable, Result, refuse};
 use crate::util::environment;
 
 #[derive(Clone, Default)]
@@ -32,8 +34,8 @@ impl Search {
         places
     }
 
-    /// Where the debug file with this build ID may lie, for the file at `path`: in a `.build-id` tree
-    /// or in debuginfod's client cache, be it the one that holds that file or the machine's.
+    /// Where the debug file with this build ID may lie, for the file at `path`: in a `.build-id`
+    /// tree or in debuginfod's client cache, be it the one that holds that file or the machine's.
     pub fn places_by_build_id(&self, id: &[u8], path: Option<&Path>) -> Vec<PathBuf> {
         let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
         let Some((first, rest)) = id.split_at_checked(2) else { return Vec::new() };
@@ -65,4 +67,42 @@ pub fn names_of(path: Option<&Path>) -> Vec<PathBuf> {
 /// The directories of [`names_of`].
 pub fn directories_of(path: Option<&Path>) -> Vec<PathBuf> {
     names_of(path).iter().filter_map(|name| name.parent()).map(Path::to_owned).collect()
+}
+
+/// The common file that `file` names, if it names one.
+pub fn find_supplement(
+    file: &Elf<'_>,
+    path: Option<&Path>,
+    search: &Search,
+) -> Result<Option<Arc<Supplement>>> {
+    let Some(wanted) = supplement::link(file)?.filter(|link| !link.is_target) else {
+        return Ok(None);
+    };
+    let mut places = search.places(&wanted.path, &directories_of(path));
+    places.extend(search.places_by_build_id(&wanted.id, path));
+
+    let mut first_fault = None;
+    for place in places.iter().filter(|place| place.exists()) {
+        let checked = Input::open(place).and_then(|input| {
+            let checksum =
+                supplement::link(&input.elf)?.filter(|link| link.is_target).map(|link| link.id);
+            if checksum.as_ref() != Some(&wanted.id) && input.elf.build_id() != Some(&wanted.id) {
+                refuse!("this dwz common file is from another build: its build ID does not match");
+            }
+            if supplement::names_supplement(&input.elf)? {
+                refuse!("this dwz common file names a common file itself");
+            }
+            Ok(input)
+        });
+        match checked {
+            Ok(input) => return search.supplements.get(&input, wanted.id).map(Some),
+            Err(error) => first_fault = first_fault.or(Some(error.into_refusal().in_file(place))),
+        }
+    }
+    Err(first_fault.unwrap_or_else(|| {
+        Error::refused(format_args!(
+            "cannot find the dwz common file {}; if it is in a staging tree, name that with --root",
+            Printable::path(&wanted.path)
+        ))
+    }))
 }

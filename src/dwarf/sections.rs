@@ -1,4 +1,5 @@
-//! The DWARF sections that indexing needs, inflated side by side.
+//! Loads the DWARF sections that indexing needs from one file. Compressed ones are inflated side by
+//! side.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

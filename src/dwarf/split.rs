@@ -8,11 +8,9 @@ use std::path::{Path, PathBuf};
 use gimli::DwoId;
 
 use super::Program;
-use super::dwo::Dwo;
+use super::dwo::{Dwo, SplitTypes, SplitUnit};
 use super::package::Package;
 use super::search::{directories_of, names_of};
-use super::sections::Sections;
-use super::unit::Unit;
 use crate::elf::{FileId, Input};
 use crate::error::{Error, Printable, Result};
 use crate::util::recurring::RecurringCache;
@@ -23,18 +21,6 @@ pub struct Skeleton<'d> {
     pub dwo_name: &'d Path,
     pub comp_dir: &'d Path,
     pub dwo_id: DwoId,
-}
-
-/// A unit of a `.dwo` file or a package, and the sections as it sees them.
-pub type SplitUnit<'d> = (Unit, Sections<'d>);
-
-/// Where a split unit's type units are.
-#[derive(Clone, Copy)]
-pub enum SplitTypes<'d> {
-    /// All compile units of the file share them, and they count with the first.
-    Beside { dwo: &'d Dwo, is_first: bool },
-    /// See [`Program::packaged_type_units`].
-    InPackage,
 }
 
 /// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.

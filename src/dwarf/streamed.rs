@@ -1,7 +1,8 @@
-//! A `.debug_info` that stays compressed, and whose units are lent out as they are inflated.
+//! A compressed `.debug_info` whose units are scanned as they are inflated.
 //!
-//! Only a few pieces of a large section are then in memory at a time. But each unit must make sense
-//! without the others.
+//! Only a few pieces of a large section are then in memory at a time. That needs each unit to make
+//! sense without the others, so it is not tried after dwz or LTO, with type units, or with split
+//! DWARF.
 
 use std::ops::Range;
 
@@ -14,8 +15,8 @@ use crate::elf::{Elf, InOrder, Stream};
 use crate::error::Result;
 use crate::util::bytes::Bytes;
 
-/// Whether units of this `total` size can be scanned while packed, and so must be taken in their
-/// order. One that makes up much of them is better taken first, and would gain nothing here.
+/// Whether units of this `total` size can be scanned as a stream, and so must be taken in their
+/// order. A unit that makes up much of the total is better taken first, which a stream cannot do.
 pub fn could_be_streamed(total: u64, largest: u64) -> bool {
     total >= 32 << 20 && largest <= total / 4
 }
@@ -25,7 +26,7 @@ pub struct StreamedInfo<'a> {
 }
 
 impl<'a> StreamedInfo<'a> {
-    /// The choice only has a say in the speed.
+    /// The choice changes only the speed.
     pub(super) fn if_worth_it(file: &Elf<'a>) -> Option<StreamedInfo<'a>> {
         let stream = file.stream_of(".debug_info")?;
         // The scan cannot start before the strings are inflated, and other threads wait for that.
@@ -52,7 +53,7 @@ impl<'a> StreamedInfo<'a> {
         self.file.stream_of(".debug_info").map_or(0, Stream::threads).max(1)
     }
 
-    /// Lends `work` the bytes of each unit, and returns all units. A worker gets its own in order.
+    /// Gives `work` the bytes of each unit, and returns all units. A worker gets its own in order.
     pub fn for_each_unit<W: Send>(
         &self,
         workers: &mut [W],
@@ -70,8 +71,8 @@ impl<'a> StreamedInfo<'a> {
 }
 
 /// Whether some abbreviation leads the scan out of its unit: after dwz or LTO, or to a type unit or
-/// a `.dwo` file. To learn that from the last units, such as those of Rust's standard library, would
-/// double the work. This only looks for bytes, which is quick and can be wrong either way.
+/// a `.dwo` file. To learn that from the last units, such as those of Rust's standard library,
+/// would double the work. This only looks for bytes, which is quick and can be wrong either way.
 fn seems_to_link_units(abbrev: &[u8]) -> bool {
     const REF_ADDR: u8 = DW_FORM_ref_addr.0 as u8;
     const GNU_DWO_NAME: [u8; 2] =

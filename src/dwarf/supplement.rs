@@ -1,21 +1,20 @@
-//! Finds the common file that dwz moves shared DIEs and strings to.
+//! The *common file* of dwz, which DWARF 5 calls a supplementary file.
 //!
-//! `.gnu_debugaltlink` names it with a path and a build ID, DWARF 5's `.debug_sup` with a path
-//! and a checksum.
+//! dwz moves the DIEs and strings that several programs share to such a file. A program names it in
+//! `.gnu_debugaltlink`, with a path and a build ID, or in `.debug_sup`, with a path and a checksum.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use gimli::{EndianSlice, LittleEndian, Reader};
 use hashbrown::HashMap;
 
-use super::search::{Search, directories_of};
 use super::sections::Loaded;
 use super::unit::{self, Origin, Unit};
 use crate::elf::{Elf, Faults, FileId, Input};
-use crate::error::{Error, Printable, Result, refuse};
+use crate::error::{Error, Result};
 use crate::util::sync::lock;
 
 pub struct Supplement {
@@ -39,7 +38,7 @@ impl SupplementCache {
     /// Past this many bytes, the cache starts afresh.
     const CAPACITY: usize = 1 << 30;
 
-    fn get(&self, input: &Input, id: Vec<u8>) -> Result<Arc<Supplement>> {
+    pub(super) fn get(&self, input: &Input, id: Vec<u8>) -> Result<Arc<Supplement>> {
         let cell = {
             let (mut cells, build) = (lock(&self.0), (input.id(), id, input.faults));
             if !cells.contains_key(&build) {
@@ -70,14 +69,15 @@ impl Supplement {
     }
 }
 
-struct Link {
-    path: PathBuf,
-    id: Vec<u8>,
+/// What a file says of its common file.
+pub struct Link {
+    pub path: PathBuf,
+    pub id: Vec<u8>,
     /// `.debug_sup` is in the common file too, where it holds only the checksum.
-    is_target: bool,
+    pub is_target: bool,
 }
 
-fn link(file: &Elf<'_>) -> Result<Option<Link>> {
+pub fn link(file: &Elf<'_>) -> Result<Option<Link>> {
     let is_standard = file.find(".gnu_debugaltlink").is_none();
     let section = if is_standard { ".debug_sup" } else { ".gnu_debugaltlink" };
     let Some(index) = file.find(section) else { return Ok(None) };
@@ -106,39 +106,4 @@ pub fn names_supplement(file: &Elf<'_>) -> Result<bool> {
 /// Whether this is itself a common file. It may hold nothing but strings.
 pub fn is_supplement(file: &Elf<'_>) -> bool {
     file.is_container() && (super::is_present(file) || file.find(".debug_str").is_some())
-}
-
-/// The common file that `file` names, if it names one.
-pub fn find(
-    file: &Elf<'_>,
-    path: Option<&Path>,
-    search: &Search,
-) -> Result<Option<Arc<Supplement>>> {
-    let Some(wanted) = link(file)?.filter(|link| !link.is_target) else { return Ok(None) };
-    let mut places = search.places(&wanted.path, &directories_of(path));
-    places.extend(search.places_by_build_id(&wanted.id, path));
-
-    let mut first_fault = None;
-    for place in places.iter().filter(|place| place.exists()) {
-        let checked = Input::open(place).and_then(|input| {
-            let checksum = link(&input.elf)?.filter(|link| link.is_target).map(|link| link.id);
-            if checksum.as_ref() != Some(&wanted.id) && input.elf.build_id() != Some(&wanted.id) {
-                refuse!("this dwz common file is from another build: its build ID does not match");
-            }
-            if names_supplement(&input.elf)? {
-                refuse!("this dwz common file names a common file itself");
-            }
-            Ok(input)
-        });
-        match checked {
-            Ok(input) => return search.supplements.get(&input, wanted.id).map(Some),
-            Err(error) => first_fault = first_fault.or(Some(error.into_refusal().in_file(place))),
-        }
-    }
-    Err(first_fault.unwrap_or_else(|| {
-        Error::refused(format_args!(
-            "cannot find the dwz common file {}; if it is in a staging tree, name that with --root",
-            Printable::path(&wanted.path)
-        ))
-    }))
 }

@@ -1,4 +1,5 @@
-//! Unit headers.
+//! Reads the headers of units (DWARF 5, section 7.5.1). Each gives the unit's size, and so leads to
+//! the next.
 
 use gimli::{DebugInfo, DebugTypeSignature, DebugTypes, DwoId, Encoding, UnitHeader, UnitType};
 
@@ -6,7 +7,8 @@ use super::sections::{Sections, Slice};
 use crate::error::{Error, Result, refuse};
 use crate::limits::MAX_UNITS;
 
-/// Before more units than this are kept, all are counted. A small file may inflate to gigabytes of them.
+/// Before more units than this are kept, all are counted. A small file may inflate to gigabytes of
+/// them.
 pub const MANY_UNITS: usize = 1 << 18;
 
 /// A unit's place in [`Program::units`](super::Program::units), and its number in `.gdb_index`.

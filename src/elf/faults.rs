@@ -56,8 +56,8 @@ extern "C" fn on_fault(number: c_int, info: *mut siginfo_t, _: *mut c_void) {
     COUNT.fetch_add(1, SeqCst);
     let size = PAGE_SIZE.load(SeqCst);
     let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: the kernel has filled `info`. With this code the page is a file's, which we map only to
-    // read, and it has no bytes to lose.
+    // SAFETY: the kernel has filled `info`. With this code the page is a file's, which we map only
+    // to read, and it has no bytes to lose.
     let is_replaced = unsafe {
         let page = ((*info).si_addr().addr() / size * size) as *mut c_void;
         (*info).si_code == libc::BUS_ADRERR

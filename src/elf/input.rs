@@ -1,4 +1,4 @@
-//! Opens and maps a file, whatever the path turns out to name.
+//! Opens a file, locks it against other runs of dwindex, and maps it into memory.
 
 use std::fs::{self, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
@@ -141,8 +141,9 @@ fn map(file: &File) -> Result<(Metadata, Bytes<'static>)> {
         return Ok((metadata, Bytes::default()));
     }
     // SAFETY: the bytes must not change while they are borrowed. A run changes only the file header
-    // and the tail, once it has done reading those, and it waits for anyone who reads an index there.
-    // Nothing can stop another program from rewriting the file, so we throw away what we made of it then.
+    // and the tail, once it has done reading those, and it waits for anyone who reads an index
+    // there. Nothing can stop another program from rewriting the file, so we throw away what we
+    // made of it then.
     #[allow(unsafe_code)]
     let map = unsafe { Mmap::map(file) };
     let map = map.map_err(|error| Error::io("map the file into memory", error))?;

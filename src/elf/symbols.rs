@@ -1,4 +1,5 @@
-//! The little that an index needs of the symbol table.
+//! Reads the symbols at address zero. They tell a function that really lies there from a discarded
+//! one.
 
 use object::read::elf::{FileHeader, Sym};
 use object::{Endianness, elf, pod};

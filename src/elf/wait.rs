@@ -14,8 +14,8 @@ pub fn busy() -> Error {
     Error::new(Kind::Busy, "another program has locked the file")
 }
 
-/// Repeats `attempt` as long as it is [`busy`]. The kernel's own waiting has no time limit, and would
-/// keep the file open, which denies the other run its lease.
+/// Repeats `attempt` as long as it is [`busy`]. The kernel's own waiting has no time limit, and
+/// would keep the file open, which denies the other run its lease.
 pub fn while_busy<T>(path: &Path, timeout: Duration, attempt: impl Fn() -> Result<T>) -> Result<T> {
     let (start, seconds, mut is_announced) = (Instant::now(), timeout.as_secs(), false);
     loop {

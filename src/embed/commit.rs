@@ -1,7 +1,8 @@
-//! Carries out a plan on the file itself.
+//! Changes a file in place: cuts off its old tail, appends the new one, and points the file header
+//! at that.
 //!
-//! After each step the file works: it is the old file, the original without an index, or the
-//! new file. So a kill at any moment does no harm, and a failure can be undone.
+//! After each of these steps the file works: it is the old file, the original without an index, or
+//! the new file. So a kill at any moment does no harm, and a failure can be undone.
 
 use std::collections::LinkedList;
 use std::fs::{File, FileTimes, Metadata};

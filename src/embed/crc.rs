@@ -1,8 +1,8 @@
 //! Keeps a file's CRC-32 the same while the file grows.
 //!
-//! A stripped program's `.gnu_debuglink` holds the CRC of its debug file, and gdb rejects a debug file
-//! that has another. A CRC is linear, so four bytes anywhere in a file can give it any value. The
-//! header of our tail has four spare bytes for that.
+//! A stripped program's `.gnu_debuglink` holds the CRC of its debug file, and gdb rejects a debug
+//! file that has another. A CRC is linear, so four bytes anywhere in a file can give it any value.
+//! The header of our tail has four spare bytes for that.
 
 use std::io;
 use std::sync::Mutex;

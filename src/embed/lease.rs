@@ -1,4 +1,5 @@
-//! Makes any other program that opens a file wait until we have written it.
+//! A lease on a file (see `fcntl(2)`). It makes any other program that opens the file wait until we
+//! have written it.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;

@@ -82,9 +82,10 @@ impl Target {
 
     /// Does `work`, which may change the file.
     ///
-    /// A lease needs the file to be open only once, and so for writing from the start. But a file that
-    /// stays as it is should not be opened so: it could not be run meanwhile, and an overlay would copy
-    /// it. So unless a change `is_likely`, the work is first tried on a file that is only read.
+    /// A lease needs the file to be open only once, and so for writing from the start. But a file
+    /// that stays as it is should not be opened so: it could not be run meanwhile, and an overlay
+    /// would copy it. So unless a change `is_likely`, the work is first tried on a file that is
+    /// only read.
     pub fn change<T>(
         path: &Path,
         is_likely: impl Fn(&Target) -> bool,
@@ -108,7 +109,8 @@ impl Target {
         }
     }
 
-    /// Does `work`. If another program changed the file meanwhile, that is the result, whatever else came of it.
+    /// Does `work`. If another program changed the file meanwhile, that is the result, whatever
+    /// else came of it.
     pub fn watch<T>(&self, work: impl FnOnce(&Target) -> Result<T>) -> Result<T> {
         let result = panic::catch_unwind(AssertUnwindSafe(|| work(self)));
         if !self.is_touched.load(Relaxed) {
@@ -142,8 +144,8 @@ impl Target {
         self.trailer == Trailer::Tail
     }
 
-    /// If the file must keep its CRC, takes that of this section now. The pages of a large section are
-    /// unmapped once it has been read, and to map them twice would cost a tenth of a run.
+    /// If the file must keep its CRC, takes that of this section now. The pages of a large section
+    /// are unmapped once it has been read, and to map them twice would cost a tenth of a run.
     pub fn take_crc_early(&self, section: &Section, write_options: WriteOptions) {
         if self.keeps_crc(write_options) {
             self.early_crc

@@ -1,4 +1,4 @@
-//! Works out where every byte of an edit goes, before anything is written.
+//! Works out the tail for an edit, and where each of its bytes goes, before anything is written.
 
 use std::fs::File;
 use std::io;

@@ -67,8 +67,8 @@ impl Privileges {
     }
 }
 
-/// A process that restores the privileges if ours is killed. A copy of the file would need none, but
-/// would split its hard links.
+/// A process that restores the privileges if ours is killed. A copy of the file would need none,
+/// but would split its hard links.
 pub struct Guard {
     process: Option<Pid>,
     /// The guard acts if this is closed with nothing written.

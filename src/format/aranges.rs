@@ -11,10 +11,10 @@ pub const SECTION: &str = ".debug_aranges";
 /// The section with a right set for every whole unit, or `None` if it has that already.
 pub fn complete(program: &Program<'_>, info: &UnitInfo) -> Option<Vec<u8>> {
     let (sections, space) = (program.sections(Origin::Main), &program.space);
-    let sound = &sections.aranges[..info.aranges.sound_length];
+    let valid = &sections.aranges[..info.aranges.valid_length];
     let lacks_set = |at: usize| !info.aranges.covers[at] && !info.is_partial(UnitId(at as u32));
     let is_complete =
-        !(0..program.own_units().len()).any(lacks_set) && sound.len() == sections.aranges.len();
+        !(0..program.own_units().len()).any(lacks_set) && valid.len() == sections.aranges.len();
     if is_complete && !space.starts_at_zero() {
         return None;
     }
@@ -27,7 +27,7 @@ pub fn complete(program: &Program<'_>, info: &UnitInfo) -> Option<Vec<u8>> {
     let mut claims = Vec::from_iter(address_map.iter());
     claims.sort_by_key(|&(unit, _)| unit);
 
-    let mut sets = if keeps_sets { sound.to_vec() } else { Vec::new() };
+    let mut sets = if keeps_sets { valid.to_vec() } else { Vec::new() };
     let mut claims = &claims[..];
     for (id, unit) in program.unit_ids().zip(program.own_units()) {
         let own;

@@ -1,4 +1,5 @@
-//! The fifth stage: from the name table to a section's bytes. Nothing here touches a file.
+//! The fifth stage: from the name table to the bytes of a section, and for the inspecting commands
+//! back. Nothing here touches a file.
 
 pub mod aranges;
 pub mod debug_names;

@@ -1,4 +1,4 @@
-//! Finds what has a name or an address, in the DWARF itself.
+//! `lookup`: finds what has a name or an address. It scans the DWARF, and needs no index.
 
 use std::cell::LazyCell;
 use std::path::Path;

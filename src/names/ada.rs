@@ -2,23 +2,9 @@
 //!
 //! gdb looks for the encoded name without those suffixes.
 
-use gimli::DwLang;
 use memchr::memmem;
 
-use super::spelling::Older;
-use super::{Canonical, PLAIN, Rules, Style};
-
-pub const CODES: &[DwLang] =
-    &[gimli::DW_LANG_Ada83, gimli::DW_LANG_Ada95, gimli::DW_LANG_Ada2005, gimli::DW_LANG_Ada2012];
-
-pub const RULES: Rules = Rules {
-    style: Style::Ada,
-    linkage_style: Some(Style::Ada),
-    nested_functions: true,
-    trusts_marked_main: false,
-    trusts_named_main: false,
-    ..PLAIN
-};
+use super::spelling::{Canonical, Older};
 
 /// Whether the name holds its packages, and so serves as a linkage name too.
 pub fn is_encoded(name: &[u8]) -> bool {

@@ -1,7 +1,8 @@
-//! The hash of a name: from zero, `h * 67 + lower(byte) - 113` for each byte, in 32 bits.
+//! The hash by which `.gdb_index` finds a name: from zero, `h * 67 + lower(byte) - 113` for each
+//! byte, in 32 bits.
 //!
-//! It is a polynomial, so a qualified name's hash follows from those of its parts, and many
-//! bytes can be weighed side by side.
+//! It is a polynomial. So the hash of a qualified name follows from those of its components, and
+//! many bytes can be weighed side by side.
 
 const BASE: u32 = 67;
 const BIAS: u8 = 113;

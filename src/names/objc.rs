@@ -1,12 +1,6 @@
-//! Objective-C: unlike C, nothing is respelled. A method's name holds its class: `-[Foo bar:]`.
+//! Objective-C, whose methods are named together with their class: `-[Foo bar:]`.
 
 use gimli::DwLang;
-
-use super::{PLAIN, Rules};
-
-pub const CODES: &[DwLang] = &[gimli::DW_LANG_ObjC];
-
-pub const RULES: Rules = PLAIN;
 
 pub fn has_methods(language: DwLang) -> bool {
     matches!(language, gimli::DW_LANG_ObjC | gimli::DW_LANG_ObjC_plus_plus)

@@ -1,11 +1,11 @@
 //! Says what a DIE is: whether it gets an entry, with which flags, and whether it is a scope.
 //!
-//! This is the only place that decides that. To list one more tag for gdb, add it to [`for_gdb`], and to
-//! [`Kind::of`] unless it is a type. For a standard `.debug_names`, see [`may_be_standard`].
+//! This is the only place that decides that. To list one more tag for gdb, add it to [`for_gdb`],
+//! and to [`Kind::of`] unless it is a type. For a standard `.debug_names`, see [`may_be_standard`].
 //!
-//! Most of the answer follows from a DIE's tag and the names of its attributes, so it is worked out once
-//! for each abbreviation, as a [`Classification`]. [`gdb_flags`] and [`standard_need`] add what depends
-//! on the DIE's values and on its language.
+//! Most of the answer follows from a DIE's tag and the names of its attributes, so it is worked out
+//! once for each abbreviation, as a [`Classification`]. [`gdb_flags`] and [`standard_need`] add
+//! what depends on the DIE's values and on its language.
 
 #![allow(non_upper_case_globals)]
 
@@ -53,7 +53,8 @@ pub enum Role {
     Ignored,
     /// It gets an entry if [`gdb_flags`] says so.
     Candidate,
-    /// A candidate in Ada, and otherwise ignored. These are most of C++, so they are told apart early.
+    /// A candidate in Ada, and otherwise ignored. These are most of C++, so they are told apart
+    /// early.
     FunctionDeclaration,
     /// It gets no entry, but shows that its class is an instance of a template.
     TemplateValue,
@@ -67,7 +68,8 @@ pub enum Scope {
     None,
     Namespace,
     Module,
-    /// A structure, class or union. It is a scope only in a language that [has scopes](Rules::has_scopes).
+    /// A structure, class or union. It is a scope only in a language that [has
+    /// scopes](Rules::has_scopes).
     Class,
     /// Its enumerators belong to the scope around it, unless it is an `enum class`.
     Enumeration,
@@ -237,8 +239,9 @@ pub fn gdb_flags(die: &Die<'_>, rules: &Rules, known: Circumstances) -> Option<F
     when.intersects(holds).then_some(flags)
 }
 
-/// The tags that a standard `.debug_names` lists (DWARF 5, section 6.1.1.1). We follow LLVM's verifier,
-/// which demands an entry for whatever has a name, except for the tags that it knows better.
+/// The tags that a standard `.debug_names` lists (DWARF 5, section 6.1.1.1). We follow LLVM's
+/// verifier, which demands an entry for whatever has a name, except for the tags that it knows
+/// better.
 fn may_be_standard(abbrev: &Abbrev<'_>) -> bool {
     match abbrev.tag {
         DW_TAG_namespace => true,
@@ -273,8 +276,9 @@ pub enum Need {
     Required,
 }
 
-/// For a DIE that has the mark [`FOR_DWARF5`]. Labels, code without addresses and static locals are listed
-/// only `for_verifier`: LLVM's verifier wants them, no debugger does, and older lldbs trip over the last.
+/// For a DIE that has the mark [`FOR_DWARF5`]. Labels, code without addresses and static locals are
+/// listed only `for_verifier`: LLVM's verifier wants them, no debugger does, and older lldbs trip
+/// over the last.
 #[inline(always)]
 pub fn standard_need<'a>(
     units: &'a Units<'_>,
@@ -301,8 +305,8 @@ pub fn standard_need<'a>(
     })
 }
 
-/// LLVM's verifier takes an origin's addresses for the DIE's own, and gcc leaves some on the labels of
-/// abstract instances.
+/// LLVM's verifier takes an origin's addresses for the DIE's own, and gcc leaves some on the labels
+/// of abstract instances.
 fn has_or_inherits_addresses<'a>(
     units: &'a Units<'_>,
     reader: &'a Reader<'a>,

@@ -1,10 +1,11 @@
 //! Reads the attributes that an entry is made of.
 //!
-//! A DIE need not have them itself. A method's definition refers to its declaration for its name and
-//! scope, and an inlined copy to an abstract instance, which may refer to a declaration in turn. We
-//! follow such a chain as far as gdb does, and take the first value of each attribute.
+//! A DIE need not have them itself. A method's definition refers to its declaration for its name
+//! and scope, and an inlined copy to an abstract instance, which may refer to a declaration in
+//! turn. We follow such a chain as far as gdb does, and take the first value of each attribute.
 //!
-//! To read one more attribute, add a field to [`Description`] and a line to [`Description::absorb`].
+//! To read one more attribute, add a field to [`Description`] and a line to
+//! [`Description::absorb`].
 
 #![allow(non_upper_case_globals)]
 
@@ -33,8 +34,8 @@ pub struct Description<'a> {
 
 /// Describes a DIE. The file, the line and the size are read only if it `wants_definition`.
 ///
-/// With `origins`, the whole chain is followed, and its DIEs are added there: the first of them that lies
-/// within a scope gives this DIE its scope.
+/// With `origins`, the whole chain is followed, and its DIEs are added there: the first of them
+/// that lies within a scope gives this DIE its scope.
 #[inline(always)]
 pub fn describe<'a>(
     units: &'a Units<'_>,

@@ -1,7 +1,8 @@
 //! Walks all DIEs of a unit, for the entries that DWARF 5 demands of `.debug_names`.
 //!
-//! lldb trusts such a table to be complete. So unlike gdb's walk, this one looks inside functions too:
-//! for inlined copies, local types, labels and static variables. `.gdb_index` does not pay for it.
+//! lldb trusts such a table to be complete. So unlike gdb's walk, this one looks inside functions
+//! too: for inlined copies, local types, labels and static variables. `.gdb_index` does not pay for
+//! it.
 
 #![allow(non_upper_case_globals)]
 
@@ -21,8 +22,8 @@ use crate::error::Result;
 use crate::limits::MAX_NESTING;
 use crate::names::{Style, cpp, objc};
 
-/// Adds the unit's standard entries to `out`, whose first `from_gdb` come from gdb's walk. Where that has
-/// made an entry for the same DIE, it is only marked [`Flags::STANDARD`].
+/// Adds the unit's standard entries to `out`, whose first `from_gdb` come from gdb's walk. Where
+/// that has made an entry for the same DIE, it is only marked [`Flags::STANDARD`].
 pub fn walk<'a>(
     units: &'a Units<'_>,
     reader: &'a Reader<'a>,
@@ -63,13 +64,16 @@ struct Walker<'a, 'p> {
     reader: &'a Reader<'a>,
     for_lldb_alone: bool,
     is_objc: bool,
-    /// The entries from gdb's walk that this one has yet to pass. They are in the order of their DIEs.
+    /// The entries from gdb's walk that this one has yet to pass. They are in the order of their
+    /// DIEs.
     from_gdb: Range<usize>,
-    /// By the reference to a function, the series that its copies join: for its name and its linkage name.
+    /// By the reference to a function, the series that its copies join: for its name and its
+    /// linkage name.
     by_origin: HashMap<Value, [Option<Series>; 2]>,
     by_name: HashMap<Text, Series>,
     copies: Collector,
-    /// The entries of the DIEs around the last one that was visited, and the depth of their children.
+    /// The entries of the DIEs around the last one that was visited, and the depth of their
+    /// children.
     scopes: Vec<(EntryId, u32)>,
     features: Features,
     out: &'a mut UnitEntries,
@@ -194,7 +198,8 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    /// Marks the DIE's entry from gdb's walk, if that has made one with these `flags`. Otherwise adds one.
+    /// Marks the DIE's entry from gdb's walk, if that has made one with these `flags`. Otherwise
+    /// adds one.
     fn add(&mut self, name: Text, die: &Die<'a>, parent: Parent, flags: Flags) -> EntryId {
         let entries = &mut self.out.entries;
         while !self.from_gdb.is_empty() && entries[self.from_gdb.start].die.offset < die.offset {

@@ -19,11 +19,12 @@ pub struct Entry {
     pub parent: Option<EntryId>,
     pub tag: DwTag,
     pub flags: Flags,
-    /// The unit that a debugger must load to see it. For a DIE in a partial unit, that is an importer.
+    /// The unit that a debugger must load to see it. For a DIE in a partial unit, that is an
+    /// importer.
     pub unit: UnitId,
     pub die: DieRef,
-    /// A digest of its declaring file, its line, and its size or value. Each unit that includes a header
-    /// has a copy of the header's types, and copies have equal digests.
+    /// A digest of its declaring file, its line, and its size or value. Each unit that includes a
+    /// header has a copy of the header's types, and copies have equal digests.
     pub definition: u64,
 }
 
@@ -67,7 +68,8 @@ bitflags::bitflags! {
         const FILELESS = 1 << 6;
         /// A scope that is only declared, and holds no entry. It gets no place in an index.
         const UNLISTED = 1 << 7;
-        /// gdb's own scan fails to find its scope, and makes a [`Flags::MISSCOPED`] entry in its place.
+        /// gdb's own scan fails to find its scope, and makes a [`Flags::MISSCOPED`] entry in its
+        /// place.
         const SCOPE_RECOVERED = 1 << 8;
         /// The name lacks the DIE's true scope, or has a wrong one. gdb looks for it all the same.
         const MISSCOPED = 1 << 9;
@@ -79,7 +81,8 @@ bitflags::bitflags! {
         const OPTIONAL = 1 << 12;
         /// It has what [`ScanOptions::sought`](super::ScanOptions::sought) asks for.
         const SOUGHT = 1 << 13;
-        /// Its DIE is the first of a unit's [`InlinedCopies`] of one name, and it stands for them all.
+        /// Its DIE is the first of a unit's [`InlinedCopies`] of one name, and it stands for them
+        /// all.
         const INLINED_COPIES = 1 << 14;
         /// A variable without a type, as `-g1` writes it. gdb takes it for an `int`.
         const UNTYPED = 1 << 15;

@@ -1,7 +1,8 @@
 //! Which compile units import which partial units, directly or not.
 //!
-//! dwz moves the DIEs that several units have in common to a partial unit, which each of them then imports.
-//! gdb loads a partial unit only together with an importer, so an index must name one of those.
+//! dwz moves the DIEs that several units have in common to a partial unit, which each of them then
+//! imports. gdb loads a partial unit only together with an importer, so an index must name one of
+//! those.
 
 use hashbrown::HashSet;
 

@@ -1,7 +1,7 @@
 //! The inlined copies of functions in one unit, which can outnumber all else in `.debug_names`.
 //!
-//! The copies of one name differ only in their offsets. So each such *series* gets one entry, for its
-//! first copy, and the offsets of all are kept here at four bytes each.
+//! The copies of one name differ only in their offsets. So each such *series* gets one entry, for
+//! its first copy, and the offsets of all are kept here at four bytes each.
 
 use crate::error::{Result, refuse};
 use crate::limits::MAX_ENTRIES;

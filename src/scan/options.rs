@@ -9,14 +9,15 @@ pub struct ScanOptions {
     pub skip_repeats: bool,
     /// Find the entries of split type units. Without this, such a unit is an error.
     pub split_type_units: bool,
-    /// Add the names by which gdb finds some things of C++ outside their scopes, such as `asm` labels.
+    /// Add the names by which gdb finds some things of C++ outside their scopes, such as `asm`
+    /// labels.
     pub labels: bool,
     /// Add an entry for each function that LTO has inlined into a unit from another.
     pub lto_copies: bool,
     /// What to mark with [`Flags::SOUGHT`](super::Flags::SOUGHT).
     pub sought: Option<Sought>,
-    /// Look at each name, and take an empty one for none as gdb does. Without this, an empty name in
-    /// `.debug_str` gets an entry.
+    /// Look at each name, and take an empty one for none as gdb does. Without this, an empty name
+    /// in `.debug_str` gets an entry.
     pub check_names: bool,
     /// Take a [`Census`](super::Census) of all DIEs.
     pub census: bool,

@@ -1,8 +1,9 @@
-//! Finds out which names of the shards are the same: first equal components, and then equal paths of those.
+//! Finds out which names of the shards are the same: first equal components, and then equal paths
+//! of those.
 //!
-//! The shards' nodes are put in the order of their batches. Whichever thread met a name first in that order
-//! has a node for it there, so names are numbered as a single thread would number them. Each step frees what
-//! the next ones do not need, since fresh memory is slow to get.
+//! The shards' nodes are put in the order of their batches. Whichever thread met a name first in
+//! that order has a node for it there, so names are numbered as a single thread would number them.
+//! Each step frees what the next ones do not need, since fresh memory is slow to get.
 
 use std::hash::BuildHasher;
 use std::ops::Range;

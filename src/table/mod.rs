@@ -1,11 +1,14 @@
-//! The fourth stage: joins the entries of all units into the name table, which every writer and tool reads.
+//! The fourth stage: joins the entries of all units into the name table, which every writer and
+//! tool reads.
 //!
-//! A [`Name`] is a [`Component`] within a parent name: `geo::Canvas` is `Canvas` within `geo`. So no
-//! qualified name is stored, and each distinct component is stored once. The table is built in three steps:
+//! A [`Name`] is a [`Component`] within a parent name: `geo::Canvas` is `Canvas` within `geo`. So
+//! no qualified name is stored, and each distinct component is stored once. The table is built in
+//! three steps:
 //!
 //! 1. [`scan`] gives each thread a [`Shard`], which keeps the entries that the thread finds.
-//! 2. [`merge`] finds out which names of the shards are the same.
-//! 3. [`Merged::select`](merge::Merged::select) keeps the entries that `select.rs` asks for, and sorts them by name.
+//! 2. [`merge()`] finds out which names of the shards are the same.
+//! 3. [`Merged::select`](merge::Merged::select) keeps the entries that `select.rs` asks for, and
+//!    sorts them by name.
 
 mod members;
 mod merge;
@@ -54,7 +57,7 @@ pub fn scan(
     crate::scan::scan(program, ScanOptions { check_names: true, ..options }, new_shard)
 }
 
-/// A name's place in [`Table::names`], which the number of threads has no say in.
+/// A name's place in [`Table::names`], which does not depend on the threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NameId(pub u32);
 
@@ -79,7 +82,8 @@ pub struct Table<'a> {
     entries: Vec<Entry>,
     /// Where each name's entries start, and where the last one's end.
     starts: Vec<u32>,
-    /// Beside `entries`, but only with [`Selection::Every`], and if the scan was asked for definitions.
+    /// Beside `entries`, but only with [`Selection::Every`], and if the scan was asked for
+    /// definitions.
     definitions: Vec<u64>,
     /// By the unit that holds them.
     inlined: HashMap<UnitId, InlinedCopies>,

@@ -1,4 +1,5 @@
-//! Counts each access to a field of the table's records. Only the feature `field-profile` builds it.
+//! Counts each access to a field of the table's records. Only the feature `field-profile` builds
+//! it.
 
 use std::collections::BTreeMap;
 use std::panic::Location;

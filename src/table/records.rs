@@ -1,7 +1,9 @@
-//! The records that the table holds by the million.
+//! The records that the name table holds by the million: entries, names and components.
 //!
 //! Their fields are private even to the rest of the table, so that a build with the feature
-//! `field-profile` sees every access. In any other build the accessors compile to nothing.
+//! `field-profile` counts every access. In any other build the accessors compile to nothing. Call
+//! an accessor in a closure, as in `map(|entry| entry.unit())`: one that is passed by name is
+//! counted against the standard library.
 
 use std::sync::atomic::{AtomicU16, AtomicU32, Ordering::Relaxed};
 
@@ -103,7 +105,8 @@ impl Entry {
         }
     }
 
-    /// Orders entries by their units and DIEs. Those that stand for inlined copies come last in a unit.
+    /// Orders entries by their units and DIEs. Those that stand for inlined copies come last in a
+    /// unit.
     #[cfg_attr(feature = "field-profile", track_caller)]
     pub fn position(&self) -> Position {
         let die = self.die();
@@ -111,8 +114,8 @@ impl Entry {
     }
 }
 
-/// The place of an [`Entry`], in a list that several threads fill. It is laid out alike, so that the
-/// list becomes one of entries at no cost.
+/// The place of an [`Entry`], in a list that several threads fill. It is laid out alike, so that
+/// the list becomes one of entries at no cost.
 #[derive(Default)]
 pub(super) struct EntryCell {
     unit: AtomicU32,

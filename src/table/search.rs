@@ -1,4 +1,5 @@
-//! Finds the names that end in what a user has typed, component by component from the last one outwards.
+//! Finds the names that end in what a user has typed, component by component from the last one
+//! outwards.
 
 use rayon::prelude::*;
 
@@ -7,7 +8,8 @@ use super::spellings::Spellings;
 use crate::names::{Dialect, Style, cpp};
 
 impl Spellings<'_> {
-    /// The names that end in `query`, in no fixed order. With `::` before it, it must be all of one.
+    /// The names that end in `query`, in no fixed order. With `::` before it, it must be all of
+    /// one.
     pub fn search(&self, query: &[u8]) -> Vec<NameId> {
         let readings = cpp::readings(query);
         let is_match = |&name: &NameId| readings.iter().any(|query| self.ends_in(name, query));
@@ -41,7 +43,8 @@ impl Spellings<'_> {
     }
 }
 
-/// Whether `query` is the component, or follows a scope that it spells out, as Go's `main.run` does.
+/// Whether `query` is the component, or follows a scope that it spells out, as Go's `main.run`
+/// does.
 fn ends_with_components(style: Style, component: &[u8], query: &[u8]) -> bool {
     component.strip_suffix(query).is_some_and(|before| {
         before.is_empty()

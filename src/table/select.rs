@@ -1,11 +1,11 @@
 //! Decides which units a name is listed for.
 //!
-//! A debugger spends most of its time loading units, so an index should list as few as keep every answer.
-//! All rules for that are here. `shard.rs` applies the first two while the scan runs and `sort.rs` after it,
-//! and both writers apply the last.
+//! A debugger spends most of its time loading units, so an index should list as few as keep every
+//! answer. All rules for that are here. `shard.rs` applies the first two while the scan runs and
+//! `sort.rs` after it, and both writers apply the last.
 //!
-//! 1. Each unit that includes a header has a copy of its types. [`Selection::copy_key`] says which entries
-//!    are such copies of one another, so that one is enough.
+//! 1. Each unit that includes a header has a copy of its types. [`Selection::copy_key`] says which
+//!    entries are such copies of one another, so that one is enough.
 //! 2. [`rank`] says which of them that is.
 //! 3. [`Definitions`] says which declarations are still needed.
 //!
@@ -22,7 +22,8 @@ use crate::scan::{Flags, Kind, ScanOptions};
 pub enum Selection {
     /// One unit for each distinct definition, and every unit of what has an address.
     Fewest,
-    /// Every DIE that has the name. This is for lldb, for `--exact-gdb` and for the inspecting commands.
+    /// Every DIE that has the name. This is for lldb, for `--exact-gdb` and for the inspecting
+    /// commands.
     Every,
 }
 
@@ -35,7 +36,8 @@ impl Selection {
         }
     }
 
-    /// Entries of one name with equal keys are copies, of which one is kept. Without a key, an entry stays.
+    /// Entries of one name with equal keys are copies, of which one is kept. Without a key, an
+    /// entry stays.
     #[inline]
     pub(super) fn copy_key(self, tag: DwTag, flags: Flags, definition: u64) -> Option<u64> {
         let is_interchangeable = self == Selection::Fewest && !flags.contains(Flags::PER_UNIT);
@@ -43,8 +45,8 @@ impl Selection {
     }
 }
 
-/// Of several copies, the one with the least rank is kept: the first in the file. No two may rank alike,
-/// or the index would depend on which thread met which.
+/// Of several copies, the one with the least rank is kept: the first in the file. No two may rank
+/// alike, or the index would depend on which thread met which.
 #[inline]
 pub(super) fn rank(unit: UnitId, die: DieRef) -> (UnitRank, DieRef) {
     (unit_rank(unit), die)
@@ -82,8 +84,9 @@ impl Definitions {
         Definitions(definitions.fold(0, |bits, entry| bits | Definitions::bit(entry)))
     }
 
-    /// A declaration is needed only if nothing defines the name. Otherwise it could hide the definition
-    /// from a gdb that reads only the first unit. But `list` shows a variable's declarations too.
+    /// A declaration is needed only if nothing defines the name. Otherwise it could hide the
+    /// definition from a gdb that reads only the first unit. But `list` shows a variable's
+    /// declarations too.
     #[inline]
     pub fn listed(self, entry: &Entry) -> Listed {
         if entry.is_definition() || self.0 & Definitions::bit(entry) == 0 {

@@ -1,8 +1,8 @@
 //! One thread's share of the name table, which it fills while it scans.
 //!
-//! Most entries repeat what an earlier unit said. A shard drops those after one probe, by a digest of their
-//! string offsets and their definition, so it reads no name that has an offset. For a million digests of
-//! 64 bits, the odds of a collision are below one in ten million.
+//! Most entries repeat what an earlier unit said. A shard drops those after one probe, by a digest
+//! of their string offsets and their definition, so it reads no name that has an offset. For a
+//! million digests of 64 bits, the odds of a collision are below one in ten million.
 
 use std::hash::BuildHasher;
 
@@ -88,7 +88,7 @@ pub struct Shard {
     /// Offsets in `copied`.
     copies: HashTable<u64>,
     hasher: RandomState,
-    /// For each entry of the unit in hand, once it is known.
+    /// For each entry of the current unit, once it is known.
     paths: Vec<Option<Path>>,
 }
 
@@ -135,7 +135,8 @@ impl Shard {
             .any(|node| node.pool == Pool::Main && strings[node.offset as usize] == 0)
     }
 
-    /// Frees the shard's own maps, and returns what the merge needs: its part, and its copied names.
+    /// Frees the shard's own maps, and returns what the merge needs: its part, and its copied
+    /// names.
     pub(super) fn finish(&mut self) -> (Part, &[u8]) {
         let Shard { part, copied, .. } = std::mem::replace(self, Shard::new(self.selection, 0));
         self.copied = copied;

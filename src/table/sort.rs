@@ -1,4 +1,5 @@
-//! Joins the shards' entries into one list that is sorted by name, without the copies that are not needed.
+//! Joins the shards' entries into one list that is sorted by name, without the copies that are not
+//! needed.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -114,7 +115,8 @@ fn mark_repeats(parts: &mut [NamedPart<'_>]) {
 /// The entries, and where each name's start. Each node gets a piece of its name's place, so that
 /// the parts can distribute their entries side by side.
 fn by_name(parts: &[NamedPart<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
-    // Each node's count sequences into the start of its piece: first within its name's, then among all.
+    // Each node's count sequences into the start of its piece: first within its name's, then among
+    // all.
     let mut places: Vec<Vec<u32>> = parts.par_iter().map(NamedPart::counts).collect();
     let mut totals = vec![0u32; names];
     for (named, counts) in parts.iter().zip(&mut places) {

@@ -1,7 +1,7 @@
 //! Each component of the table as every release of gdb spells it, with the hash of each spelling.
 //!
-//! Canonicalizing C++ is costly, so it is done once for each distinct component. Whatever else has to read
-//! the whole text is done in the same pass, while the text is in the processor's cache.
+//! Canonicalizing C++ is costly, so it is done once for each distinct component. Whatever else has
+//! to read the whole text is done in the same pass, while the text is in the processor's cache.
 
 use std::cell::RefCell;
 use std::hash::BuildHasher;
@@ -63,7 +63,8 @@ pub struct Spelling<'t> {
 /// A component in every dialect.
 pub struct Spelled<'t> {
     newest: Hashed<'t>,
-    /// The stem is its start, up to any template arguments. That is all that [`Dialect::Untemplated`] has.
+    /// The stem is its start, up to any template arguments. That is all that
+    /// [`Dialect::Untemplated`] has.
     stem_length: u32,
     stem_hash: NameHash,
     stem_identity: u64,
@@ -171,7 +172,8 @@ impl Dialects {
     }
 }
 
-/// A whole spelling is stored once, so its address identifies it. An empty one may lie where another starts.
+/// A whole spelling is stored once, so its address identifies it. An empty one may lie where
+/// another starts.
 fn address(text: &[u8]) -> u64 {
     if text.is_empty() { 0 } else { text.as_ptr().addr() as u64 }
 }

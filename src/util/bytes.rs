@@ -51,7 +51,7 @@ impl<'a> Bytes<'a> {
         }
     }
 
-    /// Parts that are each still worth setting aside.
+    /// Parts that are each still worth releasing.
     pub fn pieces(&self) -> impl Iterator<Item = Bytes<'a>> {
         let count = (self.len() / LARGE).max(1);
         let bound = move |number: usize| if number == count { self.len() } else { number * LARGE };

@@ -1,7 +1,7 @@
-//! Bytes on their way from a writer to a file.
+//! Bytes that are made piece by piece, while they are written to a file.
 //!
-//! An index can be as large as the DWARF. Made piece by piece as it is written, it needs no memory
-//! of its own, and each piece is still in the processor's cache when the kernel copies it.
+//! An index can be as large as the DWARF. Made in this way it needs no memory of its own, and each
+//! piece is still in the processor's cache when the kernel copies it.
 
 use std::io;
 use std::ops::{Deref, Range};
@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::util::bytes::{Buffer, Bytes};
 use crate::util::sync::lock;
 
-/// The bytes that stay in the cache between their making and their writing.
+/// So many bytes stay in the cache from their making to their writing. Larger pieces, and writing
+/// through a mapping, are slower.
 const PIECE: usize = 256 << 10;
 
 /// Takes a piece and its offset.
@@ -88,7 +89,7 @@ impl Contents for Chain<'_> {
     }
 }
 
-/// Pours the same number of bytes for each item, from `start` on and on all threads.
+/// Writes the same number of bytes for each item, from `start` on and on all threads.
 pub fn write_records<T: Sync, const SIZE: usize>(
     items: &[T],
     start: u64,
@@ -102,8 +103,8 @@ pub fn write_records<T: Sync, const SIZE: usize>(
     })
 }
 
-/// Pours items that follow one another and end at `end`, on all threads. `fill` appends the bytes of
-/// those with some numbers.
+/// Writes items that follow one another and end at `end`, on all threads. `fill` appends the bytes
+/// of those with some numbers.
 pub fn write_items<T: Sync>(
     items: &[T],
     offset_of: impl Fn(&T) -> u64 + Sync,
@@ -136,23 +137,23 @@ mod tests {
     use crate::util::pieces::starts;
 
     #[test]
-    fn items_are_poured_once_however_they_lie_among_the_pieces() {
+    fn items_are_written_once_however_they_lie_among_the_pieces() {
         for lengths in [&[][..], &[1], &[PIECE; 9], &[7, 3 * PIECE + 1, 1], &[1000; 3000]] {
             let offsets = starts(lengths.iter().map(|&length| length as u64));
             let (&size, offsets) = offsets.split_last().unwrap();
             let fill = |run: Range<usize>, out: &mut Vec<u8>| {
                 run.for_each(|at| out.resize(out.len() + lengths[at], at as u8 | 1))
             };
-            let poured = Mutex::new(vec![0; size as usize]);
+            let written = Mutex::new(vec![0; size as usize]);
             let add = |offset: u64, piece: &[u8]| {
-                let place = &mut poured.lock().unwrap()[offset as usize - 5..];
+                let place = &mut written.lock().unwrap()[offset as usize - 5..];
                 place.iter_mut().zip(piece).for_each(|(sum, byte)| *sum ^= byte);
                 Ok(())
             };
             write_items(offsets, |offset| 5 + offset, 5 + size, &add, fill).unwrap();
             let mut expected = Vec::new();
             fill(0..lengths.len(), &mut expected);
-            assert!(poured.into_inner().unwrap() == expected, "{} items", lengths.len());
+            assert!(written.into_inner().unwrap() == expected, "{} items", lengths.len());
         }
     }
 }

@@ -8,8 +8,8 @@ use crate::util::prefetch::prefetch;
 
 /// A list's items, divided into groups of equal ones.
 ///
-/// Groups are numbered in the order of their first items, so neither the hashes nor the
-/// threads have a say in the result.
+/// Groups are numbered in the order of their first items, so the result depends neither on
+/// the hashes nor on the threads.
 pub struct Groups {
     /// Each item's group.
     pub group_of: Vec<u32>,
@@ -154,7 +154,7 @@ mod tests {
     }
 
     #[test]
-    fn threads_and_hashes_have_no_say_in_the_groups() {
+    fn threads_and_hashes_do_not_change_the_groups() {
         let items: Vec<u64> = (0..50_000).map(|at| at * at % 9973).collect();
         let hash = |at: usize| items[at].wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let groups = group(items.len(), hash, |a, b| items[a] == items[b]);

@@ -1,4 +1,4 @@
-//! A cache for things that are mostly needed for one stretch, and are too many to keep.
+//! A cache for values that are too many to keep, and whose keys mostly come several times in a row.
 
 use std::hash::Hash;
 

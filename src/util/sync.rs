@@ -1,4 +1,4 @@
-//! Locking, for data that stays sound if a holder panics.
+//! Locks a mutex whose data stays valid even if a thread has panicked while it held the lock.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

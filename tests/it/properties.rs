@@ -251,6 +251,56 @@ fn padding() -> Die {
     die(DW_TAG_member).with(DW_AT_name, Value::Inline("x".repeat(300)))
 }
 
+/// An abbreviation that is full of zeros which end nothing, or whose end is not two zeros. With it comes
+/// the number of zeros that make a DIE of it.
+fn abbreviation() -> impl Strategy<Value = (Vec<u8>, usize)> {
+    const TYPEDEF: u8 = DW_TAG_typedef.0 as u8;
+    const NAME: u8 = DW_AT_name.0 as u8;
+    const LINE: u8 = DW_AT_decl_line.0 as u8;
+    const STRP: u8 = DW_FORM_strp.0 as u8;
+    const IMPLICIT: u8 = DW_FORM_implicit_const.0 as u8;
+    type Parts = &'static [(&'static [u8], usize)];
+    const HEADS: Parts =
+        &[(&[TYPEDEF, 0], 0), (&[TYPEDEF, 1], 1), (&[0, 0], 0), (&[0x87, 0x82, 1, 0], 0)];
+    const ATTRIBUTES: Parts = &[
+        (&[NAME, STRP], 4),
+        (&[0, STRP], 4),
+        (&[NAME, STRP | 0x80, 0], 4),
+        (&[LINE, IMPLICIT, 0], 0),
+        (&[LINE, IMPLICIT, IMPLICIT], 0),
+        (&[LINE, IMPLICIT, 0x80, 1], 0),
+    ];
+    const ENDS: Parts = &[(&[0, 0], 0), (&[0, 0], 0), (&[0, 0], 0), (&[0x80, 0, 0x80, 0], 0)];
+    (select(HEADS), prop::collection::vec(select(ATTRIBUTES), 0..26), select(ENDS)).prop_map(
+        |(head, middle, end)| {
+            let (bytes, sizes): (Vec<_>, Vec<_>) =
+                [head].into_iter().chain(middle).chain([end]).unzip();
+            (bytes.concat(), sizes.iter().sum())
+        },
+    )
+}
+
+/// Each unit has a table of its own, picked from one stock of abbreviations, and a DIE of each.
+fn units_with_own_tables(
+    stock: &[(Vec<u8>, usize)],
+    tables: &[Vec<prop::sample::Index>],
+) -> Sections {
+    let mut sections = Sections::default();
+    sections.str = b"name\0".into();
+    for picks in tables {
+        let start = sections.abbrev.len() as u32;
+        let mut unit = [&[4, 0][..], &start.to_le_bytes(), &[8, 1]].concat();
+        sections.abbrev.extend([1, DW_TAG_compile_unit.0 as u8, 1, 0, 0]);
+        for (code, (bytes, size)) in (2..).zip(picks.iter().map(|pick| pick.get(stock))) {
+            sections.abbrev.extend([&[code], &bytes[..]].concat());
+            unit.extend([vec![code], vec![0; *size]].concat());
+        }
+        sections.abbrev.push(0);
+        sections.info.extend([&(unit.len() as u32).to_le_bytes(), &unit[..]].concat());
+    }
+    sections
+}
+
 type Names = BTreeMap<String, BTreeSet<Listing>>;
 
 /// The rules for such trees, over gimli's own reader, which decodes every attribute of every DIE.
@@ -348,9 +398,17 @@ proptest! {
     }
 
     #[test]
-    fn fast_paths_leave_unusual_forms_to_the_slow_path(units in units(), big_endian: bool) {
+    fn fast_paths_leave_unusual_forms_to_the_slow_path(units in units(), big_endian: bool, unused_codes in select(vec![0, 120])) {
         let padded = Vec::from_iter(units.into_iter().map(|unit| unit.holding([padding()])));
-        assert_fast_paths_change_nothing(Sections::new(&padded, big_endian), "");
+        assert_fast_paths_change_nothing(Sections::after_codes(unused_codes, &padded, big_endian), "");
+    }
+
+    #[test]
+    fn an_abbreviation_means_the_same_whatever_came_before(
+        stock in prop::collection::vec(abbreviation(), 1..12),
+        tables in prop::collection::vec(prop::collection::vec(any::<prop::sample::Index>(), 0..50), 6),
+    ) {
+        assert_fast_paths_change_nothing(units_with_own_tables(&stock, &tables), "-j1");
     }
 
     #[test]
@@ -364,7 +422,7 @@ proptest! {
     }
 
     #[test]
-    fn the_width_of_the_codes_has_no_say(units in regular_units(), limit in select(vec![1 << 7, 1 << 10, 1 << 14]), below in 1..12u64) {
+    fn the_width_of_the_codes_changes_nothing(units in regular_units(), limit in select(vec![1 << 7, 1 << 10, 1 << 14]), below in 1..12u64) {
         let wide = Sections::after_codes(limit - below, &units, false).elf();
         let names = |file: &[u8]| Index::parse(&index_with(1, file).unwrap().unwrap()).names;
         prop_assert_eq!(names(&wide), names(&elf(&units)));

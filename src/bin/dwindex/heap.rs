@@ -1,4 +1,5 @@
-//! Tunes the system's allocator, because a page fault for each fresh 4 KiB would be a fifth of a run.
+//! Tunes the system's allocator, because a page fault for each fresh 4 KiB would be a fifth of a
+//! run.
 //!
 //! Freed memory is kept for the next stage, and large heaps get transparent huge pages. Those save
 //! 10 to 25% of a run. They are a loss only in a virtual machine whose host has just taken free
@@ -22,7 +23,8 @@ const STEP: usize = 64 << 20;
 /// A block of this size is no part of a heap, but has a mapping of its own.
 const APART: usize = 32 << 20;
 
-/// The system's allocator, with huge pages under large blocks. It ends the program rather than fail.
+/// The system's allocator, with huge pages under large blocks. It ends the program rather than
+/// fail.
 pub struct Heap;
 
 // SAFETY: every block is `System`'s, and advice changes no byte.
@@ -73,8 +75,8 @@ fn with_advice(size: usize, allocate: impl FnOnce() -> *mut u8) -> *mut u8 {
 fn leave_small_pages() {
     thread_local!(static HAS_LEFT: Cell<bool> = const { Cell::new(false) });
     if cfg!(target_env = "gnu") && !HAS_LEFT.replace(true) {
-        // SAFETY: the block is nobody else's. As a rule it lies at the heap's end, where it grows in
-        // place. Anywhere else it is only wasted.
+        // SAFETY: the block is nobody else's. As a rule it lies at the heap's end, where it grows
+        // in place. Anywhere else it is only wasted.
         unsafe {
             let filler = libc::malloc(LARGE);
             let end = (filler.addr() + LARGE + 1).next_multiple_of(HUGE_PAGE);

@@ -1,4 +1,5 @@
-//! Adler-32, in a form that lets pieces be summed apart.
+//! Adler-32, the checksum at the end of a zlib stream, in a form that lets threads sum pieces
+//! apart.
 
 const MODULUS: u64 = 65521;
 

@@ -1,4 +1,5 @@
-//! Inflates a run of blocks from the middle of a stream, and mends one whose window was a guess.
+//! Inflates a run of deflate blocks from the middle of a stream. If the window before them was only
+//! a guess, it can inflate their start again once the true window is known.
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -51,8 +52,9 @@ impl<'s> Inflater<'s> {
         Inflater { blocks, input: Vec::new(), output: None, room }
     }
 
-    /// libdeflate takes only whole streams, so this makes one. A stored block brings the window, and
-    /// another ends it. That the last comes out intact proves that `run` ends between two blocks.
+    /// libdeflate takes only whole streams, so this makes one. A stored block brings the window,
+    /// and another ends it. That the last comes out intact proves that `run` ends between two
+    /// blocks.
     pub fn inflate(&mut self, window: &[u8], run: Range<usize>) -> Option<&mut [u8]> {
         let random = RandomState::default().hash_one(run.end).to_le_bytes();
         let mark = if run.end == self.blocks.len() { &[][..] } else { &random };

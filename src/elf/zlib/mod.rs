@@ -1,12 +1,14 @@
 //! Inflates one zlib stream of units in pieces, on several threads.
 //!
-//! A stream is a series of blocks, which copy from the window: the last 32 KiB of output. Started at
-//! a block in the middle, with zeros for a window, an inflater gives the right number of bytes, and
-//! some of them are wrong. But each unit has its own codes and offsets, so the wrong bytes soon
-//! cease to be copied, mostly within a megabyte. After the first window that has none, all is right.
+//! A stream is a series of blocks, which copy from the window: the last 32 KiB of output. Started
+//! at a block in the middle, with zeros for a window, an inflater gives the right number of bytes,
+//! and some of them are wrong. But each unit has its own codes and offsets, so the wrong bytes soon
+//! cease to be copied, mostly within a megabyte. After the first window that has none, all is
+//! right.
 //!
 //! So pieces are inflated side by side. When a piece learns its true window, its start is inflated
 //! again, until both attempts agree on a whole window. At worst that is all of it.
+//! This does not pay for `.debug_str`, in which wrong bytes are copied to the end.
 
 mod block;
 mod checksum;
@@ -27,22 +29,22 @@ use self::inflater::{Inflater, WINDOW, reinflate, slide};
 
 /// The compressed bytes of a piece. Less would be mostly start, and more only takes memory.
 const PIECE: usize = 4 << 20;
-/// Pieces are mended one after the other, so more would mostly wait.
+/// Pieces are corrected one after the other, so more would mostly wait.
 const MAX_THREADS: usize = 8;
 
 /// A zlib stream, and the size that it must inflate to.
 ///
 /// Whatever reads one here can fail for any reason: the stream may be short, unusual or damaged. An
-/// ordinary inflater then has the say.
+/// ordinary inflater then takes over, and reports any error.
 #[derive(Clone, Copy)]
 pub struct Stream<'s> {
     pub bytes: &'s [u8],
     pub size: usize,
 }
 
-/// What goes from each piece to the next, and so sees them all in their order.
+/// Work that must see all pieces in their order. It is handed from each piece to the next.
 pub trait InOrder: Send {
-    /// What it leaves with a piece.
+    /// What it finds out about one piece.
     type Note;
 
     /// The later pieces wait for this.
@@ -91,8 +93,8 @@ impl Stream<'_> {
         self.in_pieces(count, &mut vec![(); threads], out, copy).map(drop)
     }
 
-    /// Lends each piece to `work`, on one thread for each of the `workers`, and keeps none. A worker
-    /// gets its pieces in their order. Only success at the end proves that they were right.
+    /// Passes each piece to `work`, on one thread for each of the `workers`, and keeps none. A
+    /// worker gets its pieces in their order. Only success at the end proves that they were right.
     pub fn for_each_piece<W: Send, R: InOrder>(
         self,
         workers: &mut [W],

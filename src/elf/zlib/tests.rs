@@ -57,7 +57,7 @@ fn a_block_near_the_end_is_found_from_any_place_before_it() {
 }
 
 #[test]
-fn a_guess_is_mended_however_far_it_is_wrong() {
+fn a_guess_is_corrected_however_far_it_is_wrong() {
     for has_refrain in [false, true] {
         let text = text(has_refrain);
         let stream = deflated(&text, 1);

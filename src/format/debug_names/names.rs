@@ -1,4 +1,5 @@
-//! The list of names: each text once, with its place in `.debug_str`.
+//! The name table of `.debug_names`: each text once, as an offset in `.debug_str`. A text that is
+//! not there must be appended to that section.
 
 use std::hash::BuildHasher;
 

@@ -1,4 +1,5 @@
-//! Turns the table's entries into the *records* of the entry pool, and says which attributes each has.
+//! Turns the table's entries into the *records* of the entry pool, and says which attributes each
+//! has.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -57,7 +58,8 @@ pub struct Records<'t> {
     table: &'t Table<'t>,
     info: &'t UnitInfo,
     flavor: Flavor,
-    /// False where lldb would answer wrongly from a hybrid table, which is then written for gdb alone.
+    /// False where lldb would answer wrongly from a hybrid table, which is then written for gdb
+    /// alone.
     pub serves_lldb: bool,
     first_type_unit: UnitId,
     first_foreign_unit: UnitId,
@@ -131,8 +133,8 @@ impl<'t> Records<'t> {
 
     /// The name as the table spells it.
     ///
-    /// gdb overlooks an entry's parent when it seeks `main`, and would start in `app::main`. It does
-    /// that before it trims the space off this spelling.
+    /// gdb overlooks an entry's parent when it seeks `main`, and would start in `app::main`. It
+    /// does that before it trims the space off this spelling.
     pub fn text(&self, name: NameId) -> &'t [u8] {
         if self.scoped_mains.binary_search(&name).is_ok() {
             HIDDEN_MAIN

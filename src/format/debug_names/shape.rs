@@ -1,4 +1,5 @@
-//! Which attributes an entry has: what an abbreviation says.
+//! The abbreviations of `.debug_names`. Each stands for one *shape* of entry: a tag and a set of
+//! attributes.
 
 use gimli::constants::*;
 

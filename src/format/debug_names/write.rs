@@ -1,4 +1,5 @@
-//! Lays the section out, and fills it.
+//! Puts `.debug_names` together from its header, its lists of units, its names and its pool of
+//! entries.
 
 use gimli::DebugTypeSignature;
 
@@ -37,7 +38,8 @@ pub fn write(
     let own_units = program.unit_ids().take(program.own_units().len());
     let listed = Vec::from_iter(own_units.filter(|&unit| records.lists(unit)));
     let mut signatures: Vec<_> = info.foreign.iter().map(|unit| unit.signature).collect();
-    // A made-up foreign unit makes those releases ignore the table. No other looks for one that no entry names.
+    // A made-up foreign unit makes those releases ignore the table. No other looks for one that no
+    // entry names.
     if info.features.contains(Features::PACKAGED_TYPE_UNITS)
         && gdb::READS_GDB3.have(gdb::MISSES_PACKAGED_TYPES)
     {
@@ -95,9 +97,9 @@ fn number_type_units(
     (listed, numbers)
 }
 
-/// The releases that [read any table](gdb::READS_ANY_DEBUG_NAMES) expect hashes in it. So they look for the abbreviations
-/// four bytes per name too late. This much padding before the pool puts a zero there, which
-/// makes them reject the table for certain.
+/// The releases that [read any table](gdb::READS_ANY_DEBUG_NAMES) expect hashes in it. So they look
+/// for the abbreviations four bytes per name too late. This much padding before the pool puts a
+/// zero there, which makes them reject the table for certain.
 fn padding_for_old_gdbs(starts: &[u64], abbreviations_size: usize) -> u64 {
     let names = starts.len() as u64 - 1;
     let after_zero = (4 * names + 1).saturating_sub(abbreviations_size as u64);

@@ -1,7 +1,8 @@
-//! Turns the entries behind one name of the index into its *CU vector*: a list of units, each with the kind
-//! of thing that it holds, and whether that is global.
+//! Turns the entries behind one name of the index into its *CU vector*: a list of units, each with
+//! the kind of thing that it holds, and whether that is global.
 //!
-//! `table/select.rs` has decided which entries count. This file words them so that every gdb finds them.
+//! `table/select.rs` has decided which entries count. This file words them so that every gdb finds
+//! them.
 
 use crate::compat::{Releases, gdb};
 use crate::dwarf::UnitId;
@@ -91,7 +92,8 @@ pub fn list(
 }
 
 fn for_lookups(entries: &[Entry], readers: Releases, out: &mut Vec<Listing>) {
-    // Most names have nothing to choose from: they are one thing, or a function that is alike everywhere.
+    // Most names have nothing to choose from: they are one thing, or a function that is alike
+    // everywhere.
     let what = |entry: &Entry| (entry.tag(), entry.flags() & (Flags::GLOBAL | Flags::DECLARATION));
     if let [first, rest @ ..] = entries
         && first.tag() != gimli::DW_TAG_imported_declaration

@@ -1,7 +1,8 @@
 //! Qualified names, as hashes and lengths.
 //!
-//! With heavy C++ templates, the names of `.gdb_index` take as many bytes as the DWARF. So their text exists
-//! only while it is written out. Until then, a name's hash and length follow from those of its components.
+//! With heavy C++ templates, the names of `.gdb_index` take as many bytes as the DWARF. So their
+//! text exists only while it is written out. Until then, a name's hash and length follow from those
+//! of its components.
 
 use std::hash::BuildHasher;
 

@@ -1,7 +1,9 @@
-//! Collects the *symbols* of the index: each distinct text that some gdb looks for, with its CU vector.
+//! Collects the *symbols* of the index: each distinct text that some gdb looks for, with its CU
+//! vector.
 //!
-//! One name of the table may have several spellings. And several names may come to one text, such as
-//! `long int` and `long`, or a C and a C++ function. Those are found by their hash, which the format needs anyway.
+//! One name of the table may have several spellings. And several names may come to one text, such
+//! as `long int` and `long`, or a C and a C++ function. Those are found by their hash, which the
+//! format needs anyway.
 
 use std::hash::BuildHasher;
 

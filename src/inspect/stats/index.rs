@@ -1,4 +1,4 @@
-//! What an index is made of.
+//! Measures an index for `stats`: the size of each area, and the names with the most entries.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

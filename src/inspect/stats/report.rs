@@ -1,4 +1,4 @@
-//! Arranges the statistics for people.
+//! Arranges the results of `stats` as a document, for the terminal or for a web page.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

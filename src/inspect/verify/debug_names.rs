@@ -139,7 +139,8 @@ impl<'a> Paths<'a> {
         texts.take(self.depth).fold(0, |digest, text| self.hasher.hash_one((digest, text)))
     }
 
-    /// gdb canonicalizes what it reads, so the index may have a name as written or in its canonical spelling.
+    /// gdb canonicalizes what it reads, so the index may have a name as written or in its canonical
+    /// spelling.
     fn look_up(&self, name: NameId, out: &mut Listed) {
         let (table, hash) =
             (self.spellings.table, |text: &[u8]| self.hasher.hash_one(text.trim_ascii_end()));

@@ -1,4 +1,5 @@
-//! Finds the table's names among an index's qualified ones.
+//! Looks the names of the DWARF up in an index that holds qualified names, in each spelling that
+//! gdb may use.
 
 use rayon::prelude::*;
 
@@ -59,7 +60,7 @@ impl<'a> Dictionary<'a> {
         }
     }
 
-    /// Whether gdb 18 would misread the name, and finds no other spelling. A namesake of `main`
+    /// Whether gdb would misread the name, and finds no other spelling. A `main` within a scope
     /// is found all the same.
     pub fn lacks_alias_of(&self, name: NameId) -> bool {
         self.qualifier.at(name).alias().is_some_and(|alias| {

@@ -1,4 +1,4 @@
-//! What `verify` has to say: one finding for each thing that is wrong, however often it is.
+//! The findings of `verify`. There is one for each kind of fault, with a count and some examples.
 
 use std::fmt::{self, Display};
 

@@ -1,4 +1,4 @@
-//! Checks `.gdb_index`.
+//! Runs all checks of a `.gdb_index`: its units, names, hash table, addresses and version.
 
 use rayon::prelude::*;
 

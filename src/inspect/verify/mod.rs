@@ -1,7 +1,9 @@
-//! Checks any producer's index against the DWARF, and says what a debugger would get wrong.
+//! `verify`: checks any producer's index against the DWARF, and says what a debugger would get
+//! wrong.
 //!
-//! The DWARF is scanned as for an index of our own, but with every entry kept: another producer
-//! may choose other units than we would, and be as right.
+//! The DWARF is scanned as for an index of our own, but every entry is kept, since another producer
+//! may choose other units than we would. So a name that our scanner overlooks is not missed here
+//! either.
 
 mod addresses;
 mod coverage;
@@ -66,7 +68,7 @@ pub fn verify(
     Ok((Report::new(Outcome::Written), findings))
 }
 
-/// It is no fault, since `--relocatable` asks for it and any other use of the file is sound.
+/// It is no fault, since `--relocatable` asks for it and any other use of the file is safe.
 fn relocatable() -> Finding {
     let message = "lies in a relocatable file, so gdb will find no source lines after add-symbol-file; remove it";
     Finding::note("relocatable", message)
@@ -105,7 +107,7 @@ impl Verifier<'_> {
         let (section, strings) = (self.file.contents(at)?, self.program.strings());
         let endian = self.program.sections(Origin::Main).endian;
         let tables = format::debug_names::read(&section, Some(&strings), endian)?;
-        // gdb keeps the last section of either name, and passes over an empty one.
+        // gdb keeps the last section of either name, and ignores an empty one.
         let is_hidden_from_gdb = self.file.find_all(DEBUG_NAMES).last() != Some(at);
         if let [index @ NameIndex { producer, .. }] = &tables[..]
             && *producer != Producer::Standard

@@ -1,4 +1,4 @@
-//! Reads a C++ name piece by piece, passing over the spaces between pieces.
+//! Reads a C++ name piece by piece, skipping the spaces between pieces.
 
 use wide::u8x16;
 

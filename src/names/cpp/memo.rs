@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::parser::Features;
+use super::Features;
 
 /// The bytes by which a list is found. A shorter one is parsed faster than it is remembered.
 const KEY: usize = 64;

@@ -13,33 +13,26 @@ mod query;
 #[cfg(test)]
 mod tests;
 
-use gimli::DwLang;
-
 pub use self::memo::Memo;
-use self::parser::{Features, Literals};
+use self::parser::Literals;
 pub use self::query::{readings, scope_ends};
-use super::spelling::Older;
-use super::{Canonical, PLAIN, Rules, Style};
+use super::spelling::{Canonical, Older};
 
-/// gdb does not take `DW_LANG_C_plus_plus_03` for C++.
-pub const CODES: &[DwLang] = &[
-    gimli::DW_LANG_C_plus_plus,
-    gimli::DW_LANG_C_plus_plus_11,
-    gimli::DW_LANG_C_plus_plus_14,
-    gimli::DW_LANG_C_plus_plus_17,
-    gimli::DW_LANG_C_plus_plus_20,
-    DwLang(0x3a), // C++23
-    DwLang(0x0b), // Java, as gcj wrote it
-    DwLang(0x30), // HIP
-];
-
-pub const RULES: Rules = Rules {
-    style: Style::Cpp,
-    linkage_style: None,
-    global_types: true,
-    trusts_marked_main: false,
-    ..PLAIN
-};
+bitflags::bitflags! {
+    /// What a name uses that older releases of gdb treat differently.
+    #[derive(Clone, Copy)]
+    pub struct Features: u8 {
+        /// `>>` closing two lists.
+        const JOINED_BRACKETS = 1;
+        /// An operator or a destructor without parameters.
+        const IMPLIED_PARAMETERS = 2;
+        const NEW_IN_17 = Self::JOINED_BRACKETS.bits() | Self::IMPLIED_PARAMETERS.bits();
+        /// Among template arguments: a function, and a type followed by a name.
+        const NEW_IN_15 = 4;
+        /// A literal that is not written in decimal.
+        const NON_DECIMAL_LITERAL = 8;
+    }
+}
 
 pub const ANONYMOUS_NAMESPACE: &[u8] = b"(anonymous namespace)";
 

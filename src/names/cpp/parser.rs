@@ -4,6 +4,7 @@
 //! returns `None` then. No rule backtracks, and every cycle of rules passes through
 //! [`Parser::nested`], which bounds the stack.
 
+use super::Features;
 use super::keyword::Keyword;
 use super::lexer::{Lexer, Word};
 use super::literal::Literal;
@@ -13,20 +14,6 @@ use super::memo::Memo;
 const MAX_DEPTH: u32 = 512;
 
 bitflags::bitflags! {
-    /// What a name uses that older releases of gdb treat differently.
-    #[derive(Clone, Copy)]
-    pub struct Features: u8 {
-        /// `>>` closing two lists.
-        const JOINED_BRACKETS = 1;
-        /// An operator or a destructor without parameters.
-        const IMPLIED_PARAMETERS = 2;
-        const NEW_IN_17 = Self::JOINED_BRACKETS.bits() | Self::IMPLIED_PARAMETERS.bits();
-        /// Among template arguments: a function, and a type followed by a name.
-        const NEW_IN_15 = 4;
-        /// A literal that is not written in decimal.
-        const NON_DECIMAL_LITERAL = 8;
-    }
-
     #[derive(Clone, Copy)]
     struct Qualifiers: u8 {
         const CONST = 1;
@@ -104,7 +91,7 @@ struct Parser<'n, 'm> {
     features: Features,
     literals: Literals,
     depth: u32,
-    /// The greatest depth within the list of template arguments in hand.
+    /// The greatest depth within the list of template arguments that is being parsed.
     deepest: u32,
     memo: &'m mut Memo<'n>,
 }
@@ -321,7 +308,7 @@ impl<'n> Parser<'n, '_> {
     #[inline(never)]
     fn template_arguments(&mut self) -> Option<()> {
         let (text, start) = (self.lexer.rest(), self.out.len());
-        // What follows a list has a say only if it makes `>>`.
+        // What follows a list matters only if it makes `>>`.
         let stands_alone = |length: usize| text.get(length) != Some(&b'>');
         if let Some((list, printed)) = self.memo.find(text)
             && stands_alone(list.written.len())
@@ -374,8 +361,8 @@ impl<'n> Parser<'n, '_> {
         }
     }
 
-    /// `&x` or `&x[1]`. gdb wraps anything but a plain or qualified name in parentheses, and drops a
-    /// qualified function's parameters.
+    /// `&x` or `&x[1]`. gdb wraps anything but a plain or qualified name in parentheses, and drops
+    /// a qualified function's parameters.
     fn address(&mut self) -> Option<()> {
         self.copy("&");
         let start = self.out.len();

@@ -15,13 +15,13 @@ pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
     readings
 }
 
-/// Respells each component by itself, as the table does.
+/// Canonicalizes each component by itself, as the table does.
 fn canonical(name: &[u8]) -> Vec<u8> {
-    let respelled = components(name).into_iter().map(<[u8]>::trim_ascii).map(|component| {
+    let canonical = components(name).into_iter().map(<[u8]>::trim_ascii).map(|component| {
         canonicalize(component)
             .map_or(component.into(), |all| all.get(Dialect::Gdb17, component).into())
     });
-    respelled.collect::<Vec<Vec<u8>>>().join(&b"::"[..])
+    canonical.collect::<Vec<Vec<u8>>>().join(&b"::"[..])
 }
 
 fn components(name: &[u8]) -> Vec<&[u8]> {

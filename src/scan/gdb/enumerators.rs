@@ -1,7 +1,7 @@
 //! Takes one digest of a whole run of enumerators, so that a repeated run can be skipped.
 //!
-//! Each unit repeats the enumerations of its headers, and those can be half of all its entries. This is
-//! only a fast path: the name table would drop each of the repeated entries anyway.
+//! Each unit repeats the enumerations of its headers, and those can be half of all its entries.
+//! This is only a fast path: the name table would drop each of the repeated entries anyway.
 
 use std::hash::{Hash, Hasher};
 use std::iter::successors;
@@ -18,8 +18,8 @@ const SHORTEST_RUN: usize = 4;
 /// A scope's name that is no offset is read again for each run, so it must be short.
 const LONGEST_SCOPE: usize = 64;
 
-/// Feeds `digest` the enumerators from `first` on that have its abbreviation. Returns where they end, and
-/// whether the digest can be used.
+/// Feeds `digest` the enumerators from `first` on that have its abbreviation. Returns where they
+/// end, and whether the digest can be used.
 #[inline(never)]
 pub fn digest_run(first: Die<'_>, digest: &mut impl Hasher) -> (usize, bool) {
     // Each unit has its own numbers for files, its own addresses and its own references.
@@ -42,8 +42,8 @@ pub fn digest_run(first: Die<'_>, digest: &mut impl Hasher) -> (usize, bool) {
     (end, count >= SHORTEST_RUN)
 }
 
-/// Feeds `digest` the scopes of an entry. Returns false if that would cost too much, or if the outermost
-/// may yet prove to lie within another.
+/// Feeds `digest` the scopes of an entry. Returns false if that would cost too much, or if the
+/// outermost may yet prove to lie within another.
 pub fn digest_scopes(
     entries: &UnitEntries,
     scopes: &Scopes,

@@ -1,5 +1,5 @@
-//! The names under which gdb knows a DIE. As a rule that is its `DW_AT_name`, and outside C++ its linkage
-//! name too. This file has the exceptions.
+//! The names under which gdb knows a DIE. As a rule that is its `DW_AT_name`, and outside C++ its
+//! linkage name too. This file has the exceptions.
 
 use std::borrow::Cow;
 
@@ -37,7 +37,8 @@ pub fn plain_name(
     made_up.map(|name| out.keep(Str::Bytes(&name), budget)).transpose()
 }
 
-/// The style of that name. It is the language's, unless GNAT has encoded the packages into the name.
+/// The style of that name. It is the language's, unless GNAT has encoded the packages into the
+/// name.
 #[inline(always)]
 pub fn style(reader: &Reader<'_>, rules: &Rules, about: &Description<'_>) -> Result<Style> {
     Ok(match (rules.style, about.name) {
@@ -93,10 +94,11 @@ pub fn add_doubled_name(
 
 /// Adds the entries of those things of C++ that gdb knows by a name outside their scope.
 ///
-/// One kind has an `asm` label: a linkage name that is not mangled. gdb finds it by the label, and by its
-/// own name without any scope. The same goes for a class that has only a linkage name, as in
-/// `typedef struct {...} T`. The last kind is an inlined method of a local class, whose mangled name has
-/// a scope that its entry lacks. If it were not inlined, the symbol table would lead gdb to it.
+/// One kind has an `asm` label: a linkage name that is not mangled. gdb finds it by the label, and
+/// by its own name without any scope. The same goes for a class that has only a linkage name, as in
+/// `typedef struct {...} T`. The last kind is an inlined method of a local class, whose mangled
+/// name has a scope that its entry lacks. If it were not inlined, the symbol table would lead gdb
+/// to it.
 pub fn add_labels(
     reader: &Reader<'_>,
     linked: &[(EntryId, Str<'_>, Scope)],

@@ -1,7 +1,9 @@
-//! Gives the entries that are [out of line](super::scopes) their parents, once their unit has been walked.
+//! Gives the entries that are [out of line](super::scopes) their parents, once their unit has been
+//! walked.
 //!
-//! After dwz or LTO, the declaration that gives the scope may lie in another unit. The scopes around it
-//! are then copied from that unit, so that each unit's entries are complete in themselves.
+//! After dwz or LTO, the declaration that gives the scope may lie in another unit. The scopes
+//! around it are then copied from that unit, so that each unit's entries are complete in
+//! themselves.
 
 use std::sync::{Arc, Mutex};
 
@@ -19,8 +21,8 @@ use crate::scan::entry::{Entry, EntryId, Flags, UnitEntries};
 use crate::scan::options::{Consumer, ScanOptions};
 use crate::util::sync::lock;
 
-/// The scopes of the units that others refer to. A partial unit has no language of its own, and so has
-/// them once for each language that refers to it.
+/// The scopes of the units that others refer to. A partial unit has no language of its own, and so
+/// has them once for each language that refers to it.
 pub struct ScopeCache(Vec<Mutex<Vec<ByLanguage>>>);
 
 type ByLanguage = (&'static Rules, Arc<Walked>);
@@ -107,7 +109,8 @@ struct Resolver<'a, 'p> {
     rules: &'static Rules,
     scopes: &'a Scopes,
     entries: &'a mut UnitEntries,
-    /// Our copy of each scope of another unit, by that unit and the number of the scope's entry there.
+    /// Our copy of each scope of another unit, by that unit and the number of the scope's entry
+    /// there.
     copies: HashMap<(UnitId, u32), EntryId>,
 }
 

@@ -1,8 +1,8 @@
 //! Records where a unit's scopes lie, and which entries stand outside theirs.
 //!
-//! C++ defines `void A::f() {}` outside of `A`, and the definition's DIE only refers to the declaration's.
-//! Such an entry is *out of line*. Its parent is the scope around the declaration, which the walk may
-//! not have reached yet.
+//! C++ defines `void A::f() {}` outside of `A`, and the definition's DIE only refers to the
+//! declaration's. Such an entry is *out of line*. Its parent is the scope around the declaration,
+//! which the walk may not have reached yet.
 
 use std::ops::Range;
 
@@ -24,8 +24,8 @@ struct Span {
 pub struct Scopes {
     /// In the order in which they start.
     spans: Vec<Span>,
-    /// For each [`STRIDE`] of the unit, how many spans start before its end. The last strides, for which
-    /// that is all of them, are left out.
+    /// For each [`STRIDE`] of the unit, how many spans start before its end. The last strides, for
+    /// which that is all of them, are left out.
     started: Vec<u32>,
     /// The innermost span that the walk is in.
     current: Option<u32>,

@@ -210,8 +210,9 @@ impl<'a> Walker<'a, '_> {
 
     /// Adds a candidate's entries, and walks its children if it is a scope. Returns where to go on.
     ///
-    /// Nine in ten candidates are `SIMPLE`: they have a name and refer to no other DIE, in a walk that
-    /// [is simple](Walker::is_simple). For them this is compiled a second time, without the other cases.
+    /// Nine in ten candidates are `SIMPLE`: they have a name and refer to no other DIE, in a walk
+    /// that [is simple](Walker::is_simple). For them this is compiled a second time, without the
+    /// other cases.
     #[inline(always)]
     fn visit<const SIMPLE: bool>(&mut self, die: &Die<'a>, context: &Context) -> Result<usize> {
         let (reader, rules, tag) = (self.reader, self.rules, die.abbrev.tag);
@@ -334,7 +335,8 @@ impl<'a> Walker<'a, '_> {
         outer: &Context,
     ) -> Result<usize> {
         let mut inner = Context { placement, depth: outer.depth + 1, ..Context::default() };
-        // The entry that the children get for a parent. Without one, they are placed as this DIE is.
+        // The entry that the children get for a parent. Without one, they are placed as this DIE
+        // is.
         let parent = match die.abbrev.class.scope {
             Scope::Namespace => id,
             Scope::Enumeration => {
@@ -360,8 +362,8 @@ impl<'a> Walker<'a, '_> {
         Ok(end)
     }
 
-    /// Returns where to go on after the enumerator `first`: past its run, if that is a repeat. The first
-    /// keeps its entry `id` either way, since that is what gets its scopes listed.
+    /// Returns where to go on after the enumerator `first`: past its run, if that is a repeat. The
+    /// first keeps its entry `id` either way, since that is what gets its scopes listed.
     #[inline(never)]
     fn skip_repeated_run(&mut self, first: Die<'a>, id: EntryId, context: &Context) -> usize {
         let Some((hasher, is_repeat)) = &mut self.is_repeat else {
@@ -376,8 +378,8 @@ impl<'a> Walker<'a, '_> {
         if is_usable && is_repeat(digest.finish()) { end } else { first.end }
     }
 
-    /// Lists each function that LTO has inlined into this unit from another. The unit says nothing of such
-    /// a function outside the bodies of its own, where the walk has not looked.
+    /// Lists each function that LTO has inlined into this unit from another. The unit says nothing
+    /// of such a function outside the bodies of its own, where the walk has not looked.
     fn add_lto_copies(&mut self) -> Result<()> {
         let (reader, mut seen) = (self.reader, HashSet::new());
         let visit = |die: &Die<'a>, _: &mut _| {
@@ -398,8 +400,8 @@ impl<'a> Walker<'a, '_> {
         reader.descendants(reader.first_child(), wanted, Marks::empty(), visit).map(drop)
     }
 
-    /// With `.debug_names` the addresses end up in `.debug_aranges`, and lldb finds no variable at an
-    /// address that is listed there.
+    /// With `.debug_names` the addresses end up in `.debug_aranges`, and lldb finds no variable at
+    /// an address that is listed there.
     fn wants_addresses(&self, tag: DwTag) -> bool {
         tag != DW_TAG_variable || self.options.consumer != Consumer::Both || self.rules.seeks_data
     }

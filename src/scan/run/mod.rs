@@ -1,8 +1,8 @@
 //! Runs the walks over all of a program's units, on all threads.
 //!
-//! There are two passes. The first scans the whole units, and finds which partial units each imports. The
-//! second scans those, since only an importer tells in which language a partial unit is and for which
-//! unit its entries are listed.
+//! There are two passes. The first scans the whole units, and finds which partial units each
+//! imports. The second scans those, since only an importer tells in which language a partial unit
+//! is and for which unit its entries are listed.
 
 mod schedule;
 mod split;
@@ -23,7 +23,8 @@ use crate::dwarf::{Aranges, Origin, Program, UnitId, UnitRanges};
 use crate::error::Result;
 use crate::util::timer::Timer;
 
-/// Scans all units. Each thread gets a sink from `new_sink`, which is told how many bytes of DWARF to expect.
+/// Scans all units. Each thread gets a sink from `new_sink`, which is told how many bytes of DWARF
+/// to expect.
 pub fn scan<S: Sink>(
     program: &mut Program<'_>,
     options: ScanOptions,

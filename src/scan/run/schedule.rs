@@ -1,7 +1,8 @@
 //! Hands units to threads.
 //!
-//! Which thread gets a unit is left to chance, and yet the index must not be. So units are cut into batches
-//! whose order depends only on the input, and each unit's entries carry their batch's [`Sequence`].
+//! Which thread gets a unit is left to chance, and yet the index must not be. So units are cut into
+//! batches whose order depends only on the input, and each unit's entries carry their batch's
+//! [`Sequence`].
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -89,8 +90,9 @@ fn batches<'u>(program: &Program<'_>, mut units: &'u [UnitId]) -> Vec<&'u [UnitI
 }
 
 /// The numbers of the batches that a thread takes at a time. Neighbouring units have the most in
-/// common, and a thread drops only the repeats that it meets itself. So shares start large, and shrink so that all threads end
-/// together. They ascend, since the merge needs each thread to take its batches in order.
+/// common, and a thread drops only the repeats that it meets itself. So shares start large, and
+/// shrink so that all threads end together. They ascend, since the merge needs each thread to take
+/// its batches in order.
 fn shares(sizes: impl Iterator<Item = u64>, threads: usize) -> Vec<Range<usize>> {
     let (starts, mut shares, mut first) = (starts(sizes), Vec::new(), 0);
     while let [start, ref ends @ ..] = starts[first..]

@@ -1,8 +1,9 @@
 //! What split DWARF adds to a scan.
 //!
-//! With `-gsplit-dwarf`, the program holds only a *skeleton* for each unit, and the DIEs lie in a `.dwo`
-//! file or a `.dwp` package. Type units there are *foreign*: they have no place in the program's list of
-//! units. Each gets an id past the end of that list, and its entries are listed for a skeleton.
+//! With `-gsplit-dwarf`, the program holds only a *skeleton* for each unit, and the DIEs lie in a
+//! `.dwo` file or a `.dwp` package. Type units there are *foreign*: they have no place in the
+//! program's list of units. Each gets an id past the end of that list, and its entries are listed
+//! for a skeleton.
 
 #![allow(non_upper_case_globals)]
 
@@ -26,8 +27,9 @@ use crate::util::sync::lock;
 /// Where to find the unit's DIEs, if it is a skeleton.
 pub fn skeleton<'d>(reader: &Reader<'d>) -> Result<Option<Skeleton<'d>>> {
     let Some(root) = reader.root.filter(|root| root.has(DW_AT_dwo_name)) else { return Ok(None) };
-    // With `-gmodules`, clang has a unit name each module or precompiled header as if that were a `.dwo`
-    // file. No debugger indexes those. Unlike a skeleton, such a unit has a name and no addresses.
+    // With `-gmodules`, clang has a unit name each module or precompiled header as if that were a
+    // `.dwo` file. No debugger indexes those. Unlike a skeleton, such a unit has a name and no
+    // addresses.
     if root.has(DW_AT_name) && !root.abbrev.has_any([DW_AT_addr_base, DW_AT_low_pc, DW_AT_ranges]) {
         return Ok(None);
     }
@@ -83,7 +85,8 @@ impl SplitTypeUnits {
         Ok(names)
     }
 
-    /// The same for all type units of the package. gdb does not search those, so they get no entries.
+    /// The same for all type units of the package. gdb does not search those, so they get no
+    /// entries.
     pub fn names_in_package(&self, units: &Units<'_>) -> Result<&TypeNames> {
         let read = || self.names(units, &units.program.packaged_type_units()?);
         self.in_package.get_or_init(read).as_ref().map_err(Error::clone)

@@ -1,7 +1,7 @@
 //! The first pass over units that are scanned as they are inflated, and then forgotten.
 //!
-//! It gives up at any fault, and at anything that needs another unit, which may be gone or yet to come.
-//! The section is then inflated whole and scanned again, and that scan reports any error.
+//! It gives up at any fault, and at anything that needs another unit, which may be gone or yet to
+//! come. The section is then inflated whole and scanned again, and that scan reports any error.
 
 use super::schedule::Sequence;
 use super::worker::{Shared, Sink, Worker};
@@ -9,7 +9,8 @@ use crate::die::Arena;
 use crate::dwarf::{Aranges, Origin, Program};
 use crate::scan::options::ScanOptions;
 
-/// `None` if the program is not streamed, or if this has given up. Otherwise it now knows its units.
+/// `None` if the program is not streamed, or if this has given up. Otherwise it now knows its
+/// units.
 pub fn first_pass<S: Sink>(
     program: &mut Program<'_>,
     options: ScanOptions,

@@ -25,7 +25,8 @@ pub trait Sink: Send {
     /// It may take what it likes out of `entries`.
     fn add(&mut self, sequence: Sequence, entries: &mut UnitEntries) -> Result<()>;
 
-    /// Whether it would drop this unit's copy of the entries that have this digest, in favour of another.
+    /// Whether it would drop this unit's copy of the entries that have this digest, in favour of
+    /// another.
     fn has_better_copy(&mut self, digest: u64, unit: UnitId) -> bool;
 }
 
@@ -56,7 +57,7 @@ pub struct Worker<S> {
     pub sink: S,
     pub summaries: Vec<(UnitId, UnitSummary)>,
     pub census: Census,
-    /// Of the unit in hand.
+    /// Of the current unit.
     sequence: Sequence,
     walked: Walked,
     /// A `.dwo` file may have many compile units, which share its types.
