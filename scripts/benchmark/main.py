@@ -112,7 +112,7 @@ class Benchmark:
             yield [file.name, *times, *ratios, f"{idle:.0%}", f"{write:.0%}", *predicted]
 
     def stages(self) -> Table:
-        names = ["load", "scan", "merge", "write", "embed"]
+        names = ["load", "scan", "merge", "select", "write", "embed"]
         yield ["Input", *(f"{name}, ms" for name in names)]
         for file in (file for name in self.names for file in inputs.variants(name)):
             samples = []
