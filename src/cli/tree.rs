@@ -1,13 +1,12 @@
-//! Lists the files that a command is to work on.
+//! Lists the files that a command is to work on: those that are named, and with `-r` those in directories.
 
-use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
-use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
+use walkdir::{Metadata, WalkDir};
 
-use crate::elf::FileId;
 use crate::error::Error;
 
 pub struct Found {
@@ -27,25 +26,28 @@ pub struct Listing {
 /// Follows a symbolic link only if it is named.
 pub fn list(paths: &[PathBuf], recursive: bool) -> Listing {
     let (mut listing, mut seen) = (Listing::default(), HashSet::new());
-    let mut add = |path: PathBuf, metadata: io::Result<Metadata>, is_named| match metadata {
-        Ok(own) if (is_named || own.is_file()) && seen.insert(FileId::of(&own)) => {
-            listing.files.push(Found { path, size: own.len(), is_named })
+    let mut add = |path: &Path, metadata: io::Result<Metadata>, is_named| match metadata {
+        Ok(own) if (is_named || own.is_file()) && seen.insert((own.dev(), own.ino())) => {
+            listing.files.push(Found { path: path.into(), size: own.len(), is_named })
         }
         // A build may be deleting its temporary files.
         Err(error) if is_named || error.kind() != ErrorKind::NotFound => {
-            listing.errors.push(Error::io("open", error).in_file(&path))
+            listing.errors.push(Error::io("open", error).in_file(path))
         }
         _ => {}
     };
     for path in paths {
         if !(recursive && path.is_dir()) {
-            add(path.clone(), fs::metadata(path), true);
+            add(path, walkdir::metadata(path), true);
             continue;
         }
         for entry in WalkDir::new(path).sort_by_file_name() {
             match entry {
-                Ok(entry) => add(entry.path().into(), fs::symlink_metadata(entry.path()), false),
-                Err(error) => add(error.path().unwrap_or(path).into(), Err(cause(error)), false),
+                Ok(entry) => add(entry.path(), entry.metadata().map_err(cause), false),
+                Err(error) => {
+                    let path = error.path().unwrap_or(path).to_owned();
+                    add(&path, Err(cause(error)), false)
+                }
             }
         }
     }

@@ -90,7 +90,7 @@ fn a_file_that_vanishes_does_not_end_its_directory() {
     for (error, status) in [("ENOENT", 0), ("EACCES", 1)] {
         let scratch = Scratch::with("mkdir tree; echo >tree/first; cc -g $SRC/c/*.c -o tree/prog");
         let ran = scratch.run(&format!(
-            "strace -f -o calls -P tree/first -e inject=statx:error={error} dwindex add-index -r tree"
+            "strace -f -o calls --quiet=path-resolution -P tree/first -e inject=statx:error={error} dwindex add-index -r tree"
         ));
         assert!(scratch.sh("cat calls").contains("INJECTED"));
         assert_eq!(
