@@ -1,4 +1,8 @@
-//! The steps from an ELF file's bytes to the sections of its index, in order.
+//! The steps from an ELF file's bytes to the sections of its index.
+//!
+//! Start at [`build`], which loads the file. [`with_gdb_index`] and [`debug_names()`] then scan it,
+//! merge the names, select the units and lay a section out. The caller takes the last step:
+//! `update.rs` embeds the index, and `save` writes it to a file of its own.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -30,24 +34,24 @@ pub struct Index<'a> {
     pub warnings: Vec<String>,
 }
 
-/// Builds the file's index, and hands it to `embed`. The index cannot be returned instead, because
+/// Builds the file's index, and hands it to `write`. The index cannot be returned instead, because
 /// its bytes are made from the name table only as they are written.
 pub fn build<T>(
     file: &Elf<'_>,
     path: Option<&Path>,
     options: &Options,
-    embed: impl FnOnce(Index<'_>) -> Result<T>,
+    write: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
     let mut program = load(file, path, options)?;
     if dwarf::is_supplement(file) {
-        return embed(Index { sections: vec![stub(program.own_units())], ..Index::default() });
+        return write(Index { sections: vec![stub(program.own_units())], ..Index::default() });
     }
     match options.format_to_write() {
-        Format::GdbIndex => with_gdb_index(&mut program, options, Index::default(), embed),
-        Format::DebugNames => embed(debug_names(&mut program, Flavor::Hybrid)?),
+        Format::GdbIndex => with_gdb_index(&mut program, options, Index::default(), write),
+        Format::DebugNames => write(debug_names(&mut program, Flavor::Hybrid)?),
         Format::Lldb => {
             let for_lldb = debug_names(&mut program, Flavor::Standard)?;
-            with_gdb_index(&mut program, options, for_lldb, embed)
+            with_gdb_index(&mut program, options, for_lldb, write)
         }
     }
 }
@@ -81,7 +85,7 @@ pub fn with_gdb_index<T>(
     program: &mut Program<'_>,
     options: &Options,
     other: Index<'_>,
-    embed: impl FnOnce(Index<'_>) -> Result<T>,
+    write: impl FnOnce(Index<'_>) -> Result<T>,
 ) -> Result<T> {
     let Options { index_version: version, gdb_release, exact_gdb: exact, .. } = *options;
     let (readers, selection) =
@@ -97,7 +101,7 @@ pub fn with_gdb_index<T>(
     let mut index = Index { supplement: program.supplement.clone(), ..other };
     index.warnings.extend(layout.warning.take());
     index.sections.insert(0, NewSection::plain(gdb_index::SECTION, layout));
-    embed(index)
+    write(index)
 }
 
 /// `.debug_names`, with the changes to other sections that it needs.

@@ -8,6 +8,7 @@ use super::releases::Releases;
 /// Test: `the_user_is_told_if_that_gdb_will_ignore_the_index`
 pub const READS_VERSION_9: Releases = Releases::since(15);
 pub const IGNORES_VERSION_9: Releases = Releases::until(14);
+/// Only other tools write these two. `verify` says how far they are known to work.
 pub const READS_VERSION_7: Releases = Releases::between(10, 18);
 pub const IGNORES_VERSION_6: Releases = Releases::since(18);
 /// These take any `.debug_names` for their own, and answer wrongly from one that has a hash table.
@@ -20,13 +21,14 @@ pub const READS_GDB3: Releases = Releases::since(17);
 /// Test: `split_type_units_get_the_format_that_the_gdb_can_use`
 pub const READS_FOREIGN_TYPE_UNITS: Releases = Releases::since(18);
 
-// Crashes
+// Crashes. `version.rs` keeps an index from these releases by its version or format, so a change
+// here alters only the messages.
 
 /// With any `.gdb_index`, if the file has both type units and references between units.
 /// Test: `type_units_beside_references_between_units_get_no_gdb_index`
 pub const CRASHES_ON_TYPE_UNITS_BESIDE_REFERENCES: Releases = Releases::between(13, 16);
 /// With any index that they use. Test: `gdb_10_must_ignore_an_index_with_dwarf_5_type_units`
-pub const CRASHES_ON_DWARF5_TYPE_UNITS: Releases = Releases::only(10).and(Releases::only(12));
+pub const CRASHES_ON_DWARF5_TYPE_UNITS: Releases = Releases::only(10).union(Releases::only(12));
 /// To print a value among a class's template arguments, gdb asks for the language of `main`. Unless
 /// the index tells it, gdb loads that unit in the middle of loading the class's.
 /// Test: `gdb_18_needs_version_9_for_class_names_without_their_values`
@@ -57,7 +59,7 @@ pub const NEEDS_TEMPLATE_ARGUMENTS: Releases = Releases::until(12);
 pub const GUESSES_LANGUAGE_OF_NAME: Releases = Releases::since(18);
 /// They find `a.b` only if `a` is a name of the index too. Test: `a_name_needs_its_scope`
 pub const NEEDS_SCOPES: Releases = Releases::since(18);
-/// They drop an entry that has no kind. Older releases heed it in any search.
+/// They ignore a listing without a kind. Older releases match it in every search.
 /// Test: `gold_says_no_kinds`
 pub const NEEDS_KINDS: Releases = Releases::since(18);
 /// Without an index, they find C++ things by their `asm` labels. Test: `cpp_gcc`

@@ -6,9 +6,9 @@
 //! Zig's `a.b`.
 //!
 //! gdb also takes any name that ends in `main` for the program's start, unless the index names
-//! another. It overlooks `app::main ` in that search, and yet trims the space before it looks names
-//! up. Older releases still need `app::main`, which is listed without a kind so that gdb 18 drops
-//! it.
+//! another. It overlooks `app::main` with a space after it, and yet trims that space before it
+//! looks names up. Older releases still need `app::main`, which is listed without a kind so that
+//! gdb 18 drops it.
 
 use crate::names::Style;
 

@@ -12,7 +12,7 @@ pub struct Releases(u64);
 
 impl Releases {
     pub const ALL: Releases = Releases::since(OLDEST);
-    /// The readers of an index that works around nothing, as gdb's own does.
+    /// The readers of an index that works around nothing, as with `--exact-gdb`.
     pub const NONE: Releases = Releases(0);
 
     pub const fn since(first: u32) -> Releases {
@@ -31,7 +31,7 @@ impl Releases {
         Releases::between(release, release)
     }
 
-    pub const fn and(self, other: Releases) -> Releases {
+    pub const fn union(self, other: Releases) -> Releases {
         Releases(self.0 | other.0)
     }
 
@@ -48,17 +48,28 @@ impl Releases {
 /// As a message names them: "gdb 13 to 16".
 impl fmt::Display for Releases {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (first, last) = (self.first(), self.0.checked_ilog2().unwrap_or(0));
-        if first >= last.min(NEWEST) {
-            write!(f, "gdb {first}")
-        } else if last > NEWEST {
-            write!(f, "gdb {first} and later")
-        } else if *self != Releases::between(first, last) {
-            write!(f, "gdb {first} and {last}")
-        } else if first == OLDEST && last < NEWEST {
-            write!(f, "gdb {last} and older")
-        } else {
-            write!(f, "gdb {first} to {last}")
+        let (first, end) =
+            (self.first(), self.first() + self.0.unbounded_shr(self.first()).trailing_ones());
+        match (first, end.saturating_sub(1)) {
+            (_, last) if first >= last.min(NEWEST) => write!(f, "gdb {first}")?,
+            (_, last) if last > NEWEST => write!(f, "gdb {first} and later")?,
+            (OLDEST, last) if last < NEWEST => write!(f, "gdb {last} and older")?,
+            (_, last) => write!(f, "gdb {first} to {last}")?,
         }
+        match Releases(self.0 & u64::MAX.unbounded_shl(end)) {
+            Releases::NONE => Ok(()),
+            rest => write!(f, " and {}", rest.to_string().trim_start_matches("gdb ")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_run_of_releases_is_named() {
+        let releases = Releases::until(11).union(Releases::only(13)).union(Releases::since(15));
+        assert_eq!(releases.to_string(), "gdb 11 and older and 13 and 15 and later");
     }
 }

@@ -76,7 +76,7 @@ pub struct Abbrev<'a, C> {
     /// The attributes whose size differs from DIE to DIE.
     pub(super) varying: &'a [Attribute],
     pub(super) fields: [Field; FIELDS],
-    /// The attributes that can be read: the first of each standard name, and some of the vendors'.
+    /// The attributes that can be read: the first of each name below 128, and some of the others.
     readable: &'a [Attribute],
     /// The names of all attributes.
     pub names: &'a [DwAt],
@@ -195,10 +195,9 @@ impl<C> Abbrev<'_, C> {
         if bit(name) != 0 { self.present & bit(name) != 0 } else { self.find(name).is_some() }
     }
 
-    /// For standard attributes.
     #[inline(always)]
     pub fn has_any<const N: usize>(&self, names: [DwAt; N]) -> bool {
-        self.present & names.into_iter().fold(0, |bits, name| bits | bit(name)) != 0
+        names.into_iter().fold(false, |has, name| has | self.has(name))
     }
 
     /// Whether the abbreviation itself sets a flag, so that all of its DIEs have it.

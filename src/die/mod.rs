@@ -10,7 +10,8 @@
 //!
 //! - [`Units`] opens a unit as a [`Reader`], and follows references between units.
 //! - A [`Reader`] yields each [`Die`], or skips those that its caller has not asked for.
-//! - A [`Die`] reads any attribute by its standard name.
+//! - A [`Die`] reads an attribute by its standard name, or by [`ORIGIN`] for the three that refer
+//!   back.
 //!
 //! Nothing here knows which DIEs belong in an index. The caller says so by implementing
 //! [`Classify`].

@@ -1,8 +1,8 @@
 //! What differs from language to language, as a table of [`Rules`].
 //!
-//! To add a language, add an arm to [`rules`]. If gdb spells or joins its names in a new way, also
-//! add a [`Style`]. A language that is not here gets the rules that gdb has for any that it does
-//! not know.
+//! The rules describe how gdb treats a language, and not the language itself. So add an arm to
+//! [`rules`] only for one that gdb knows. If gdb spells or joins its names in a new way, also add a
+//! [`Style`]. Any other language gets the plain rules, as it does in gdb.
 
 #![allow(non_upper_case_globals)]
 

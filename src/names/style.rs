@@ -44,7 +44,8 @@ impl Style {
         }
     }
 
-    /// A component, given as the newest gdb spells it, in [`Untemplated`](super::Dialect::Untemplated).
+    /// A component, given as the newest gdb spells it, in
+    /// [`Untemplated`](super::Dialect::Untemplated).
     pub fn untemplated(self, name: &[u8]) -> &[u8] {
         if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }

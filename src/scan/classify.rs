@@ -1,7 +1,8 @@
 //! Says what a DIE is: whether it gets an entry, with which flags, and whether it is a scope.
 //!
-//! This is the only place that decides that. To list one more tag for gdb, add it to [`for_gdb`],
-//! and to [`Kind::of`] unless it is a type. For a standard `.debug_names`, see [`may_be_standard`].
+//! All that follows from a tag or a flag is decided here, and both walks ask. To list one more tag
+//! for gdb, add it to [`for_gdb`], and to [`Kind::of`] unless it is a type. For a standard
+//! `.debug_names`, see [`may_be_standard`].
 //!
 //! Most of the answer follows from a DIE's tag and the names of its attributes, so it is worked out
 //! once for each abbreviation, as a [`Classification`]. [`gdb_flags`] and [`standard_need`] add

@@ -5,12 +5,14 @@
 //! turn. We follow such a chain as far as gdb does, and take the first value of each attribute.
 //!
 //! To read one more attribute, add a field to [`Description`] and a line to
-//! [`Description::absorb`].
+//! [`Description::absorb`]. The compiler then asks whether it belongs in [`Description::digest`].
 
 #![allow(non_upper_case_globals)]
 
+use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 
+use foldhash::quality::FixedState;
 use gimli::DebugTypeSignature;
 use gimli::constants::*;
 
@@ -79,6 +81,21 @@ impl<'a> Description<'a> {
     ) -> Result<Self> {
         let mut about = Description::default();
         about.absorb(units, reader, die, wants_definition).map(|()| about)
+    }
+
+    /// A digest of all that tells this definition from another of the same name.
+    #[inline(always)]
+    pub fn digest(self, surroundings: u64) -> u64 {
+        let Description {
+            file,
+            line,
+            size_or_value,
+            name: _,
+            linkage_name: _,
+            is_external: _,
+            is_main: _,
+        } = self;
+        FixedState::default().hash_one((file, line, size_or_value, surroundings))
     }
 
     /// Takes from the DIE whatever is still missing.

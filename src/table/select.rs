@@ -1,15 +1,18 @@
 //! Decides which units a name is listed for.
 //!
 //! A debugger spends most of its time loading units, so an index should list as few as keep every
-//! answer. All rules for that are here. `shard.rs` applies the first two while the scan runs and
-//! `sort.rs` after it, and both writers apply the last.
+//! answer. The rules that leave units out are here. `shard.rs` applies the first two while the scan
+//! runs and `sort.rs` after it, and both writers apply the last.
 //!
 //! 1. Each unit that includes a header has a copy of its types. [`Selection::copy_key`] says which
 //!    entries are such copies of one another, so that one is enough.
 //! 2. [`rank`] says which of them that is.
 //! 3. [`Definitions`] says which declarations are still needed.
 //!
-//! One more rule adds units: `members.rs` lists a scope wherever something within it is listed.
+//! Three things add units, because gdb would miss something otherwise: `members.rs` lists a scope
+//! wherever something within it is listed, `scan/run/worker.rs` lists a partial unit's inline
+//! functions for all importers, and `format/gdb_index/listing.rs` repeats some units for older
+//! releases.
 
 use gimli::DwTag;
 
@@ -46,7 +49,8 @@ impl Selection {
 }
 
 /// Of several copies, the one with the least rank is kept: the first in the file. No two may rank
-/// alike, or the index would depend on which thread met which.
+/// alike, or the index would depend on which thread met which. The rank of the unit must come
+/// first: a shard often compares only that.
 #[inline]
 pub(super) fn rank(unit: UnitId, die: DieRef) -> (UnitRank, DieRef) {
     (unit_rank(unit), die)

@@ -115,7 +115,7 @@ fn mark_repeats(parts: &mut [NamedPart<'_>]) {
 /// The entries, and where each name's start. Each node gets a piece of its name's place, so that
 /// the parts can distribute their entries side by side.
 fn by_name(parts: &[NamedPart<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
-    // Each node's count sequences into the start of its piece: first within its name's, then among
+    // Each node's count turns into the start of its piece: first within its name's, then among
     // all.
     let mut places: Vec<Vec<u32>> = parts.par_iter().map(NamedPart::counts).collect();
     let mut totals = vec![0u32; names];

@@ -56,7 +56,7 @@ impl<'t> Spellings<'t> {
 pub struct Spelling<'t> {
     pub text: &'t [u8],
     pub hash: NameHash,
-    /// Spellings that share this have one text. Others may still have.
+    /// Equal identities mean equal texts. Equal texts may still have different identities.
     pub identity: u64,
 }
 

@@ -57,7 +57,7 @@ impl Form {
 #[derive(Clone, Copy)]
 pub struct Identified {
     pub name: Qualified,
-    /// Names that share this have one text. Others may still have.
+    /// As [`Spelling::identity`].
     pub identity: u64,
 }
 

@@ -9,7 +9,7 @@ use std::iter::successors;
 use gimli::constants::*;
 
 use super::scopes::Scopes;
-use crate::die::{Class, ORIGIN, Str};
+use crate::die::{Class, Str};
 use crate::scan::classify::Die;
 use crate::scan::entry::{EntryId, UnitEntries};
 
@@ -22,12 +22,9 @@ const LONGEST_SCOPE: usize = 64;
 /// end, and whether the digest can be used.
 #[inline(never)]
 pub fn digest_run(first: Die<'_>, digest: &mut impl Hasher) -> (usize, bool) {
-    // Each unit has its own numbers for files, its own addresses and its own references.
-    let particular =
-        [DW_AT_decl_file, DW_AT_location, DW_AT_linkage_name, DW_AT_byte_size, DW_AT_inline];
-    let flags = [DW_AT_declaration, DW_AT_external, DW_AT_signature, ORIGIN];
-    if first.abbrev.has_children || first.abbrev.has_any(particular) || first.abbrev.has_any(flags)
-    {
+    // Any other attribute might tell two runs apart, and is not in the digest.
+    let digested = [DW_AT_name, DW_AT_decl_line, DW_AT_const_value];
+    if first.abbrev.has_children || !first.abbrev.names.iter().all(|name| digested.contains(name)) {
         return (first.end, false);
     }
     let (mut end, mut count) = (first.end, 0);

@@ -94,11 +94,12 @@ pub fn add_doubled_name(
 
 /// Adds the entries of those things of C++ that gdb knows by a name outside their scope.
 ///
-/// One kind has an `asm` label: a linkage name that is not mangled. gdb finds it by the label, and
-/// by its own name without any scope. The same goes for a class that has only a linkage name, as in
-/// `typedef struct {...} T`. The last kind is an inlined method of a local class, whose mangled
-/// name has a scope that its entry lacks. If it were not inlined, the symbol table would lead gdb
-/// to it.
+/// - A function or variable with an `asm` label, which is a linkage name that is not mangled. gdb
+///   finds it by the label, and by its own name without any scope.
+/// - A class that has only a linkage name, as in `typedef struct {...} T`. gdb finds it without any
+///   scope.
+/// - An inlined method of a local class, whose mangled name has a scope that its entry lacks. If it
+///   were not inlined, the symbol table would lead gdb to it.
 pub fn add_labels(
     reader: &Reader<'_>,
     linked: &[(EntryId, Str<'_>, Scope)],

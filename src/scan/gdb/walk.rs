@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use foldhash::quality::{FixedState, RandomState};
+use foldhash::quality::RandomState;
 use gimli::constants::*;
 use hashbrown::HashSet;
 
@@ -50,7 +50,7 @@ pub struct Walk<'a, 'p> {
 pub struct Walked {
     /// Those that are out of line have no parents yet.
     pub entries: UnitEntries,
-    /// How many entries come in the order of their DIEs. The rest are second names.
+    /// How many entries come in the order of their DIEs. Labels and LTO copies follow.
     pub in_order: usize,
     pub imports: Vec<UnitId>,
     pub addresses: Vec<Range<u64>>,
@@ -139,7 +139,8 @@ struct Context {
     placement: Placement,
     depth: usize,
     /// What else tells definitions here apart. For enumerators, that is the file and line of their
-    /// enumeration. For members, it is whether their class is a mere stub, which gdb cannot use.
+    /// enumeration. For members, it is whether their class is only declared, so that gdb cannot use
+    /// them.
     surroundings: u64,
     /// Within a function, that function's own placement, which its entry points share.
     function: Option<Placement>,
@@ -210,7 +211,7 @@ impl<'a> Walker<'a, '_> {
 
     /// Adds a candidate's entries, and walks its children if it is a scope. Returns where to go on.
     ///
-    /// Nine in ten candidates are `SIMPLE`: they have a name and refer to no other DIE, in a walk
+    /// Nine in ten candidates are `SIMPLE`: they refer to no other DIE, in a walk
     /// that [is simple](Walker::is_simple). For them this is compiled a second time, without the
     /// other cases.
     #[inline(always)]
@@ -243,12 +244,11 @@ impl<'a> Walker<'a, '_> {
 
         let (mut place, mut definition) = (0, 0);
         if wants_definition {
-            let Description { file, line, size_or_value, .. } = about;
-            place =
-                FixedState::default().hash_one((file, line, size_or_value, context.surroundings));
+            place = about.digest(context.surroundings);
             // `info types` shows a type that names no file once for each unit's source file.
-            let is_fileless =
-                (file == 0) & (tag != DW_TAG_enumerator) & !flags.contains(Flags::DECLARATION);
+            let is_fileless = (about.file == 0)
+                & (tag != DW_TAG_enumerator)
+                & !flags.contains(Flags::DECLARATION);
             flags.set(Flags::FILELESS, is_fileless);
             definition = place ^ select_unpredictable(is_fileless, self.source_file, 0);
         }

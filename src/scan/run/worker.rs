@@ -241,7 +241,7 @@ impl<S: Sink> Worker<S> {
     ) -> Result<()> {
         let Worker { sink, walked, census, .. } = self;
         if options.consumer != Consumer::Lldb {
-            // The entries of any other unit are listed for a unit that is not known yet.
+            // Repeats can be skipped only where `reader.id` is the unit that will be listed.
             let is_own = reader.unit.origin == Origin::Main && !reader.is_partial();
             let ask: &mut dyn FnMut(u64) -> bool =
                 &mut |digest| sink.has_better_copy(digest, reader.id);
