@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use gimli::{EndianSlice, RunTimeEndian};
 use rayon::prelude::*;
 
-use crate::elf::Elf;
+use crate::elf::{Elf, Threads};
 use crate::error::{Error, Result, refuse};
 use crate::util::bytes::Bytes;
 
@@ -78,8 +78,9 @@ impl<'a> Loaded<'a> {
         }
         let load = |(at, name): (usize, &&str)| match at {
             0 if !with_info => Ok(Bytes::default()),
-            0 | 1 if fast_paths => file.units_of(name),
-            _ => file.contents_of(name),
+            _ if !fast_paths => file.contents_of(name),
+            0 | 1 => file.contents_on_threads(name, Threads::AllOnUnits),
+            _ => file.contents_on_threads(name, Threads::All),
         };
         Loaded::new(
             file,

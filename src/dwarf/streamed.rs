@@ -11,7 +11,7 @@ use gimli::{Reader, RunTimeEndian};
 
 use super::sections::Slice;
 use super::{Origin, Sections, Unit, UnitId, supplement, unit};
-use crate::elf::{Elf, InOrder, Stream};
+use crate::elf::{Elf, InOrder, Stream, Threads};
 use crate::error::Result;
 use crate::util::bytes::Bytes;
 
@@ -40,7 +40,7 @@ impl<'a> StreamedInfo<'a> {
     }
 
     pub(super) fn inflate(&self) -> Result<Bytes<'a>> {
-        self.file.units_of(".debug_info")
+        self.file.contents_on_threads(".debug_info", Threads::AllOnUnits)
     }
 
     /// Once inflated.

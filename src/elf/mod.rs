@@ -8,17 +8,15 @@ mod input;
 mod relocate;
 mod symbols;
 pub mod wait;
-mod zlib;
 
 use object::read::elf::{FileHeader, NoteIterator, ProgramHeader, SectionHeader};
 use object::{Endianness, ReadRef, elf};
 
-use self::compression::Threads;
+#[cfg(fuzzing)]
+pub use self::compression::inflate_in_three;
+pub use self::compression::{InOrder, Stream, Threads};
 pub use self::faults::Faults;
 pub use self::input::{FileId, Input, Lock, changed_by_another, open_now, open_regular};
-#[cfg(fuzzing)]
-pub use self::zlib::inflate_in_three;
-pub use self::zlib::{InOrder, Stream};
 use crate::error::{Error, Kind, Printable, Result, refuse};
 use crate::util::bytes::Bytes;
 
@@ -269,19 +267,19 @@ impl<'a> Elf<'a> {
 
     /// The contents of the section called `name`, or nothing.
     pub fn contents_of(&self, name: &str) -> Result<Bytes<'a>> {
-        self.find(name).map_or(Ok(Bytes::default()), |index| self.contents(index))
+        self.contents_on_threads(name, Threads::One)
     }
 
-    /// The same for a section of units, which threads can inflate together. The caller must hold no
-    /// lock that another task may want.
-    pub fn units_of(&self, name: &str) -> Result<Bytes<'a>> {
-        self.find(name).map_or(Ok(Bytes::default()), |index| self.contents_on(index, Threads::All))
+    /// The same, but threads may inflate it together. The caller must then hold no lock that another
+    /// task may want.
+    pub fn contents_on_threads(&self, name: &str, threads: Threads) -> Result<Bytes<'a>> {
+        self.find(name).map_or(Ok(Bytes::default()), |index| self.contents_on(index, threads))
     }
 
-    /// The zlib stream of the section called `name`, if inflating is all that its contents need.
+    /// The stream of the section called `name`, if inflating is all that its contents need.
     pub fn stream_of(&self, name: &str) -> Option<Stream<'_>> {
         let section = &self.sections[self.find(name).filter(|_| !self.is_relocatable())?];
-        compression::zlib_stream(self, section)
+        compression::stream(self, section).ok()?
     }
 
     /// The bytes that the file holds for the section called `name`, or nothing.

@@ -1,4 +1,4 @@
-//! A large zlib section is scanned as it is inflated, and gives what the plain one gives.
+//! A large compressed section is scanned as it is inflated, and gives what the plain one gives.
 
 use gimli::constants::*;
 
@@ -69,6 +69,11 @@ fn the_index_is_the_same_on_any_number_of_threads() {
     }
     assert!(inflates_whole(&scratch, "-j2 --format lldb"));
     scratch.silently("dwindex add-index packed; dwindex verify packed");
+
+    scratch.silently("objcopy --compress-debug-sections=zstd plain packed");
+    for options in ["-j1", "-j2", "-j5"] {
+        assert!(!inflates_whole(&scratch, options), "zstd, {options}");
+    }
 }
 
 #[test]

@@ -31,7 +31,9 @@ fn deflated(text: &[u8], level: i32) -> Vec<u8> {
 
 fn inflated(stream: &[u8], size: usize, threads: usize, count: usize) -> Option<Vec<u8>> {
     let (pool, mut out) = (rayon::ThreadPoolBuilder::new().num_threads(4).build(), vec![0; size]);
-    pool.unwrap().install(|| Stream { bytes: stream, size }.fill(&mut out, threads, count))?;
+    let pieces = (cut(stream, size, count)?, size);
+    pool.unwrap()
+        .install(|| pieces::for_each(pieces, &mut vec![(); threads], &mut out[..], pieces::copy))?;
     Some(out)
 }
 
@@ -63,12 +65,13 @@ fn a_guess_is_corrected_however_far_it_is_wrong() {
         let stream = deflated(&text, 1);
         let blocks = &stream[2..stream.len() - 4];
         let run = next_block(blocks, blocks.len() / 3).unwrap()..blocks.len();
-        let mut inflater = Inflater::new(blocks, text.len());
-        let mut guess = inflater.inflate(&[0; WINDOW], run.clone()).unwrap().to_vec();
+        let (blocks, mut inflater) =
+            (Blocks { bytes: blocks, room: text.len() }, Inflater::default());
+        let mut guess = inflater.inflate(blocks, &[0; WINDOW], run.clone()).unwrap().to_vec();
         let (before, right) = text.split_at(text.len() - guess.len());
         assert!(guess != right);
         assert_eq!(slide(&[], &guess) != slide(&[], right), has_refrain);
-        reinflate(&mut guess, slide(&[], before), run, &mut inflater).unwrap();
+        reinflate(&mut guess, slide(&[], before), (blocks, run), &mut inflater).unwrap();
         assert!(guess == right);
     }
 }

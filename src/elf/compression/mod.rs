@@ -1,9 +1,19 @@
 //! Compressed sections: `SHF_COMPRESSED` with zlib or zstd, and the older `.zdebug_*`.
 
+mod pieces;
+mod stream;
+mod zlib;
+mod zstd;
+
 use object::read::elf::{CompressionHeader, FileHeader};
 use object::{Endian, Endianness, elf, pod};
 
-use super::{Elf, Elf32, Elf64, Section, file_range, zlib};
+pub use self::pieces::InOrder;
+use self::stream::Method;
+pub use self::stream::Stream;
+#[cfg(fuzzing)]
+pub use self::stream::inflate_in_three;
+use super::{Elf, Elf32, Elf64, Section, file_range};
 use crate::error::{Result, refuse};
 use crate::limits::{MAX_SECTION, MAX_ZLIB_EXPANSION, MAX_ZSTD_EXPANSION};
 use crate::util::bytes::{Buffer, Bytes};
@@ -19,58 +29,53 @@ struct Compressed<'d> {
 pub enum Threads {
     One,
     All,
+    /// All, and the section holds units. Only then can threads share a zlib stream.
+    AllOnUnits,
 }
 
 /// The section's bytes, inflated if need be.
 pub fn inflate<'a>(file: &Elf<'a>, section: &Section, threads: Threads) -> Result<Bytes<'a>> {
-    let Some(Compressed { method, declared_size, stream }) = compressed(file, section)? else {
+    let Some(stream) = stream(file, section)? else {
         return Ok(file.data.slice(file_range(section)));
     };
-    let max_expansion = match method {
-        elf::ELFCOMPRESS_ZLIB => MAX_ZLIB_EXPANSION,
-        elf::ELFCOMPRESS_ZSTD => MAX_ZSTD_EXPANSION,
+    let mut buffer = Buffer::zeroed(stream.size as u64)?;
+    let on_one_thread = |out: &mut [u8]| match stream.method {
+        Method::Zlib => libdeflater::Decompressor::new()
+            .zlib_decompress(stream.bytes, out)
+            .map_err(|error| error.to_string()),
+        Method::Zstd => {
+            ::zstd::bulk::decompress_to_buffer(stream.bytes, out).map_err(|error| error.to_string())
+        }
+    };
+    let is_done = threads != Threads::One
+        && stream.fill(&mut buffer, threads == Threads::AllOnUnits).is_some();
+    let inflated = if is_done { Ok(buffer.len()) } else { on_one_thread(&mut buffer) };
+    file.data.slice(file_range(section)).release();
+    match inflated {
+        Ok(size) if size == buffer.len() => buffer.freeze(),
+        Ok(size) => refuse!("the section decompresses to {size} bytes, not {}", stream.size),
+        Err(cause) => refuse!("cannot decompress the section: {cause}"),
+    }
+}
+
+/// The section's stream, if it is compressed.
+pub fn stream<'d>(file: &'d Elf<'_>, section: &Section) -> Result<Option<Stream<'d>>> {
+    let Some(Compressed { method, declared_size, stream }) = compressed(file, section)? else {
+        return Ok(None);
+    };
+    let (method, max_expansion) = match method {
+        elf::ELFCOMPRESS_ZLIB => (Method::Zlib, MAX_ZLIB_EXPANSION),
+        elf::ELFCOMPRESS_ZSTD => (Method::Zstd, MAX_ZSTD_EXPANSION),
         _ => refuse!("unknown compression type {}", method.0),
     };
-    let limit = size_limit(stream, max_expansion);
+    let limit = MAX_SECTION.min(stream.len() as u64 * max_expansion).min(usize::MAX as u64);
     if declared_size > limit {
         refuse!(
             "{} compressed bytes declare a size of {declared_size}, past the limit of {limit}",
             stream.len()
         );
     }
-
-    let mut buffer = Buffer::zeroed(declared_size)?;
-    let is_zlib = method == elf::ELFCOMPRESS_ZLIB;
-    let on_one_thread = |out: &mut [u8]| {
-        if is_zlib {
-            libdeflater::Decompressor::new()
-                .zlib_decompress(stream, out)
-                .map_err(|error| error.to_string())
-        } else {
-            zstd::bulk::decompress_to_buffer(stream, out).map_err(|error| error.to_string())
-        }
-    };
-    let is_done =
-        is_zlib && threads == Threads::All && zlib::inflate(stream, &mut buffer).is_some();
-    let inflated = if is_done { Ok(buffer.len()) } else { on_one_thread(&mut buffer) };
-    file.data.slice(file_range(section)).release();
-    match inflated {
-        Ok(size) if size == buffer.len() => buffer.freeze(),
-        Ok(size) => refuse!("the section decompresses to {size} bytes, not {declared_size}"),
-        Err(cause) => refuse!("cannot decompress the section: {cause}"),
-    }
-}
-
-/// The section's zlib stream, if it has one that [`inflate`] would not refuse for its size.
-pub fn zlib_stream<'d>(file: &'d Elf<'_>, section: &Section) -> Option<zlib::Stream<'d>> {
-    let Compressed { method, declared_size, stream } = compressed(file, section).ok()??;
-    let limit = size_limit(stream, MAX_ZLIB_EXPANSION);
-    (method == elf::ELFCOMPRESS_ZLIB && declared_size <= limit).then_some(())?;
-    Some(zlib::Stream { bytes: stream, size: declared_size.try_into().ok()? })
-}
-
-fn size_limit(stream: &[u8], max_expansion: u64) -> u64 {
-    MAX_SECTION.min(stream.len() as u64 * max_expansion)
+    Ok(Some(Stream { method, bytes: stream, size: declared_size as usize }))
 }
 
 /// The size that [`inflate`] must come to.
@@ -99,14 +104,14 @@ pub fn deflate_like(
     let mut zlib = libdeflater::Compressor::new(libdeflater::CompressionLvl::fastest());
     let bound = zlib
         .zlib_compress_bound(contents.len())
-        .max(zstd::zstd_safe::compress_bound(contents.len()));
+        .max(::zstd::zstd_safe::compress_bound(contents.len()));
     let mut buffer = Buffer::zeroed((header.len() + bound) as u64)?;
     let (start, rest) = buffer.split_at_mut(header.len());
     start.copy_from_slice(&header);
     let deflated = if method == elf::ELFCOMPRESS_ZLIB {
         zlib.zlib_compress(&contents, rest).map_err(|error| error.to_string())
     } else {
-        zstd::bulk::compress_to_buffer(&contents, rest, 0).map_err(|error| error.to_string())
+        ::zstd::bulk::compress_to_buffer(&contents, rest, 0).map_err(|error| error.to_string())
     };
     match deflated {
         Ok(size) => Ok(buffer.freeze()?.slice(0..header.len() + size)),

@@ -13,21 +13,29 @@ use crate::util::bytes::Buffer;
 /// How far back a block can copy from.
 pub const WINDOW: usize = 32 << 10;
 
-/// Corrects the `guess` at what some `blocks` inflate to, given their true `window`.
+/// All blocks of a stream.
+#[derive(Clone, Copy)]
+pub struct Blocks<'s> {
+    pub bytes: &'s [u8],
+    /// The most that one run of them may inflate to, with its window.
+    pub room: usize,
+}
+
+/// Corrects the `guess` at what a `run` of blocks inflates to, given its true `window`.
 pub fn reinflate(
     mut guess: &mut [u8],
     mut window: Vec<u8>,
-    mut blocks: Range<usize>,
-    inflater: &mut Inflater<'_>,
+    (blocks, mut run): (Blocks<'_>, Range<usize>),
+    inflater: &mut Inflater,
 ) -> Option<()> {
-    while !blocks.is_empty() {
-        let end = next_block(inflater.blocks, blocks.start + WINDOW)?.min(blocks.end);
-        let right = inflater.inflate(&window, blocks.start..end)?;
+    while !run.is_empty() {
+        let end = next_block(blocks.bytes, run.start + WINDOW)?.min(run.end);
+        let right = inflater.inflate(blocks, &window, run.start..end)?;
         let place = guess.split_off_mut(..right.len())?;
         window = slide(&window, right);
         let agrees = window.len() == WINDOW && place.ends_with(&window);
         place.copy_from_slice(right);
-        blocks.start = if agrees { blocks.end } else { end };
+        run.start = if agrees { run.end } else { end };
     }
     Some(())
 }
@@ -39,33 +47,32 @@ pub fn slide(window: &[u8], more: &[u8]) -> Vec<u8> {
 }
 
 /// Inflates any run of a stream's blocks.
-pub struct Inflater<'s> {
-    blocks: &'s [u8],
+#[derive(Default)]
+pub struct Inflater {
     input: Vec<u8>,
-    /// Of `room` bytes, from the first run on.
     output: Option<Buffer>,
-    room: usize,
 }
 
-impl<'s> Inflater<'s> {
-    pub fn new(blocks: &'s [u8], room: usize) -> Inflater<'s> {
-        Inflater { blocks, input: Vec::new(), output: None, room }
-    }
-
+impl Inflater {
     /// libdeflate takes only whole streams, so this makes one. A stored block brings the window,
     /// and another ends it. That the last comes out intact proves that `run` ends between two
     /// blocks.
-    pub fn inflate(&mut self, window: &[u8], run: Range<usize>) -> Option<&mut [u8]> {
+    pub fn inflate(
+        &mut self,
+        blocks: Blocks<'_>,
+        window: &[u8],
+        run: Range<usize>,
+    ) -> Option<&mut [u8]> {
         let random = RandomState::default().hash_one(run.end).to_le_bytes();
-        let mark = if run.end == self.blocks.len() { &[][..] } else { &random };
+        let mark = if run.end == blocks.bytes.len() { &[][..] } else { &random };
         self.input.clear();
         self.input.try_reserve(run.len() + 2 * WINDOW).ok()?;
         self.store(window, false);
-        self.input.extend_from_slice(&self.blocks[run]);
+        self.input.extend_from_slice(&blocks.bytes[run]);
         if !mark.is_empty() {
             self.store(mark, true);
         }
-        let output = self.output.take().or_else(|| Buffer::zeroed(self.room as u64).ok())?;
+        let output = self.output.take().or_else(|| Buffer::zeroed(blocks.room as u64).ok())?;
         let output = self.output.insert(output);
         let length = Decompressor::new().deflate_decompress(&self.input, output).ok()?;
         let end = output[..length].strip_suffix(mark)?.len();
