@@ -1,26 +1,21 @@
 //! Works through many files within one budget of threads and memory, and reports on each.
-//!
-//! Each lane takes one file at a time, on a thread pool of its own. With one pool for all, a
-//! thread that holds one file's lock could pick up work that waits for that very lock.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Condvar, Mutex, PoisonError};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::General;
 use super::console::{say, take_details};
 use super::jobs::{self, Jobs};
+use super::schedule::for_each_file;
 use super::tree::{self, Found};
 use crate::error::{Error, Kind, Printable, Result};
 use crate::util::sync::lock;
 use crate::{Outcome, Report};
-
-/// The sizes of the files in hand add up to no more than this, unless there is only one.
-const BYTES_IN_FLIGHT: u64 = 1 << 30;
 
 pub struct Batch {
     pub general: General,
@@ -60,34 +55,27 @@ impl Batch {
         errors.iter().for_each(|error| self.fail(&tally, error));
 
         files.sort_by_key(|file| Reverse(file.size));
-        let lanes = jobs.threads.min(files.len());
-        let (next, gate) = (AtomicUsize::new(0), Gate::default());
-        let lane = |number: usize| {
-            let pool = jobs::pool((jobs.threads + lanes - 1 - number) / lanes);
-            while let Some(file) = files.get(next.fetch_add(1, Relaxed)) {
-                let attempt = |size| {
-                    gate.pass(size, || {
-                        pool.as_ref().map_err(Error::clone)?.install(|| work(&file.path))
-                    })
-                };
-                let result = attempt(file.size).or_else(|error| match error.kind() {
-                    // The file that was cut short may have been another lane's, so try it alone.
-                    Kind::Disturbed => attempt(BYTES_IN_FLIGHT),
-                    _ => Err(error),
-                });
-                self.report(&tally, file, result);
-                tally.bar.inc(1);
-            }
-            // The process is about to end, and sooner if no thread is woken to end first.
-            std::mem::forget(pool);
+        let work_on_all = || {
+            let disturbed = Mutex::new(Vec::new());
+            for_each_file(
+                &files,
+                |file| file.size,
+                |file| match work(&file.path) {
+                    Err(error) if error.kind() == Kind::Disturbed => lock(&disturbed).push(file),
+                    result => self.report(&tally, file, result),
+                },
+            );
+            // The file that was cut short may have been another thread's, so try these alone.
+            lock(&disturbed).iter().for_each(|file| self.report(&tally, file, work(&file.path)));
         };
-        std::thread::scope(|scope| {
-            for number in 1..lanes {
-                // If the system has no thread to give, the other lanes do the work.
-                let _ = std::thread::Builder::new().spawn_scoped(scope, move || lane(number));
+        match jobs::pool(jobs.threads) {
+            Ok(pool) => {
+                pool.install(work_on_all);
+                // The process is about to end, and sooner if no thread is woken to end first.
+                std::mem::forget(pool);
             }
-            (lanes != 0).then(|| lane(0));
-        });
+            Err(error) => self.fail(&tally, &error),
+        }
 
         let on_terminal = !tally.bar.is_hidden();
         tally.bar.finish_and_clear();
@@ -111,6 +99,7 @@ impl Batch {
 
     fn report(&self, tally: &Tally, file: &Found, result: Result<Report>) {
         let (path, details) = (Printable::path(&file.path), take_details());
+        tally.bar.inc(1);
         let say = |message: std::fmt::Arguments<'_>| tally.bar.suspend(|| say(message));
         let report = match result {
             Ok(report) => report,
@@ -151,24 +140,5 @@ impl Batch {
         }
         tally.failed.fetch_add(1, Relaxed);
         tally.bar.suspend(|| say(error));
-    }
-}
-
-/// Makes a lane wait while the others have too many bytes in hand.
-#[derive(Default)]
-struct Gate {
-    in_flight: Mutex<u64>,
-    freed: Condvar,
-}
-
-impl Gate {
-    fn pass<T>(&self, size: u64, work: impl FnOnce() -> T) -> T {
-        let is_full = |in_flight: &mut u64| *in_flight != 0 && *in_flight + size > BYTES_IN_FLIGHT;
-        let waited = self.freed.wait_while(lock(&self.in_flight), is_full);
-        *waited.unwrap_or_else(PoisonError::into_inner) += size;
-        let result = work();
-        *lock(&self.in_flight) -= size;
-        self.freed.notify_all();
-        result
     }
 }

@@ -12,6 +12,7 @@ mod jobs;
 mod link;
 mod manual;
 mod save;
+mod schedule;
 mod tree;
 
 use std::ffi::OsString;
