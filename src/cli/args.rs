@@ -218,9 +218,6 @@ pub struct Content {
     /// Write the very .gdb_index that gdb 18.1 would, faults included (for tests)
     #[arg(long)]
     exact_gdb: bool,
-    /// Take the slow path everywhere (for tests)
-    #[arg(long, hide = true)]
-    no_fast_paths: bool,
     /// Index object files and kernel modules too, though that breaks add-symbol-file (link ignores this)
     #[arg(long, env = "DWINDEX_RELOCATABLE", value_parser = FalseyValueParser::new())]
     relocatable: bool,
@@ -240,6 +237,9 @@ pub struct Places {
     /// Look under NEW for the files that DWARF places under OLD
     #[arg(long, value_name = "OLD=NEW", value_parser = OsStringValueParser::new().try_map(split_mapping))]
     prefix_map: Vec<(PathBuf, PathBuf)>,
+    /// Take the slow path everywhere (for tests)
+    #[arg(long, hide = true)]
+    no_fast_paths: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -305,7 +305,6 @@ impl Content {
         Options {
             index_version,
             exact_gdb: self.exact_gdb,
-            no_fast_paths: self.no_fast_paths,
             relocatable: self.relocatable,
             ..self.places.options()
         }
@@ -316,6 +315,7 @@ impl Places {
     pub fn options(self) -> Options {
         let mut options = Options::new();
         options.gdb_release = Some(super::gdb_release::release);
+        options.no_fast_paths = self.no_fast_paths;
         options.search.root = self.root;
         options.search.dwo_dirs = self.dwo_dir;
         options.search.prefix_map = self.prefix_map;

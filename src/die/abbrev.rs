@@ -205,6 +205,10 @@ impl<C> Abbrev<'_, C> {
         self.has(name) && self.find(name).is_some_and(|attribute| attribute.implicit != 0)
     }
 
+    pub fn class_of(&self, name: DwAt) -> Option<Class> {
+        self.has(name).then(|| self.find(name))?.map(|attribute| attribute.form.class)
+    }
+
     pub(super) fn find(&self, name: DwAt) -> Option<&Attribute> {
         self.readable.iter().find(|attribute| attribute.name == name)
     }

@@ -138,9 +138,16 @@ fn varying_size<C>(
     let mut size = 0;
     for attribute in attributes {
         let at = start.at + size + attribute.offset as usize;
-        let mut cursor = Cursor { at, ..start };
-        attribute.form.read(&mut cursor, abbrev.encoding)?;
-        size += cursor.at - at;
+        let first = start.data.get(at..).and_then(<[u8]>::first_chunk);
+        size += match first
+            .and_then(|&own| short_size(attribute.form.layout, u32::from_le_bytes(own)))
+        {
+            Some(short) => short as usize,
+            None => {
+                let mut cursor = Cursor { at, ..start };
+                attribute.form.read(&mut cursor, abbrev.encoding).map(|_| cursor.at - at)?
+            }
+        };
     }
     Ok(size)
 }

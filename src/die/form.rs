@@ -91,7 +91,7 @@ impl Form {
             Layout::Sleb128 => cursor.sleb128()?,
             Layout::String => {
                 let rest = cursor.data.get(cursor.at..).unwrap_or_default();
-                let length = rest.iter().position(|&byte| byte == 0).ok_or_else(truncated)?;
+                let length = memchr::memchr(0, rest).ok_or_else(truncated)?;
                 let text = span(cursor, length as u64)?;
                 cursor.at += 1;
                 text

@@ -40,8 +40,8 @@ pub struct Reader<'d, C> {
     pub(super) data: &'d [u8],
     /// The `.debug_str` of the program, and that of its supplementary file.
     pub(super) string_pools: [&'d [u8]; 2],
-    /// A string offset below this is taken for a name of the program's without a look at it.
-    pub(super) unchecked_end: u64,
+    /// A string offset below the pool's end here is taken for a name without a look at it.
+    pub(super) unchecked_ends: [u64; 2],
     /// Where the unit's part of `.debug_str_offsets` starts, and the size of its items.
     pub(super) str_offsets: (u64, u8),
     /// See [`Units::file`](super::Units::file).
@@ -59,6 +59,8 @@ impl<'d, C: Copy> Reader<'d, C> {
         abbrevs: Arc<AbbrevTable<'d, C>>,
         check_names: bool,
     ) -> Result<Self> {
+        let string_pools =
+            [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str);
         let mut reader = Reader {
             program,
             id,
@@ -69,12 +71,9 @@ impl<'d, C: Copy> Reader<'d, C> {
             skeleton: None,
             type_names: None,
             data,
-            string_pools: [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str),
-            unchecked_end: if check_names {
-                0
-            } else {
-                program.sections(Origin::Main).str.len() as u64
-            },
+            string_pools,
+            unchecked_ends: string_pools
+                .map(|pool| if check_names { 0 } else { pool.len() as u64 }),
             str_offsets: (0, 0),
             files: OnceLock::new(),
             fast_paths: program.fast_paths && sections.endian.is_little_endian(),

@@ -1,6 +1,6 @@
 //! Looks up the string that an attribute's value stands for, whichever section or file holds it.
 
-use gimli::{DW_AT_str_offsets_base, DwAt};
+use gimli::{DW_AT_str_offsets_base, DwAt, Endianity};
 
 use super::form::{Class, Value};
 use super::reader::Reader;
@@ -34,7 +34,25 @@ impl<'d, C: Copy> Reader<'d, C> {
         (stated.unwrap_or(2 * u64::from(size)), size)
     }
 
-    /// `None` if the value is no string, or an empty one. To see that a string in the program's
+    /// The bytes among which the unit's offsets into the program's `.debug_str` stand, in
+    /// little-endian order: its own, and its part of `.debug_str_offsets`. `None` if it has others.
+    pub fn string_references(&self) -> Option<[&'d [u8]; 2]> {
+        let ((base, size), all) = (self.str_offsets, self.sections.str_offsets);
+        (self.unit.origin == Origin::Main && self.sections.endian.is_little_endian())
+            .then_some(())?;
+        if all.is_empty() {
+            return Some([self.data, all]);
+        }
+        // The header's length counts the version and the padding that follow it.
+        let start = usize::try_from(base)
+            .ok()?
+            .checked_sub(4)
+            .filter(|_| self.unit.encoding.version >= 5)?;
+        let length = self.cursor(all, start.checked_sub(size.into())?).fixed(size).ok()?;
+        Some([self.data, all.get(start..)?.get(..length.try_into().ok()?)?])
+    }
+
+    /// `None` if the value is no string, or an empty one. To see that a string in a
     /// `.debug_str` is empty costs a cache miss, so that is done only if the units were opened to
     /// check names.
     #[inline(always)]
@@ -42,9 +60,14 @@ impl<'d, C: Copy> Reader<'d, C> {
         let offset = match (value.class, self.unit.origin) {
             (Class::StrOffset, Origin::Main) => value.raw,
             (Class::StrIndex, Origin::Main) => self.str_offset(value.raw)?,
+            (Class::SupplementStrOffset, _) | (Class::StrOffset, Origin::Supplement)
+                if value.raw < self.unchecked_ends[1] =>
+            {
+                return Ok(Some(Str::Supplement(value.raw)));
+            }
             _ => u64::MAX,
         };
-        if offset < self.unchecked_end {
+        if offset < self.unchecked_ends[0] {
             Ok(Some(Str::Main(offset)))
         } else {
             self.any_string(value)

@@ -187,6 +187,10 @@ impl<'a> Program<'a> {
         self.main.strings()
     }
 
+    pub fn supplement_strings(&self) -> Bytes<'a> {
+        self.supplement.as_ref().map(|common| common.loaded.strings()).unwrap_or_default()
+    }
+
     pub fn sections(&self, origin: Origin) -> Sections<'_> {
         match (origin, &self.supplement) {
             (Origin::Supplement, Some(supplement)) => supplement.loaded.sections(),

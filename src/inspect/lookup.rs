@@ -1,4 +1,7 @@
 //! `lookup`: finds what has a name or an address. It scans the DWARF, and needs no index.
+//!
+//! Our index would not help: it lists one unit for all copies of a definition, and this reports
+//! each copy.
 
 use std::cell::LazyCell;
 use std::path::Path;
@@ -13,8 +16,9 @@ use crate::die::DieRef;
 use crate::dwarf::{self, Mode, Origin, Program, UnitId, text_digest};
 use crate::elf::Input;
 use crate::error::{Result, refuse};
+use crate::names::cpp;
 use crate::scan::{Consumer, Flags, ScanOptions, Sought, UnitInfo};
-use crate::table::{self, Entry, NameId, Selection, Spellings, Table};
+use crate::table::{self, Entry, Filter, NameId, Selection, Spellings, Table};
 use crate::{Options, addresses};
 
 /// Something that [`lookup`](crate::lookup) found.
@@ -68,25 +72,44 @@ pub fn lookup(path: &Path, query: &[u8], options: &Options) -> Result<Vec<Match>
     if !dwarf::is_present(file) {
         refuse!("there is no DWARF debug information to search");
     }
-    let mut program = Program::load(file, Some(path), &options.search, Mode::MayStream)?;
+    let mode = if options.no_fast_paths { Mode::NoFastPaths } else { Mode::MayStream };
+    let mut program = Program::load(file, Some(path), &options.search, mode)?;
     let address = address(query).map(|at| program.space.widen_own(at..at).start);
     let sought = address.map_or(Sought::LinkageName(text_digest(0, query)), Sought::Address);
     let demangled = demangled(query);
     let sought = (address.is_some() || demangled.is_some()).then_some(sought);
     let wanted = ScanOptions { sought, labels: true, ..ScanOptions::new(Consumer::Gdb) };
-    let (mut shards, info) = table::scan(&mut program, wanted, Selection::Every)?;
+    let names = Vec::from_iter(
+        [query]
+            .into_iter()
+            .chain(demangled.as_ref().map(String::as_bytes))
+            .filter(|_| address.is_none()),
+    );
+    let words = telling_words(&names).filter(|_| program.fast_paths);
+    let filter = words.as_ref().map(|words| Filter::new(&program, words));
+    let (mut shards, info) =
+        table::scan_through(filter.as_ref(), &mut program, wanted, Selection::Every)?;
     let table = table::merge(&program, &mut shards)?.select();
 
     let search = Search { program: &program, info: &info, table: &table };
-    let mut matches = match (address, demangled) {
+    let mut matches = match (address, &demangled) {
         (Some(address), _) => search.at(address),
-        (_, Some(name)) => (Some(search.marked()).filter(|exact| !exact.is_empty()))
-            .unwrap_or_else(|| search.named(&[query, name.as_bytes()])),
-        _ => search.named(&[query]),
+        (_, Some(_)) => (Some(search.marked()).filter(|exact| !exact.is_empty()))
+            .unwrap_or_else(|| search.named(&names)),
+        _ => search.named(&names),
     };
     matches.par_sort_unstable();
     matches.dedup();
     Ok(matches)
+}
+
+/// Each name that one of these stands for holds one of the words, if there are such words.
+fn telling_words(names: &[&[u8]]) -> Option<Vec<Vec<u8>>> {
+    let readings = names.iter().flat_map(|name| cpp::readings(name));
+    let words = readings.map(|reading| cpp::telling_word(&reading).map(Vec::from));
+    let mut words = words.collect::<Option<Vec<_>>>()?;
+    words.dedup();
+    Some(words)
 }
 
 fn address(query: &[u8]) -> Option<u64> {

@@ -13,7 +13,7 @@
 use gimli::constants::*;
 
 use super::entry::Flags;
-use crate::die::{self, Classify, Marks, ORIGIN, is_code};
+use crate::die::{self, Class, Classify, Marks, ORIGIN, is_code};
 use crate::error::Result;
 use crate::names::{Rules, Style};
 
@@ -32,6 +32,8 @@ pub const HOLDS_NO_NAMES: Marks = Marks::own(2);
 pub const IMPORTS_UNIT: Marks = Marks::own(3);
 /// An inlined copy of a function that may be described in another unit, as after LTO.
 pub const INLINES_OTHER_UNIT: Marks = Marks::own(4);
+/// Its name may come from another unit, or from a section other than the program's `.debug_str`.
+pub const NAMED_ELSEWHERE: Marks = Marks::own(8);
 
 /// What gdb makes of the DIEs of one abbreviation.
 #[derive(Clone, Copy, Default)]
@@ -99,6 +101,7 @@ impl Classify for Classification {
     fn classify(abbrev: &Abbrev<'_>) -> (Classification, Marks) {
         let (class, tag) = (for_gdb(abbrev), abbrev.tag);
         let is_import = tag == DW_TAG_imported_unit;
+        let is_unit = matches!(tag, DW_TAG_compile_unit | DW_TAG_type_unit);
         let holds_no_names = matches!(
             tag,
             DW_TAG_subroutine_type
@@ -116,6 +119,7 @@ impl Classify for Classification {
             INLINES_OTHER_UNIT,
             tag == DW_TAG_inlined_subroutine && abbrev.marks.contains(Marks::CROSS_REFERENCE),
         );
+        marks.set(NAMED_ELSEWHERE, !is_unit && is_named_elsewhere(abbrev));
         (class, marks)
     }
 }
@@ -196,6 +200,17 @@ fn as_declaration(abbrev: &Abbrev<'_>) -> (When, Flags) {
 /// Whether the DIE has a name, or refers to one that may.
 fn is_named(abbrev: &Abbrev<'_>) -> bool {
     abbrev.has_any([DW_AT_name, DW_AT_linkage_name, ORIGIN, DW_AT_signature])
+}
+
+fn is_named_elsewhere(abbrev: &Abbrev<'_>) -> bool {
+    let is_near = |class| {
+        matches!(
+            class,
+            Class::StrOffset | Class::StrIndex | Class::InlineString | Class::UnitReference
+        )
+    };
+    let sources = [DW_AT_name, DW_AT_linkage_name, ORIGIN, DW_AT_signature];
+    !sources.into_iter().filter_map(|name| abbrev.class_of(name)).all(is_near)
 }
 
 /// Whether it is a static member with a constant value, as DWARF 4 describes one.

@@ -10,6 +10,7 @@
 //! 3. [`Merged::select`](merge::Merged::select) keeps the entries that `select.rs` asks for, and
 //!    sorts them by name.
 
+mod filter;
 mod members;
 mod merge;
 #[cfg(feature = "field-profile")]
@@ -27,6 +28,8 @@ use bumpalo_herd::Herd;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+pub use self::filter::Filter;
+use self::filter::Filtered;
 pub use self::members::MemberUnits;
 pub use self::merge::merge;
 pub use self::records::{Component, Entry, Name};
@@ -45,16 +48,27 @@ pub fn scan(
     options: ScanOptions,
     selection: Selection,
 ) -> Result<(Vec<Shard>, UnitInfo)> {
-    let (options, new_shard) =
-        (selection.scan_options(options), |bytes| Shard::new(selection, bytes));
-    let (shards, units) = crate::scan::scan(program, options, new_shard)?;
+    scan_through(None, program, options, selection)
+}
+
+/// The same, but the shards get only what passes the `filter`.
+pub fn scan_through(
+    filter: Option<&Filter<'_>>,
+    program: &mut Program<'_>,
+    options: ScanOptions,
+    selection: Selection,
+) -> Result<(Vec<Shard>, UnitInfo)> {
+    let expected = |bytes| if filter.is_some() { 0 } else { bytes };
+    let new_sink = |bytes| Filtered { filter, shard: Shard::new(selection, expected(bytes)) };
+    let (sinks, units) = crate::scan::scan(program, selection.scan_options(options), new_sink)?;
+    let shards = Vec::from_iter(sinks.into_iter().map(|sink| sink.shard));
     // Compilers leave empty names out, so it is cheaper to check the distinct names afterwards.
-    let strings = program.sections(Origin::Main).str;
-    if !shards.par_iter().any(|shard| shard.has_empty_name(strings)) {
+    let strings = [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str);
+    if options.check_names || !shards.par_iter().any(|shard| shard.has_empty_name(strings)) {
         return Ok((shards, units));
     }
     drop((shards, units));
-    crate::scan::scan(program, ScanOptions { check_names: true, ..options }, new_shard)
+    scan_through(filter, program, ScanOptions { check_names: true, ..options }, selection)
 }
 
 /// A name's place in [`Table::names`], which does not depend on the threads.

@@ -127,12 +127,14 @@ impl Shard {
         self.kept = DigestMap::with_capacity(room(272, 5 << 14));
     }
 
-    /// Whether it has taken an empty string of the program's `.debug_str` for a name.
-    pub(super) fn has_empty_name(&self, strings: &[u8]) -> bool {
-        self.part
-            .nodes
-            .iter()
-            .any(|node| node.pool == Pool::Main && strings[node.offset as usize] == 0)
+    /// Whether it has taken an empty string for a name, in the program's `.debug_str` or its
+    /// supplement's.
+    pub(super) fn has_empty_name(&self, [main, supplement]: [&[u8]; 2]) -> bool {
+        self.part.nodes.iter().any(|node| match node.pool {
+            Pool::Main => main[node.offset as usize] == 0,
+            Pool::Supplement => supplement[node.offset as usize] == 0,
+            Pool::Copied => false,
+        })
     }
 
     /// Frees the shard's own maps, and returns what the merge needs: its part, and its copied

@@ -61,6 +61,22 @@ pub fn compare_with_slow_paths(scratch: &Scratch, options: &str) {
     ));
 }
 
+/// Checks that `lookup` finds the same when it walks every unit and keeps every entry.
+fn compare_lookups(scratch: &Scratch, options: &str, index: &Index) {
+    let names = index.names.keys().step_by(index.names.len() / 4 + 1);
+    for (number, name) in names.enumerate() {
+        let last =
+            name.rsplit([':', '.']).next().filter(|last| number % 2 == 0 && !last.is_empty());
+        scratch.write("query", last.unwrap_or(name));
+        let find = |more| {
+            scratch.sh(&format!(
+                r#"dwindex lookup {options} {more} --json -- prog "$(cat query)" 2>&1 || :"#
+            ))
+        };
+        assert_eq!(find(""), find("--no-fast-paths"), "{name}");
+    }
+}
+
 impl<'a> Case<'a> {
     pub fn new(scratch: &'a Scratch, sources: &'a [&'a str]) -> Case<'a> {
         Case {
@@ -82,6 +98,7 @@ impl<'a> Case<'a> {
         let Case { scratch, options, .. } = self;
         let complete = (!self.refused.contains(&"gdb-index")).then(|| self.exact_index());
         compare_with_slow_paths(scratch, options);
+        complete.iter().for_each(|index| compare_lookups(scratch, options, index));
         // These two groups spell names differently, and get different versions.
         let (older, newer): (Vec<_>, Vec<_>) =
             gdbs.iter().filter(|gdb| gdb.major >= self.oldest_gdb).partition(|gdb| gdb.major < 15);

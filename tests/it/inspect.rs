@@ -57,6 +57,24 @@ fn lookup_takes_any_spelling() {
 }
 
 #[test]
+fn lookup_finds_the_same_without_its_filter() {
+    require!("clang++", "dwz");
+    let with_dwz = cpp("g++ -g -O2") + "; cp prog twin; dwz -m common prog twin";
+    for build in [cpp("g++ -g"), cpp("clang++ -gdwarf-5"), cpp("g++ -g -O2 -flto"), with_dwz] {
+        let scratch = Scratch::with(&build);
+        scratch.silently("dwindex add-index --exact-gdb prog");
+        let index = scratch.index("prog");
+        let names = index.names.keys().filter(|name| name.contains("geo") || name.contains('<'));
+        for name in names.flat_map(|name| [name, name.rsplit("::").next().unwrap()]).step_by(3) {
+            scratch.write("query", name);
+            let find =
+                |how| scratch.sh(&format!(r#"dwindex lookup {how} prog "$(cat query)" 2>&1 || :"#));
+            assert_eq!(find(""), find("--no-fast-paths"), "{name} after {build}");
+        }
+    }
+}
+
+#[test]
 fn lookup_takes_rust_symbols() {
     let scratch = Scratch::with(&rust(""));
     let (_, mangled) = symbol(&scratch, " _.*4main4main");

@@ -15,7 +15,7 @@ mod tests;
 
 pub use self::memo::Memo;
 use self::parser::Literals;
-pub use self::query::{readings, scope_ends};
+pub use self::query::{readings, scope_ends, telling_word};
 use super::spelling::{Canonical, Older};
 
 bitflags::bitflags! {

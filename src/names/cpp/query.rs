@@ -1,6 +1,7 @@
 //! A name as a user may type it: qualified, spelled in any way, perhaps with parameters.
 
 use super::canonicalize;
+use super::keyword::Keyword;
 use crate::names::Dialect;
 
 /// What `query` may stand for. It is not known to be C++, so it is also taken as it is.
@@ -13,6 +14,21 @@ pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
     readings.dedup();
     readings.retain(|reading| !reading.is_empty());
     readings
+}
+
+/// A word that the last component of any name with this reading holds, however it is spelled.
+pub fn telling_word(reading: &[u8]) -> Option<&[u8]> {
+    let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
+    let component = *components(reading).last()?;
+    let before_brackets = || {
+        let (word, rest) = component.split_at(component.iter().position(is_gap)?);
+        matches!(rest, [b'<' | b'(', .., b'>' | b')']).then_some(word)
+    };
+    let word = before_brackets().or_else(|| component.rsplit(is_gap).next())?;
+    // To Ada, this separates components.
+    let word = memchr::memmem::rfind(word, b"__").map_or(word, |at| &word[at + 2..]);
+    (word.first().is_some_and(|first| !first.is_ascii_digit()) && Keyword::of(word).is_none())
+        .then_some(word)
 }
 
 /// Canonicalizes each component by itself, as the table does.
@@ -62,4 +78,27 @@ fn without_parameters(name: &[u8]) -> Option<&[u8]> {
         depth == 0
     })?;
     Some(&name[..open])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_telling_word_is_one_that_no_spelling_changes() {
+        for (reading, word) in [
+            ("geo::Canvas::~Canvas", Some("Canvas")),
+            ("std::vector<long, std::allocator<long> >", Some("vector")),
+            ("Box<int>::get(geo::Point)", Some("get")),
+            ("main.(*Point).Move", Some("Move")),
+            ("pck__sub", Some("sub")),
+            ("unsigned long", None),
+            ("operator<(int)", None),
+            ("(anonymous namespace)", None),
+            ("{impl#0}", None),
+            ("", None),
+        ] {
+            assert_eq!(telling_word(reading.as_bytes()), word.map(str::as_bytes), "{reading}");
+        }
+    }
 }

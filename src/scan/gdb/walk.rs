@@ -98,11 +98,21 @@ impl<'a> Walk<'a, '_> {
         };
         walker.children(reader.first_child(), &Context::default())?;
         walker.out.in_order = walker.out.entries.entries.len();
-        if options.lto_copies && reader.abbrevs.marks.contains(classify::INLINES_OTHER_UNIT) {
+        if options.lto_copies
+            && reader.abbrevs.marks.contains(classify::INLINES_OTHER_UNIT)
+            && may_be_from_lto(reader)
+        {
             walker.add_lto_copies()?;
         }
         names::add_labels(reader, &walker.linked, &walker.out.scopes, &mut walker.out.entries)
     }
+}
+
+/// gcc names its link-time compiler as a producer. Its other units inline nothing but their own
+/// functions, which dwz may then have moved to a partial unit.
+fn may_be_from_lto(reader: &Reader<'_>) -> bool {
+    let producer = reader.root_text(DW_AT_producer).unwrap_or_default();
+    !producer.starts_with(b"GNU ") || producer.starts_with(b"GNU GIMPLE")
 }
 
 struct Walker<'a, 'p> {

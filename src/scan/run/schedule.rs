@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn shares_cover_the_batches_in_order_and_shrink_to_one() {
-        assert_eq!(shares([].into_iter(), 2), []);
+        assert!(shares([].into_iter(), 2).is_empty());
         assert_eq!(shares([90, 1, 1, 8].into_iter(), 2), [0..1, 1..3, 3..4]);
         let even = shares([5; 16].into_iter(), 2);
         assert_eq!(even[..4], [0..4, 4..7, 7..9, 9..10]);

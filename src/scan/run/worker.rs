@@ -9,9 +9,9 @@ use crate::die::{Arena, Marks, TypeNames};
 use crate::dwarf::{OpenDwos, Origin, Program, Skeleton, SplitTypes, SplitUnit, UnitId, UnitKind};
 use crate::elf::FileId;
 use crate::error::{Error, Result};
-use crate::names::{self, Rules};
+use crate::names::{self, Rules, Style};
 use crate::scan::census::Census;
-use crate::scan::classify::{IMPORTS_UNIT, Reader, Units};
+use crate::scan::classify::{IMPORTS_UNIT, NAMED_ELSEWHERE, Reader, Units};
 use crate::scan::dwarf5;
 use crate::scan::entry::{Entry, Flags, UnitEntries};
 use crate::scan::gdb::{Extent, ScopeCache, Walk, Walked, resolve_parents};
@@ -24,6 +24,11 @@ use crate::util::recurring::RecurringCache;
 pub trait Sink: Send {
     /// It may take what it likes out of `entries`.
     fn add(&mut self, sequence: Sequence, entries: &mut UnitEntries) -> Result<()>;
+
+    /// Whether it may want a name that these bytes hold, or hold the offset of.
+    fn may_want(&self, _bytes: &[u8]) -> bool {
+        true
+    }
 
     /// Whether it would drop this unit's copy of the entries that have this digest, in favour of
     /// another.
@@ -123,7 +128,10 @@ impl<S: Sink> Worker<S> {
         reader: &Reader<'_>,
         extent: Extent,
     ) -> Result<UnitSummary> {
-        self.walk(shared, reader, names::rules(reader.language()), extent)?;
+        let rules = names::rules(reader.language());
+        if self.may_be_wanted(reader, rules) {
+            self.walk(shared, reader, rules, extent)?;
+        }
         let Walked { entries, imports, addresses, features, .. } = &mut self.walked;
         if reader.type_names.is_some_and(|names| !names.is_empty()) {
             // gdb meets a package's types only through the units that use them, and finds a class's
@@ -139,6 +147,14 @@ impl<S: Sink> Worker<S> {
             imports: std::mem::take(imports),
             addresses: std::mem::take(addresses),
         })
+    }
+
+    /// False if the unit's bytes alone show that the sink wants none of its names.
+    fn may_be_wanted(&self, reader: &Reader<'_>, rules: &Rules) -> bool {
+        let has_own_names = !reader.abbrevs.marks.intersects(NAMED_ELSEWHERE | IMPORTS_UNIT)
+            && rules.style != Style::Ada;
+        let places = reader.string_references().filter(|_| has_own_names);
+        places.is_none_or(|both| both.iter().any(|bytes| self.sink.may_want(bytes)))
     }
 
     /// Scans the split unit that `reader` is the skeleton of, and the type units beside that.
