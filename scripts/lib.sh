@@ -2,7 +2,7 @@
 # What the other scripts share: a place for downloads, and the means to install what is missing.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
-cache=${DWINDEX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dwindex}
+cache=${DWINDEX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/dwindex-downloads}
 export DEBUGINFOD_URLS=
 # The suffix of the LLVM packages that judge .debug_names. Debian 12's plain lldb predates most of it.
 # shellcheck disable=SC2034
