@@ -19,6 +19,7 @@ mod embed;
 mod error;
 mod format;
 mod inspect;
+mod launch;
 mod limits;
 mod names;
 mod options;

@@ -27,6 +27,11 @@ Exit status:
   1  A file failed (the others are still done), verify found a fault, or lookup found nothing
   2  Wrong usage";
 
+const GDB_HELP: &str = "\
+Environment:
+  GDB                     The gdb to run [default: gdb, from PATH]
+  DWINDEX_GDB_CACHE_SIZE  The most to keep in $XDG_CACHE_HOME/dwindex [default: 10G]";
+
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "General options")]
 pub struct General {
@@ -59,6 +64,19 @@ pub enum Command {
         content: Content,
         #[command(flatten)]
         writing: Writing,
+    },
+    /// Index what gdb is about to load, changing no file, and then become that gdb
+    #[command(after_long_help = GDB_HELP)]
+    Gdb {
+        /// gdb's own arguments. Options for dwindex go before the word gdb
+        #[arg(value_name = "ARGS", value_hint = ValueHint::FilePath)]
+        arguments: Vec<OsString>,
+    },
+    /// List what `dwindex gdb` has kept, the most recently used first
+    GdbCache {
+        /// Remove it all instead
+        #[arg(long)]
+        clear: bool,
     },
     /// Write FILE's index into DIR, named as gdb's `save gdb-index` names it
     Save {
@@ -138,9 +156,12 @@ pub enum Command {
     },
     /// Fill gdb's index cache, for files that must not change
     Cache {
-        /// ELF files that have a build ID
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
+        /// ELF files that have a build ID, or with -r directories
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Walk directories, passing over symbolic links and what is not ELF or has no DWARF
+        #[arg(short, long)]
+        recursive: bool,
         /// The cache [default: gdb's, $XDG_CACHE_HOME/gdb or ~/.cache/gdb]
         #[arg(long, value_hint = ValueHint::DirPath)]
         dir: Option<PathBuf>,
@@ -277,6 +298,19 @@ impl Choice {
         });
         Options { format, ..options }
     }
+}
+
+/// Puts `--` after the command `gdb`, since all that follows is gdb's, even `-q` and `--help`.
+pub fn with_gdbs_arguments_shielded(args: &[OsString]) -> Vec<OsString> {
+    let mut args = args.to_owned();
+    // Only general options can precede the command, and their only value is a number.
+    let is_command = |arg: &OsString| arg.as_bytes().first().is_some_and(u8::is_ascii_alphabetic);
+    if let Some(at) = (1..args.len()).find(|&at| is_command(&args[at]))
+        && args[at] == "gdb"
+    {
+        args.insert(at + 1, "--".into());
+    }
+    args
 }
 
 /// Parses the arguments, of which gdb's `-dwarf-5` needs a second dash first.

@@ -10,9 +10,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::General;
 use super::console::{say, take_details};
+use super::follow;
 use super::jobs::{self, Jobs};
 use super::schedule::for_each_file;
 use super::tree::{self, Found};
+use crate::dwarf::Search;
 use crate::error::{Error, Kind, Printable, Result};
 use crate::util::sync::lock;
 use crate::{Outcome, Report};
@@ -24,6 +26,8 @@ pub struct Batch {
     pub lenient: bool,
     /// What has been done to a file, as in "3 indexed".
     pub done: &'static str,
+    /// Where to look for the debug file of a stripped file, so as to name it.
+    pub debug_files: Option<Search>,
 }
 
 struct Tally {
@@ -36,7 +40,7 @@ struct Tally {
 
 impl Batch {
     pub fn new(general: General, done: &'static str) -> Batch {
-        Batch { general, recursive: false, lenient: false, done }
+        Batch { general, recursive: false, lenient: false, done, debug_files: None }
     }
 
     pub fn run(
@@ -130,7 +134,14 @@ impl Batch {
         if is_note { &tally.passed_over } else { &tally.done }.fetch_add(1, Relaxed);
         if self.general.verbose || is_note && file.is_named && !self.general.quiet && !self.lenient
         {
-            say(format_args!("{path}: {what}{details}"));
+            let search = self.debug_files.as_ref().filter(|_| report.outcome == Outcome::NoDwarf);
+            match search.and_then(|search| follow::debug_file(&file.path, search)) {
+                Some(found) => say(format_args!(
+                    "{path}: its DWARF is in {}; index that file, or use dwindex gdb",
+                    Printable::path(&found)
+                )),
+                None => say(format_args!("{path}: {what}{details}")),
+            }
         }
     }
 

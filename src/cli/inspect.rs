@@ -138,8 +138,10 @@ pub fn dump(path: &Path, as_json: bool) -> Result<ExitCode> {
     Ok(print(|out| if as_json { write_json(&indexes, out) } else { indexes.write_text(out) }))
 }
 
+/// `named` is the file that led to the one at `path`.
 pub fn stats(
     path: &Path,
+    named: &Path,
     options: &Options,
     page: Option<&Path>,
     as_json: bool,
@@ -148,7 +150,7 @@ pub fn stats(
     let shown = if as_json && page.is_none() {
         ExitCode::SUCCESS
     } else {
-        show(&stats.document(), page, &[path])?
+        show(&stats.document(), page, &[path, named])?
     };
     Ok(if as_json && shown == ExitCode::SUCCESS {
         print(|out| write_json(&stats, out))

@@ -13,6 +13,7 @@ use super::batch::Batch;
 use super::console::say;
 use crate::elf::{Lock, open_regular};
 use crate::error::Printable;
+use crate::util::words;
 use crate::{Options, update};
 
 /// Response files may name others, and so themselves.
@@ -111,7 +112,7 @@ fn expand(arguments: &[OsString]) -> Vec<Vec<u8>> {
             && files.next().is_some()
             && let Ok(text) = fs::read(path)
         {
-            pending.extend(split_response_file(&text).into_iter().rev());
+            pending.extend(words::split(&text).into_iter().rev());
         } else if argument != b"-Xlinker" {
             expanded.push(argument);
         }
@@ -119,35 +120,9 @@ fn expand(arguments: &[OsString]) -> Vec<Vec<u8>> {
     expanded
 }
 
-/// Splits at white space, except within quotes and after a backslash, as gcc and clang do.
-fn split_response_file(text: &[u8]) -> Vec<Vec<u8>> {
-    let mut words = Vec::new();
-    let (mut word, mut quote) = (None::<Vec<u8>>, None);
-    let mut bytes = text.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => word.get_or_insert_default().extend(bytes.next()),
-            _ if quote == Some(byte) => quote = None,
-            b'"' | b'\'' if quote.is_none() => {
-                (quote, word) = (Some(byte), word.or(Some(Vec::new())))
-            }
-            _ if quote.is_none() && byte.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    words.extend(word);
-    words
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn response_files_keep_quoted_and_escaped_spaces() {
-        let words = split_response_file(b" -o\r\n'a b'\\ c\t\"it's\" '' x\\\\y");
-        assert_eq!(words, [&b"-o"[..], b"a b c", b"it's", b"", b"x\\y"]);
-    }
 
     #[test]
     fn every_way_to_name_the_output_is_found() {

@@ -5,12 +5,17 @@
 mod args;
 mod batch;
 mod console;
+mod follow;
+mod gdb;
 mod gdb_add_index;
+mod gdb_cache;
+mod gdb_program;
 mod gdb_release;
 mod inspect;
 mod jobs;
 mod link;
 mod manual;
+mod progress;
 mod save;
 mod schedule;
 mod tree;
@@ -25,6 +30,7 @@ use clap::error::ErrorKind;
 
 use self::args::{Cli, Command, Files, General};
 use self::batch::Batch;
+use crate::dwarf::Search;
 use crate::elf::Faults;
 use crate::error::Result;
 use crate::util::interrupt;
@@ -36,28 +42,37 @@ pub fn main() -> ExitCode {
     Faults::install_handler();
     console::start_logging();
     let mut args: Vec<OsString> = std::env::args_os().collect();
-    match args.first().and_then(|name| Path::new(name).file_name()?.to_str()) {
+    let name = args.first().and_then(|name| Path::new(name).file_name()?.to_str());
+    let is_preparing = name == Some(gdb::PREPARE);
+    match name {
         Some("gdb-add-index") => return gdb_add_index::main(args),
+        Some(gdb::WATCH) => return gdb::watch(&args),
         Some("dwindex-cc") => {
             drop(args.splice(..1, ["dwindex", "link", "--", "cc"].map(OsString::from)))
         }
+        Some("dwindex-gdb") => drop(args.splice(..1, ["dwindex", "gdb"].map(OsString::from))),
         _ => {}
     }
-    let Cli { command, general } = args::parse(args);
+    let Cli { command, general } = args::parse(args::with_gdbs_arguments_shielded(&args));
     if general.verbose {
         log::set_max_level(log::LevelFilter::Debug);
     }
+    let to_dwarf =
+        |path: &Path, options: &Options| follow::to_dwarf(path, &options.search, general);
     match command {
         Command::AddIndex { files, keep_existing, format, content, writing } => {
             let options =
                 Options { keep_existing, ..writing.apply(format.apply(content.options())) };
-            change(&files, general, "indexed", |path, output| {
+            change(&files, general, "indexed", Some(&options.search), |path, output| {
                 update::add_index(path, output, &options)
             })
         }
+        Command::Gdb { arguments } if is_preparing => gdb::prepare(&arguments, general),
+        Command::Gdb { arguments } => gdb::run(&args, arguments, general),
+        Command::GdbCache { clear } => gdb_cache::run(clear),
         Command::RemoveIndex { files, writing } => {
             let options = writing.apply(Options::new());
-            change(&files, general, "done", |path, output| {
+            change(&files, general, "done", None, |path, output| {
                 update::remove_index(path, output, &options)
             })
         }
@@ -67,17 +82,26 @@ pub fn main() -> ExitCode {
         }
         Command::Verify { paths, recursive, output, places } => {
             let batch = Batch { recursive, ..Batch::new(general, "checked") };
-            inspect::verify(&paths, &batch, &places.options(), output.json)
+            let options = places.options();
+            let paths = Vec::from_iter(paths.iter().map(|path| to_dwarf(path, &options)));
+            inspect::verify(&paths, &batch, &options, output.json)
         }
         Command::Dump { file, output } => {
+            let file = to_dwarf(&file, &Options::new());
             inspect::run(&file, general, || inspect::dump(&file, output.json))
         }
-        Command::Lookup { file, query, output, places } => inspect::run(&file, general, || {
-            inspect::lookup(&file, &query, &places.options(), output.json)
-        }),
-        Command::Stats { file, html, output, places } => inspect::run(&file, general, || {
-            inspect::stats(&file, &places.options(), html.as_deref(), output.json)
-        }),
+        Command::Lookup { file, query, output, places } => {
+            let options = places.options();
+            let file = to_dwarf(&file, &options);
+            inspect::run(&file, general, || inspect::lookup(&file, &query, &options, output.json))
+        }
+        Command::Stats { file: named, html, output, places } => {
+            let options = places.options();
+            let file = to_dwarf(&named, &options);
+            inspect::run(&file, general, || {
+                inspect::stats(&file, &named, &options, html.as_deref(), output.json)
+            })
+        }
         #[cfg(feature = "field-profile")]
         Command::Profile { files, html, format, content } => {
             inspect::run(&files[0], general, || {
@@ -86,10 +110,18 @@ pub fn main() -> ExitCode {
                 inspect::show(&document, html.as_deref(), &files)
             })
         }
-        Command::Cache { files, dir, content } => {
+        Command::Cache { paths, recursive, dir, content } => {
             let options = content.options();
-            Batch::new(general, "cached")
-                .run(&files, |path| save::cache(path, dir.as_deref(), &options))
+            let batch = Batch { recursive, ..Batch::new(general, "cached") };
+            batch.run(&paths, |path| {
+                // A tree may hold thousands of stripped files.
+                let is_walked = !paths.iter().any(|named| named == path);
+                let general =
+                    General { quiet: general.quiet || is_walked && !general.verbose, ..general };
+                let file = follow::to_dwarf(path, &options.search, general);
+                let cached = save::cache(&file, dir.as_deref(), &options);
+                cached.map_err(|error| if file == path { error } else { error.in_file(&file) })
+            })
         }
         Command::Link { format, content, writing, command } => {
             link::run(&command, writing.apply(format.apply(content.options())), general)
@@ -114,12 +146,14 @@ fn change(
     files: &Files,
     general: General,
     done: &'static str,
+    debug_files: Option<&Search>,
     work: impl Fn(&Path, Option<&Path>) -> Result<Report> + Sync,
 ) -> ExitCode {
     if files.output.is_some() && files.paths.len() > 1 {
         usage_error("--output takes a single input file");
     }
-    let batch = Batch { recursive: files.recursive, ..Batch::new(general, done) };
+    let debug_files = debug_files.cloned();
+    let batch = Batch { recursive: files.recursive, debug_files, ..Batch::new(general, done) };
     batch.run(&files.paths, |path| work(path, files.output.as_deref()))
 }
 

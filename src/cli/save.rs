@@ -10,8 +10,8 @@ use crate::error::{Error, Result, refuse};
 use crate::format::{aranges, gdb_index};
 use crate::pipeline::{self, Index};
 use crate::util::contents::Contents;
-use crate::util::environment;
 use crate::util::timer::Timer;
+use crate::util::{environment, paths};
 use crate::{Format, Options, Outcome, Report};
 
 /// Writes each section as `DIR/FILE.SECTION`, and the same for a dwz common file. As with gdb,
@@ -46,8 +46,7 @@ pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result
                 "gdb's cache knows files by their build ID, and there is none; link with --build-id"
             );
         };
-        let name: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(directory.join(name).with_added_extension("gdb-index"))
+        Ok(directory.join(paths::hex(build_id)).with_added_extension("gdb-index"))
     };
     let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };
     with_index(path, options, |Target { input, original, .. }, index| {

@@ -6,6 +6,7 @@
 
 mod address_space;
 mod aranges;
+mod debug_file;
 mod dwo;
 mod files;
 mod package;
@@ -26,9 +27,10 @@ use hashbrown::{HashMap, HashSet};
 
 pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, UnitRanges};
+pub use self::debug_file::find_debug_file;
 pub use self::dwo::{SplitTypes, SplitUnit};
 pub use self::files::{file_digests, text_digest};
-pub use self::search::Search;
+pub use self::search::{Search, locate_supplement};
 pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{OpenDwos, Skeleton};
 pub use self::streamed::{StreamedInfo, could_be_streamed};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::supplement::{self, Supplement, SupplementCache};
 use crate::elf::{Elf, Input};
 use crate::error::{Error, Printable, Result, refuse};
-use crate::util::environment;
+use crate::util::{environment, paths};
 
 #[derive(Clone, Default)]
 pub struct Search {
@@ -15,10 +15,15 @@ pub struct Search {
     pub dwo_dirs: Vec<PathBuf>,
     /// Pairs of an old prefix and its replacement.
     pub prefix_map: Vec<(PathBuf, PathBuf)>,
+    /// Where separate debug files are installed, if not in [`Search::DEBUG_DIR`].
+    pub debug_dirs: Option<Vec<PathBuf>>,
+    pub skips_debuginfod: bool,
     pub supplements: Arc<SupplementCache>,
 }
 
 impl Search {
+    pub const DEBUG_DIR: &str = "/usr/lib/debug";
+
     /// The places that `named` may stand for, best first. A relative one is taken from `bases`.
     pub fn places(&self, named: &Path, bases: &[PathBuf]) -> Vec<PathBuf> {
         let maps = self.prefix_map.iter();
@@ -37,25 +42,49 @@ impl Search {
     /// Where the debug file with this build ID may lie, for the file at `path`: in a `.build-id`
     /// tree or in debuginfod's client cache, be it the one that holds that file or the machine's.
     pub fn places_by_build_id(&self, id: &[u8], path: Option<&Path>) -> Vec<PathBuf> {
-        let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
-        let Some((first, rest)) = id.split_at_checked(2) else { return Vec::new() };
         let around = directories_of(path).into_iter().map(|directory| directory.join(".."));
-        let trees = self.places(Path::new("/usr/lib/debug/.build-id"), &[]).into_iter();
+        let name = Search::name_in_build_id_tree(&paths::hex(id));
+        let mut places = self.places_in_build_id_trees(id);
+        places.extend(around.clone().map(|tree| tree.join(&name)));
+        places.extend(around.filter_map(|cache| in_debuginfod_cache(&cache, id)));
+        places.extend(self.places_in_debuginfod_caches(id));
+        places
+    }
+
+    /// The places that a relative path may stand for within the debug directories.
+    pub fn places_in_debug_dirs(&self, within: &Path) -> Vec<PathBuf> {
+        let default = [Search::DEBUG_DIR.into()];
+        let directories = self.debug_dirs.as_deref().unwrap_or(&default).iter();
+        directories.flat_map(|directory| self.places(&directory.join(within), &[])).collect()
+    }
+
+    pub fn places_in_build_id_trees(&self, id: &[u8]) -> Vec<PathBuf> {
+        let name = Search::name_in_build_id_tree(&paths::hex(id));
+        self.places_in_debug_dirs(&Path::new(".build-id").join(name))
+    }
+
+    pub fn places_in_debuginfod_caches(&self, id: &[u8]) -> Vec<PathBuf> {
         let caches = [
             environment::path("DEBUGINFOD_CACHE_PATH"),
             environment::path("XDG_CACHE_HOME").map(|caches| caches.join("debuginfod_client")),
             environment::path("HOME").map(|home| home.join(".cache/debuginfod_client")),
             environment::path("HOME").map(|home| home.join(".debuginfod_client_cache")),
         ];
-        let in_trees =
-            trees.chain(around.clone()).map(|tree| tree.join(format!("{first}/{rest}.debug")));
-        let in_caches = around.chain(caches.into_iter().flatten());
-        let in_caches = in_caches.map(|cache| cache.join(&id).join("debuginfo"));
-        // An empty file there records that no server had it.
-        in_trees
-            .chain(in_caches.filter(|file| file.metadata().is_ok_and(|of| of.len() != 0)))
-            .collect()
+        let caches = caches.into_iter().flatten().filter(|_| !self.skips_debuginfod);
+        caches.filter_map(|cache| in_debuginfod_cache(&cache, id)).collect()
     }
+
+    /// For a build ID in hexadecimal.
+    pub fn name_in_build_id_tree(id: &str) -> String {
+        let (first, rest) = id.split_at_checked(2).unwrap_or_default();
+        format!("{first}/{rest}.debug")
+    }
+}
+
+fn in_debuginfod_cache(cache: &Path, id: &[u8]) -> Option<PathBuf> {
+    let file = cache.join(paths::hex(id)).join("debuginfo");
+    // An empty file there records that no server had it.
+    file.metadata().is_ok_and(|of| of.len() != 0).then_some(file)
 }
 
 /// The path as given and, if that leads through symbolic links, the file's own.
@@ -75,6 +104,16 @@ pub fn find_supplement(
     path: Option<&Path>,
     search: &Search,
 ) -> Result<Option<Arc<Supplement>>> {
+    let found = locate_supplement(file, path, search)?.zip(supplement::link(file)?);
+    found.map(|(input, link)| search.supplements.get(&input, link.id)).transpose()
+}
+
+/// The same file, with its DWARF unread.
+pub fn locate_supplement(
+    file: &Elf<'_>,
+    path: Option<&Path>,
+    search: &Search,
+) -> Result<Option<Input>> {
     let Some(wanted) = supplement::link(file)?.filter(|link| !link.is_target) else {
         return Ok(None);
     };
@@ -95,7 +134,7 @@ pub fn find_supplement(
             Ok(input)
         });
         match checked {
-            Ok(input) => return search.supplements.get(&input, wanted.id).map(Some),
+            Ok(input) => return Ok(Some(input)),
             Err(error) => first_fault = first_fault.or(Some(error.into_refusal().in_file(place))),
         }
     }

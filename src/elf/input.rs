@@ -117,7 +117,9 @@ pub fn open_regular(path: &Path) -> Result<File> {
     let file_type = fs::metadata(path).map_err(|error| Error::io("open", error))?.file_type();
     if !file_type.is_file() {
         let what = match file_type {
-            t if t.is_dir() => "a directory (add-index, remove-index and verify walk one with -r)",
+            t if t.is_dir() => {
+                "a directory (add-index, remove-index, cache and verify walk one with -r)"
+            }
             t if t.is_fifo() => "a FIFO",
             t if t.is_socket() => "a socket",
             _ => "a device",

@@ -3,6 +3,8 @@
 //! [`Elf`] hides class and byte order behind plain integers, so that no later stage is generic.
 
 mod compression;
+mod core_dump;
+mod dynamic;
 mod faults;
 mod input;
 mod relocate;
@@ -15,6 +17,7 @@ use object::{Endianness, ReadRef, elf};
 #[cfg(fuzzing)]
 pub use self::compression::inflate_in_three;
 pub use self::compression::{InOrder, Stream, Threads};
+pub use self::core_dump::mapped_files;
 pub use self::faults::Faults;
 pub use self::input::{FileId, Input, Lock, changed_by_another, open_now, open_regular};
 use crate::error::{Error, Kind, Printable, Result, refuse};
@@ -41,6 +44,8 @@ pub struct Elf<'a> {
     pub names_index: usize,
     /// Where the last thing that a header describes ends.
     pub image_end: u64,
+    /// Where the file header and the program headers end.
+    pub headers_end: usize,
 }
 
 /// The fields of the file header that locate the section header table.
@@ -170,9 +175,12 @@ impl<'a> Elf<'a> {
             }
         }
         let segments = header.program_headers(endian, &*data).map_err(damaged)?;
+        let mut headers_end = size_of::<H>();
         if !segments.is_empty() {
-            image_end = image_end.max(header.e_phoff(endian).into() + size_of_val(segments) as u64);
+            let start: u64 = header.e_phoff(endian).into();
+            headers_end = headers_end.max(start as usize + size_of_val(segments));
         }
+        image_end = image_end.max(headers_end as u64);
         let mut file = Elf {
             is_64: header.is_type_64(),
             endian,
@@ -183,6 +191,7 @@ impl<'a> Elf<'a> {
             sections,
             names_index,
             image_end,
+            headers_end,
             data: data.clone(),
         };
         // A separate debug file keeps the program's segments, which describe none of its bytes.
@@ -290,6 +299,11 @@ impl<'a> Elf<'a> {
     /// Whether this is an object file or a kernel module.
     pub fn is_relocatable(&self) -> bool {
         self.file_type == elf::ET_REL && !self.is_container()
+    }
+
+    /// Whether this is a shared library, or a program that is position-independent.
+    pub fn is_shared(&self) -> bool {
+        self.file_type == elf::ET_DYN
     }
 
     /// Whether this only holds sections for another file, as dwz's common files and `.dwo` files

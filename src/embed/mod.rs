@@ -7,6 +7,7 @@
 mod commit;
 mod copy;
 mod crc;
+mod inflated;
 mod lease;
 mod open;
 mod plan;
@@ -23,6 +24,7 @@ use crc32fast::Hasher;
 
 pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
+pub use self::inflated::Inflated;
 use self::plan::Plan;
 use self::tail::Trailer;
 use crate::elf::{Elf, FileId, Input, Lock, Section, file_range};

@@ -15,7 +15,7 @@ use crate::error::{Result, refuse};
 use crate::util::contents::{Contents, WriteAt};
 
 /// Enough for a section header table and for a compression header.
-const ALIGNMENT: u64 = 8;
+pub const ALIGNMENT: u64 = 8;
 
 pub struct Plan<'e> {
     /// The original's sections, and then the new ones.
@@ -208,7 +208,7 @@ fn header_for(file: &Elf<'_>, new: &NewSection<'_>, name_offset: usize) -> Resul
 }
 
 /// Both classes have the same fields in the same order.
-fn encode(file: &Elf<'_>, s: &Section) -> Vec<u8> {
+pub fn encode(file: &Elf<'_>, s: &Section) -> Vec<u8> {
     let (half, word) = (|value| file.endian.write_u32(value).to_vec(), |value| word(file, value));
     [
         half(s.sh_name),

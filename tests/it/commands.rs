@@ -112,7 +112,9 @@ fn each_command_describes_itself_as_the_list_of_commands_does() {
     let commands = Vec::from_iter(listed.filter(|&(name, _)| name != "help"));
     assert!(commands.len() >= 11, "{overview}");
     for (name, description) in commands {
-        let help = scratch.sh(&format!("dwindex {name} -h"));
+        // Whatever follows `gdb` is gdb's.
+        let words = if name == "gdb" { "help gdb".into() } else { format!("{name} -h") };
+        let help = scratch.sh(&format!("dwindex {words}"));
         assert_eq!(help.lines().next(), Some(description.trim()));
     }
 }

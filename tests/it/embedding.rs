@@ -144,7 +144,7 @@ fn what_a_user_could_not_restore_is_refused() {
     scratch.sh("chmod 777 prog");
     scratch.refused(&format!("{add} --preserve-dates"), "prog", &["dates"]);
     scratch.sh("chmod 755 prog");
-    scratch.refused(&add, "prog", &["Permission denied"]);
+    scratch.refused(&add, "prog", &["Permission denied", "dwindex gdb"]);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod commands;
 mod differential;
 mod embedding;
 mod exceptions;
+mod gdb_command;
 mod inspect;
 mod interruptions;
 mod kinds;
