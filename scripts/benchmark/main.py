@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import chart
+import gdb_command
 import inputs
 from inputs import Input, output
 from measure import Command, Cost, compare, fresh_copy, inflating, stages, writing
@@ -157,6 +158,9 @@ class Benchmark:
             times = [f"{seconds:.3g} s" for seconds in (none, own, our)]
             yield [file.name, *times, f"{our / own:.0%}", f"{our / none:.0%}"]
 
+    def gdb_command(self) -> Table:
+        return gdb_command.table(DWINDEX, [Path("/usr/bin/gdb"), GDB], self.copy.parent, self.runs)
+
     def growth(self) -> Table:
         yield ["Ten times the", "Smaller", "Larger", "Time", "Memory"]
         for what, sizes in [
@@ -204,6 +208,7 @@ class Benchmark:
 
 
 TABLES = ["index", "tree", "threads", "stages", "link", "gdb", "growth", "debug-names", "lldb"]
+TABLES.append("gdb-command")
 
 
 def check(names: list[str]) -> None:
