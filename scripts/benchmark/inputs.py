@@ -1,6 +1,7 @@
 """Fetches and builds the benchmark's inputs, once, under the cache directory."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -38,6 +39,13 @@ def sections(path: Path, option: str) -> str:
     """What readelf says of the sections. It complains of a debug file's empty segments."""
     command = ["readelf", option, "--wide", str(path)]
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def section_range(path: Path, name: str) -> slice:
+    """Where the section lies in the file. A missing one is empty."""
+    found = re.search(rf" {re.escape(name)} +\w+ +\w+ (\w+) (\w+)", sections(path, "--sections"))
+    offset, size = (int(number, 16) for number in found.groups()) if found else (0, 0)
+    return slice(offset, offset + size)
 
 
 def unpack(package: str, directory: Path) -> None:

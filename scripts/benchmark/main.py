@@ -11,6 +11,7 @@ from pathlib import Path
 import chart
 import gdb_command
 import inputs
+import kinds
 from inputs import Input, output
 from measure import Command, Cost, compare, fresh_copy, inflating, stages, writing
 
@@ -44,6 +45,8 @@ class Benchmark:
     runs: int
     copy: Path
     chart_path: Path | None
+    chosen_kinds: list[str]
+    sizes: list[str]
 
     def plain(self) -> list[Input]:
         return [inputs.variants(name)[0] for name in self.names]
@@ -58,16 +61,23 @@ class Benchmark:
         return compare(with_copy, runs, lambda: fresh_copy(source, self.copy))
 
     def index(self) -> Table:
-        yield ["Input", "gdb-add-index", "dwindex", "Times as fast", "Memory", "Against inflating"]
+        header = ["Input", "gdb-add-index", "dwindex", "Times as fast", "Memory"]
+        yield [*header, "Index", "File grows", "Against inflating"]
         bars = []
         for file in (file for name in self.names for file in inputs.variants(name)):
             peer, ours = self.on_copies(file.path, [PEER], [DWINDEX, "add-index"])
+            sizes = kinds.growth(file.path, self.copy)
             floor = ratio(ours.seconds, inflating(file.path, 3)) if file.is_compressed else ""
             ratios = [ratio(peer.seconds, ours.seconds), f"{ours.megabytes / peer.megabytes:.0%}"]
-            yield [label(file), str(peer), str(ours), *ratios, floor]
+            yield [label(file), str(peer), str(ours), *ratios, *sizes, floor]
             bars.append((label(file), peer.seconds, ours.seconds))
         if self.chart_path:
             self.chart_path.write_text(chart.draw(bars))
+
+    def kinds(self) -> Table:
+        work = self.copy.with_name("kinds")
+        work.mkdir()
+        return kinds.Kinds(DWINDEX, PEER, work, self.runs).table(self.chosen_kinds, self.sizes)
 
     def tree(self) -> Table:
         yield ["Files", "gdb-add-index on every core", "dwindex -r", "Times as fast"]
@@ -207,8 +217,8 @@ class Benchmark:
             yield [file.name, str(peer), str(ours), ratio(peer.seconds, ours.seconds), *times]
 
 
-TABLES = ["index", "tree", "threads", "stages", "link", "gdb", "growth", "debug-names", "lldb"]
-TABLES.append("gdb-command")
+TABLES = ["index", "kinds", "tree", "threads", "stages", "link", "gdb", "growth"]
+TABLES += ["debug-names", "lldb", "gdb-command"]
 
 
 def check(names: list[str]) -> None:
@@ -226,6 +236,8 @@ def main() -> None:
     parser.add_argument("--input", action="append", choices=inputs.NAMES, help="default: all")
     parser.add_argument("--runs", type=int, default=3, help="take the median of so many")
     parser.add_argument("--chart", type=Path, help="draw the table `index` into this SVG file")
+    parser.add_argument("--kind", action="append", help="one kind of the table `kinds`")
+    parser.add_argument("--held-out", action="store_true", help="give `kinds` its third inputs")
     parser.add_argument("--check", action="store_true", help="compare answers instead of times")
     args = parser.parse_args()
     if unknown := set(args.tables) - set(TABLES):
@@ -235,7 +247,9 @@ def main() -> None:
 
     inputs.CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=inputs.CACHE) as work:
-        benchmark = Benchmark(args.input or inputs.NAMES, args.runs, Path(work, "copy"), args.chart)
+        names, copy = args.input or inputs.NAMES, Path(work, "copy")
+        sizes = kinds.SIZES[2:] if args.held_out else kinds.SIZES[:2]
+        benchmark = Benchmark(names, args.runs, copy, args.chart, args.kind or [], sizes)
         for name in args.tables or TABLES:
             print(f"\n{name}\n")
             for number, row in enumerate(getattr(benchmark, name.replace("-", "_"))()):
