@@ -98,3 +98,12 @@ pub const PROBES_HASH_TABLE: Releases = Releases::only(10);
 pub const REJECTS_OVERLAPPING_RANGES: Releases = Releases::since(17);
 /// They reject one with a range that is empty or lies in no section. Test: `bad_ranges`
 pub const REJECTS_RANGES_OUTSIDE_SECTIONS: Releases = Releases::since(18);
+
+// Starting gdb
+
+/// Earlier releases read only `~/.gdbinit`.
+/// Test: `gdb_gets_a_debug_file_only_under_the_settings_that_led_to_it`
+pub const READS_XDG_INIT_FILE: Releases = Releases::since(11);
+/// Earlier releases have `set index-cache on`.
+/// Test: `a_program_and_its_libraries_are_indexed_and_left_alone`
+pub const HAS_INDEX_CACHE_ENABLED: Releases = Releases::since(12);

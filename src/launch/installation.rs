@@ -6,11 +6,6 @@ use std::path::PathBuf;
 use crate::compat::Releases;
 use crate::util::paths;
 
-/// The others read only `~/.gdbinit`.
-pub const READS_XDG_INIT_FILE: Releases = Releases::since(11);
-/// The others have `set index-cache on`.
-pub const HAS_INDEX_CACHE_ENABLED: Releases = Releases::since(12);
-
 pub struct Installation<'a> {
     pub release: u32,
     pub sysroot: &'a [u8],

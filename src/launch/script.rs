@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::installation::{HAS_INDEX_CACHE_ENABLED, Installation};
+use super::installation::Installation;
 use super::startup::SettingTexts;
+use crate::compat::gdb::HAS_INDEX_CACHE_ENABLED;
 
 /// `debug_dir` goes before the user's, and `index_cache` becomes gdb's.
 pub fn write(

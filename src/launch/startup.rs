@@ -7,7 +7,8 @@ use std::{env, fs};
 
 use super::arguments::{Arguments, Source};
 use super::commands::{Command, may_start_process, top_level_lines};
-use super::installation::{Installation, READS_XDG_INIT_FILE};
+use super::installation::Installation;
+use crate::compat::gdb::READS_XDG_INIT_FILE;
 use crate::elf::open_regular;
 use crate::util::{environment, paths, words};
 
