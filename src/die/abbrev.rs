@@ -12,7 +12,7 @@ use gimli::constants::*;
 
 use super::cursor::{Cursor, low_bytes};
 use super::form::{Class, Form, narrow};
-use super::skip::{Marks, Skip, is_code};
+use super::skip::{Marks, Skip, is_code, short_size};
 use crate::error::{Result, refuse};
 
 /// Stands for any attribute that leads to an earlier description of the same thing:
@@ -203,6 +203,35 @@ impl<C> Abbrev<'_, C> {
     /// Whether the abbreviation itself sets a flag, so that all of its DIEs have it.
     pub fn sets(&self, name: DwAt) -> bool {
         self.has(name) && self.find(name).is_some_and(|attribute| attribute.implicit != 0)
+    }
+
+    /// Where the DIE whose attributes start at the cursor and its children end. `None` unless all its
+    /// values of varying size are short, and any sibling link comes last and is sound.
+    #[inline]
+    pub(super) fn next_sibling(&self, mut cursor: Cursor<'_>) -> Option<usize> {
+        let link =
+            self.readable.last().filter(|last| self.has_children && last.name == DW_AT_sibling);
+        let (before, rest) = match link {
+            Some(link) => (&self.varying[..link.varying_before as usize], link.offset),
+            None if self.has_children => return None,
+            None => (self.varying, self.fixed_size),
+        };
+        for attribute in before {
+            let start = cursor.data.get(cursor.at + attribute.offset as usize..)?.first_chunk()?;
+            cursor.at += short_size(attribute.form.layout, u32::from_le_bytes(*start))? as usize;
+        }
+        cursor.at += rest as usize;
+        let next = match link {
+            Some(link)
+                if link.form.class != Class::UnitReference
+                    || self.names.last() != Some(&DW_AT_sibling) =>
+            {
+                return None;
+            }
+            Some(link) => link.form.read(&mut cursor, self.encoding).ok()?.raw.try_into().ok()?,
+            None => cursor.at,
+        };
+        (cursor.at..=cursor.data.len()).contains(&next).then_some(next)
     }
 
     pub fn class_of(&self, name: DwAt) -> Option<Class> {

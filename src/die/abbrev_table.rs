@@ -58,6 +58,12 @@ impl<'a, C> AbbrevTable<'a, C> {
         }
     }
 
+    /// See [`Abbrev::next_sibling`]. The cursor is at the DIE's code.
+    #[inline(never)]
+    pub(super) fn next_sibling(&self, mut cursor: Cursor<'_>) -> Option<usize> {
+        self.get(cursor.uleb128().ok()?).ok()?.next_sibling(cursor)
+    }
+
     #[cold]
     fn search(&self, code: u64) -> Result<&'a Abbrev<'a, C>> {
         match self.rows.binary_search_by_key(&code, |&(code, _)| code) {

@@ -166,7 +166,7 @@ impl<'d, C: Copy> Reader<'d, C> {
     #[inline(always)]
     pub fn skip_siblings(&self, at: usize, wanted: Marks) -> usize {
         let mut cursor = self.cursor(self.data, at);
-        self.abbrevs.skips.skip_siblings(&mut cursor, wanted);
+        self.abbrevs.skips.skip_siblings(&mut cursor, wanted, |die| self.abbrevs.next_sibling(die));
         cursor.at
     }
 
@@ -177,7 +177,11 @@ impl<'d, C: Copy> Reader<'d, C> {
             return Ok(die.end);
         }
         let start = self.cursor(self.data, die.offset as usize);
-        match self.abbrevs.skips.next_sibling(start, Marks::empty()) {
+        match self
+            .abbrevs
+            .skips
+            .next_sibling(start, Marks::empty(), |die| self.abbrevs.next_sibling(die))
+        {
             Some(next) => Ok(next),
             None => self.skip_children(*die),
         }

@@ -35,15 +35,17 @@ bitflags::bitflags! {
         const NEEDS_SECOND_LOOK = 1 << 5;
         /// An attribute can refer to a DIE in another unit by its offset.
         const CROSS_REFERENCE = 1 << 6;
+        /// To find its next sibling takes a look at several attributes, as is usual after dwz.
+        const NEEDS_ABBREV = 1 << 7;
         /// The other bits are the caller's: see [`Marks::own`].
         const _ = !0;
     }
 }
 
 impl Marks {
-    /// One of the nine marks whose meaning is up to the caller.
+    /// One of the eight marks whose meaning is up to the caller.
     pub const fn own(number: u32) -> Marks {
-        Marks::from_bits_retain(1 << (7 + number))
+        Marks::from_bits_retain(1 << (8 + number))
     }
 }
 
@@ -106,9 +108,10 @@ impl Skip {
         let is_usual = |form: Form| form.size() == Some(4) && form.class == Class::UnitReference;
         let link_offset = link.filter(|&(form, _)| is_usual(form)).map(|(_, offset)| offset);
         let first = varying.next().map(|(form, offset)| (form.layout, offset));
-        let lacks_link = has_children && link_offset.is_none();
-        marks.set(Marks::UNKNOWN_END, lacks_link || varying.next().is_some());
-        marks.set(Marks::NEEDS_SECOND_LOOK, first.is_some());
+        let needs_abbrev = link.is_some() && link_offset.is_none() || varying.next().is_some();
+        marks.set(Marks::UNKNOWN_END, has_children && link.is_none());
+        marks.set(Marks::NEEDS_ABBREV, needs_abbrev);
+        marks.set(Marks::NEEDS_SECOND_LOOK, needs_abbrev || first.is_some());
         Skip {
             size,
             link_offset: link_offset.unwrap_or(0),
@@ -187,9 +190,14 @@ impl SkipTable {
 
     /// Skips DIEs together with their children, up to one that has any of the `wanted` marks.
     #[inline(always)]
-    pub fn skip_siblings(&self, cursor: &mut Cursor<'_>, wanted: Marks) {
+    pub fn skip_siblings(
+        &self,
+        cursor: &mut Cursor<'_>,
+        wanted: Marks,
+        by_abbrev: impl Fn(Cursor<'_>) -> Option<usize> + Copy,
+    ) {
         while self.skip_simple_siblings(cursor, wanted | Marks::UNKNOWN_END)
-            && let Some(next) = self.next_sibling(*cursor, wanted)
+            && let Some(next) = self.next_sibling(*cursor, wanted, by_abbrev)
         {
             cursor.at = next;
         }
@@ -224,13 +232,20 @@ impl SkipTable {
     /// Where the DIE at the cursor and its children end, unless it has any of the `wanted` marks.
     ///
     /// This allows for a code of two bytes, and for one short attribute of varying size. That is
-    /// most often a name of up to three letters, a frame's base or a virtual function's slot.
+    /// most often a name of up to three letters, a frame's base or a virtual function's slot. A DIE
+    /// that [needs more](Marks::NEEDS_ABBREV) is left to `by_abbrev`.
     #[inline(always)]
-    pub fn next_sibling(&self, cursor: Cursor<'_>, wanted: Marks) -> Option<usize> {
+    pub fn next_sibling(
+        &self,
+        cursor: Cursor<'_>,
+        wanted: Marks,
+        by_abbrev: impl Fn(Cursor<'_>) -> Option<usize> + Copy,
+    ) -> Option<usize> {
         let die = window(cursor.data, cursor.at as u32).filter(|_| !cursor.big_endian)?;
         let skip = self.get([die[0], die[1]]);
-        if skip.marks.intersects(wanted | Marks::UNKNOWN_END) {
-            return None;
+        if skip.marks.intersects(wanted | Marks::UNKNOWN_END | Marks::NEEDS_ABBREV) {
+            let can_tell = !skip.marks.intersects(wanted | Marks::UNKNOWN_END);
+            return if can_tell { by_abbrev(cursor) } else { None };
         }
         let at = cursor.at as u32 + short_size(skip.varying.0, word(die, skip.varying.1))?;
         let (end, next) = skip.ends(window(cursor.data, at)?, at);

@@ -59,6 +59,9 @@ pub struct Program<'a> {
     dwo_files: Mutex<HashSet<FileId>>,
     /// In the order in which gdb numbers them: see [`Program::own_units`] and its neighbours.
     pub units: Vec<Unit>,
+    /// Where each of those ends in `.debug_info`, which is quicker to search. For one that lies in
+    /// `.debug_types`, that is never.
+    ends: Vec<u64>,
     own_end: usize,
     supplement_end: usize,
     signatures: HashMap<DebugTypeSignature, UnitId>,
@@ -106,6 +109,7 @@ impl<'a> Program<'a> {
             package: OnceLock::new(),
             dwo_files: Mutex::default(),
             units: Vec::new(),
+            ends: Vec::new(),
             own_end: 0,
             supplement_end: 0,
             signatures: HashMap::new(),
@@ -153,6 +157,8 @@ impl<'a> Program<'a> {
             }
         }
         self.units.extend(types);
+        let end = |unit: &Unit| if unit.in_debug_types { u64::MAX } else { unit.end() };
+        self.ends = self.units.iter().map(end).collect();
     }
 
     /// Also loads the location lists, which are large and seldom needed.
@@ -205,7 +211,7 @@ impl<'a> Program<'a> {
     pub fn unit_at(&self, origin: Origin, offset: u64) -> Option<UnitId> {
         let search = |ids: Range<usize>| {
             let units = &self.units[ids.clone()];
-            let at = units.partition_point(|unit| !unit.in_debug_types && unit.end() <= offset);
+            let at = self.ends[ids.clone()].partition_point(|&end| end <= offset);
             let found = units.get(at).is_some_and(|u| !u.in_debug_types && u.offset <= offset);
             found.then_some(UnitId((ids.start + at) as u32))
         };

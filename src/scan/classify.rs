@@ -33,7 +33,7 @@ pub const IMPORTS_UNIT: Marks = Marks::own(3);
 /// An inlined copy of a function that may be described in another unit, as after LTO.
 pub const INLINES_OTHER_UNIT: Marks = Marks::own(4);
 /// Its name may come from another unit, or from a section other than the program's `.debug_str`.
-pub const NAMED_ELSEWHERE: Marks = Marks::own(8);
+pub const NAMED_ELSEWHERE: Marks = Marks::own(7);
 
 /// What gdb makes of the DIEs of one abbreviation.
 #[derive(Clone, Copy, Default)]
