@@ -31,7 +31,8 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
             let supplement = Supplement::read(&target.input)?;
             return add_stub(target, &supplement, output, options).map(Report::new);
         } else {
-            let work = |options: &Options| index(target, output, options);
+            let work =
+                |options: &Options| target.while_copying(output, || index(target, output, options));
             match pipeline::in_fitting_format(&target.original, options, work)? {
                 report if report.outcome == Outcome::Unindexable => report,
                 report => return Ok(report),

@@ -102,7 +102,7 @@ pub const REJECTS_RANGES_OUTSIDE_SECTIONS: Releases = Releases::since(18);
 // Starting gdb
 
 /// Earlier releases read only `~/.gdbinit`.
-/// Test: `gdb_gets_a_debug_file_only_under_the_settings_that_led_to_it`
+/// Test: `an_init_file_counts_only_for_a_gdb_that_reads_it`
 pub const READS_XDG_INIT_FILE: Releases = Releases::since(11);
 /// Earlier releases have `set index-cache on`.
 /// Test: `a_program_and_its_libraries_are_indexed_and_left_alone`

@@ -45,6 +45,8 @@ pub struct Target {
     trailer: Trailer,
     /// See [`Target::take_crc_early`].
     early_crc: OnceLock<(Range<usize>, Hasher)>,
+    /// See [`Target::while_copying`].
+    early_copy: OnceLock<Option<copy::Unnamed>>,
 }
 
 /// How a file is to differ from [`Target::original`].
@@ -138,6 +140,7 @@ impl Target {
             pristine,
             trailer,
             early_crc: OnceLock::new(),
+            early_copy: OnceLock::new(),
         })
     }
 
@@ -153,6 +156,19 @@ impl Target {
             self.early_crc
                 .get_or_init(|| (file_range(section), crc::of(self.original.raw(section))));
         }
+    }
+
+    /// Does `work`, which will end by writing to `output`. Another thread copies the original file
+    /// meanwhile, which takes about as long as to index it.
+    pub fn while_copying<T>(&self, output: Option<&Path>, work: impl FnOnce() -> T) -> T {
+        rayon::in_place_scope(|scope| {
+            if let Some(output) = self.other_than_itself(output) {
+                scope.spawn(|_| {
+                    _ = self.early_copy.get_or_init(|| copy::start_output(self, output))
+                });
+            }
+            work()
+        })
     }
 
     /// The CRC of the original file from `start` on.

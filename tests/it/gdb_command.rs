@@ -225,6 +225,20 @@ fn gdb_gets_a_debug_file_only_under_the_settings_that_led_to_it() {
 }
 
 #[test]
+fn an_init_file_counts_only_for_a_gdb_that_reads_it() {
+    let scratch = built(
+        "split prog debug/$(by_id prog); mkdir -p .config/gdb
+         echo \"set debug-file-directory $PWD/debug\" >.config/gdb/gdbinit",
+    );
+    for gdb in gdb::all() {
+        let answer = assert_same_answers(gdb, &scratch, "-batch -ex 'info line main' prog");
+        assert_eq!(answer.contains("main.c"), gdb.major >= 11, "gdb {}: {answer}", gdb.major);
+        let output = with(gdb, &scratch, &format!("dwindex gdb -batch {OBJFILES} prog"));
+        assert_eq!(indexed(&output).len(), usize::from(gdb.major >= 11), "{output}");
+    }
+}
+
+#[test]
 fn a_debug_file_with_a_script_stays_where_gdb_finds_the_script() {
     let scratch = built(
         "pad prog; split prog debug/$(by_id prog); echo 'echo the script\\n' >debug/$(by_id prog)-gdb.gdb",

@@ -114,7 +114,8 @@ fn another_programs_bytes_survive_our_write() {
 fn a_file_that_is_cut_short_fails_alone() {
     require!("strace");
     let scratch = Scratch::with("c++ -g $SRC/cpp/*.cc -o original; cc -g $SRC/c/*.c -o small");
-    for (command, nth) in [("add-index", 1), ("add-index", 2), ("cache --dir .", 1)] {
+    // `cache` first maps the file only to see whether it is stripped.
+    for (command, nth) in [("add-index", 1), ("add-index", 2), ("cache --dir .", 2)] {
         let run = format!("dwindex {command} -j1 prog other");
         let race = meanwhile("mmap", &format!("delay_exit=1000000:when={nth}"), &run, ": >prog");
         let ran = scratch.run(&format!("cp original prog; cp small other; {race}"));
