@@ -90,14 +90,19 @@ def tree() -> Path:
     return path
 
 
+def googletest(directory: Path) -> tuple[Path, list[str]]:
+    """Unpacks GoogleTest's sources. Returns their root, and the flags that find their headers."""
+    directory.mkdir(parents=True, exist_ok=True)
+    unpack("googletest", directory)
+    root = directory / "usr/src/googletest"
+    return root, [f"-I{root}/google{a}/{b}" for a in ("test", "mock") for b in (".", "include")]
+
+
 def project() -> tuple[list[Path], list[Path]]:
     """The objects of GoogleTest and its tests: with GNU pubnames, and without."""
     directory = CACHE / "project"
     if not (directory / "done").exists():
-        directory.mkdir(parents=True, exist_ok=True)
-        unpack("googletest", directory)
-        root = directory / "usr/src/googletest"
-        includes = [f"-I{root}/google{a}/{b}" for a in ("test", "mock") for b in (".", "include")]
+        root, includes = googletest(directory)
         sources = [*root.glob("*/src/*-all.cc"), *root.glob("googlemock/test/gmock-*_test.cc")]
 
         def build(source: Path) -> None:

@@ -12,6 +12,7 @@ import chart
 import gdb_command
 import inputs
 import kinds
+import waits
 from inputs import Input, output
 from measure import Command, Cost, compare, fresh_copy, inflating, stages, writing
 
@@ -171,6 +172,10 @@ class Benchmark:
     def gdb_command(self) -> Table:
         return gdb_command.table(DWINDEX, [Path("/usr/bin/gdb"), GDB], self.copy.parent, self.runs)
 
+    def queries(self) -> Table:
+        gdbs = {16: Path(os.environ["OLDER_GDB"]), 18: GDB}
+        return waits.table(DWINDEX, gdbs, self.names, 10 * self.runs, self.copy.parent)
+
     def growth(self) -> Table:
         yield ["Ten times the", "Smaller", "Larger", "Time", "Memory"]
         for what, sizes in [
@@ -212,13 +217,13 @@ class Benchmark:
                 "-o",
                 f"breakpoint set -n {functions[file.name]}",
             ]
-            waits = compare([[*session, file.path], [*session, out]], self.runs)
-            times = [f"{wait.seconds:.3g} s" for wait in waits]
+            starts = compare([[*session, file.path], [*session, out]], self.runs)
+            times = [f"{start.seconds:.3g} s" for start in starts]
             yield [file.name, str(peer), str(ours), ratio(peer.seconds, ours.seconds), *times]
 
 
 TABLES = ["index", "kinds", "tree", "threads", "stages", "link", "gdb", "growth"]
-TABLES += ["debug-names", "lldb", "gdb-command"]
+TABLES += ["debug-names", "lldb", "gdb-command", "queries"]
 
 
 def check(names: list[str]) -> None:

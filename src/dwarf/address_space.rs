@@ -15,6 +15,7 @@ pub struct AddressSpace {
     /// MIPS takes an address of 32 bits for a signed number, and so does gdb.
     is_signed: bool,
     is_64: bool,
+    starts_at_zero: bool,
     /// Nothing has been discarded from such a file.
     pub is_relocatable: bool,
     /// How far each thing at address zero reaches, in order. `None` if there are no symbols to
@@ -24,8 +25,10 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     pub fn new(file: &Elf<'_>) -> AddressSpace {
+        let allocated = file.allocated_ranges();
         let mut space = AddressSpace {
-            allocated: file.allocated_ranges(),
+            starts_at_zero: allocated.iter().any(|section| section.start == 0),
+            allocated,
             code: file.code_ranges(),
             is_signed: file.has_signed_addresses(),
             is_64: file.is_64,
@@ -44,7 +47,7 @@ impl AddressSpace {
 
     /// Linkers move what they discard to address zero, but a program may also lie there.
     pub fn starts_at_zero(&self) -> bool {
-        self.allocated.iter().any(|section| section.start == 0)
+        self.starts_at_zero
     }
 
     /// Whether it is sure that no function or variable lies at zero.
@@ -56,6 +59,13 @@ impl AddressSpace {
     pub fn is_kept(&self, range: &Range<u64>) -> bool {
         let has_end = |ends: &Vec<u64>| ends.binary_search(&range.end).is_ok();
         range.start != 0 || self.is_relocatable || self.ends_from_zero.as_ref().is_some_and(has_end)
+    }
+
+    /// Whether gdb takes a function with this range for discarded. If the program starts at zero, it
+    /// believes all that claim to lie there. Some linkers write the highest addresses instead.
+    #[inline]
+    pub fn is_tombstone(&self, range: &Range<u64>) -> bool {
+        range.is_empty() || range.end == u64::MAX || range.start == 0 && !self.starts_at_zero()
     }
 
     /// The range as gdb sees it, if it is stated in addresses of so many bytes.

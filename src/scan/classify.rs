@@ -10,6 +10,8 @@
 
 #![allow(non_upper_case_globals)]
 
+use std::ops::Range;
+
 use gimli::constants::*;
 
 use super::entry::Flags;
@@ -32,6 +34,10 @@ pub const HOLDS_NO_NAMES: Marks = Marks::own(2);
 pub const IMPORTS_UNIT: Marks = Marks::own(3);
 /// An inlined copy of a function that may be described in another unit, as after LTO.
 pub const INLINES_OTHER_UNIT: Marks = Marks::own(4);
+/// Any inlined copy of a function.
+pub const INLINED_COPY: Marks = Marks::own(5);
+/// Compilers describe call sites only in optimized code.
+pub const CALL_SITE: Marks = Marks::own(6);
 /// Its name may come from another unit, or from a section other than the program's `.debug_str`.
 pub const NAMED_ELSEWHERE: Marks = Marks::own(7);
 
@@ -43,10 +49,13 @@ pub struct Classification {
     /// When such a DIE is listed, and with which flags: as a definition, and as a declaration.
     listed: [(When, Flags); 2],
     global: When,
+    uniform: When,
     pub is_function: bool,
     /// Whether it refers to no other DIE for its name or its scope.
     pub is_self_contained: bool,
     pub may_be_main: bool,
+    /// Whether [`storage`] can tell anything.
+    pub has_storage: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -94,6 +103,9 @@ bitflags::bitflags! {
         const IN_FUNCTION = 1 << 4;
         /// The DIE stands for Ada's `pragma Import`.
         const ADA_IMPORT = 1 << 5;
+        const IN_C = 1 << 6;
+        /// Its `DW_AT_const_value` is a number, and so its type is no class.
+        const NUMBER = 1 << 7;
     }
 }
 
@@ -115,6 +127,8 @@ impl Classify for Classification {
         marks.set(FOR_DWARF5, may_be_standard(abbrev));
         marks.set(HOLDS_NO_NAMES, holds_no_names && abbrev.marks.contains(Marks::HAS_SIBLING_LINK));
         marks.set(IMPORTS_UNIT, is_import);
+        marks.set(INLINED_COPY, tag == DW_TAG_inlined_subroutine);
+        marks.set(CALL_SITE, matches!(tag, DW_TAG_call_site | DW_TAG_GNU_call_site));
         marks.set(
             INLINES_OTHER_UNIT,
             tag == DW_TAG_inlined_subroutine && abbrev.marks.contains(Marks::CROSS_REFERENCE),
@@ -171,7 +185,29 @@ fn for_gdb(abbrev: &Abbrev<'_>) -> Classification {
     let may_be_main =
         is_function && abbrev.has_any([DW_AT_main_subprogram, DW_AT_calling_convention]);
     let is_self_contained = !abbrev.has_any([ORIGIN, DW_AT_signature]);
-    Classification { role, scope, listed, global, is_function, is_self_contained, may_be_main }
+    // A typedef or a variable shows its own unit's copy of a class.
+    let uniform = match tag {
+        DW_TAG_namespace | DW_TAG_enumeration_type | DW_TAG_enumerator => When::ALWAYS,
+        DW_TAG_structure_type | DW_TAG_union_type | DW_TAG_typedef => When::IN_C,
+        _ if abbrev.has(DW_AT_const_value) && !abbrev.has(DW_AT_location) => When::NUMBER,
+        _ => When::empty(),
+    };
+    let has_storage = match tag {
+        DW_TAG_subprogram => abbrev.has(DW_AT_low_pc) == abbrev.has(DW_AT_high_pc),
+        DW_TAG_variable => abbrev.has(DW_AT_location) && abbrev.has_any([DW_AT_external, ORIGIN]),
+        _ => false,
+    };
+    Classification {
+        role,
+        scope,
+        listed,
+        global,
+        uniform,
+        is_function,
+        is_self_contained,
+        may_be_main,
+        has_storage,
+    }
 }
 
 fn as_definition(abbrev: &Abbrev<'_>) -> (When, Flags) {
@@ -245,14 +281,70 @@ pub fn gdb_flags(die: &Die<'_>, rules: &Rules, known: Circumstances) -> Option<F
     holds.set(When::NESTED_FUNCTIONS, rules.nested_functions);
     holds.set(When::IN_FUNCTION, known.in_function);
     holds.set(When::ADA_IMPORT, known.is_ada_import);
+    holds.set(When::IN_C, rules.style == Style::C);
+    holds.set(When::NUMBER, die.value_or_zero(DW_AT_const_value).class == Class::Constant);
 
     let class = &die.abbrev.class;
     let (when, mut flags) = class.listed[usize::from(die.flag(DW_AT_declaration))];
-    let inlined = [DW_INL_inlined, DW_INL_declared_inlined].map(|value| u64::from(value.0));
-    flags.set(Flags::INLINE, die.has(DW_AT_inline) && inlined.contains(&die.number(DW_AT_inline)));
+    flags.set(Flags::INLINE, is_said_to_be_inlined(die));
     flags.set(Flags::GLOBAL, class.global.intersects(holds));
+    flags.set(Flags::UNIFORM, class.uniform.intersects(holds));
     flags.set(Flags::MAIN, known.is_main & class.is_function);
     when.intersects(holds).then_some(flags)
+}
+
+#[inline]
+fn is_said_to_be_inlined(die: &Die<'_>) -> bool {
+    let inlined = [DW_INL_inlined, DW_INL_declared_inlined].map(|value| u64::from(value.0));
+    die.has(DW_AT_inline) && inlined.contains(&die.number(DW_AT_inline))
+}
+
+/// What a function or a variable has in the program's memory.
+pub enum Storage {
+    /// Its code, the first part of that, or the first byte of its data.
+    At(Range<u64>),
+    /// A function that was never compiled, or that the linker has discarded.
+    None,
+    /// An abstract instance that is said not to be inlined. That may be untrue.
+    Abstract,
+    /// It has inlined copies, or no fixed address, or one that cannot be read.
+    Unknown,
+}
+
+/// For a DIE that [has storage](Classification::has_storage). `ranges` is memory to use again.
+#[inline]
+pub fn storage<'a>(reader: &Reader<'a>, die: &Die<'a>, ranges: &mut Vec<Range<u64>>) -> Storage {
+    let is_function = die.abbrev.class.is_function;
+    if is_function && die.has(DW_AT_inline) {
+        let is_plain = !is_said_to_be_inlined(die) && !has_addresses(die.abbrev);
+        return if is_plain { Storage::Abstract } else { Storage::Unknown };
+    }
+    if is_function && !has_addresses(die.abbrev) {
+        return Storage::None;
+    }
+    ranges.clear();
+    if reader.add_addresses(die, ranges).is_err() {
+        return Storage::Unknown;
+    }
+    // gdb makes a symbol even of a variable that was discarded.
+    let is_seen = |range: &&Range<u64>| !is_function || !reader.program.space.is_tombstone(range);
+    match ranges.iter().find(is_seen) {
+        Some(range) => Storage::At(range.clone()),
+        None if is_function => Storage::None,
+        None => Storage::Unknown,
+    }
+}
+
+/// The flags of an entry whose storage is known. Only what is global can be another unit's too.
+#[inline]
+pub fn with_storage(flags: Flags, storage: &Storage) -> Flags {
+    match storage {
+        Storage::At(_) if flags.contains(Flags::GLOBAL) => {
+            (flags - Flags::PER_UNIT) | Flags::ADDRESSED
+        }
+        Storage::None => (flags - Flags::PER_UNIT) | Flags::CODELESS,
+        _ => flags,
+    }
 }
 
 /// The tags that a standard `.debug_names` lists (DWARF 5, section 6.1.1.1). We follow LLVM's

@@ -11,6 +11,7 @@
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use foldhash::quality::FixedState;
 use gimli::DebugTypeSignature;
@@ -96,6 +97,13 @@ impl<'a> Description<'a> {
             is_main: _,
         } = self;
         FixedState::default().hash_one((file, line, size_or_value, surroundings))
+    }
+
+    /// Adds to that `digest` where a function or a variable lies. The linkage name counts too,
+    /// since a linker may fold two overloads into one and gdb must still find both.
+    #[inline]
+    pub fn digest_at(self, range: Range<u64>, digest: u64) -> u64 {
+        FixedState::default().hash_one((digest, range, self.linkage_name))
     }
 
     /// Takes from the DIE whatever is still missing.

@@ -56,7 +56,7 @@ bitflags::bitflags! {
         const GLOBAL = 1 << 0;
         /// It defines nothing.
         const DECLARATION = 1 << 1;
-        /// A function, or a variable with a location: each unit's copy is a thing of its own.
+        /// No other unit's copy can stand for it, as with a static variable or an inlined function.
         const PER_UNIT = 1 << 2;
         /// The name is a linkage name.
         const LINKAGE = 1 << 3;
@@ -86,6 +86,13 @@ bitflags::bitflags! {
         const INLINED_COPIES = 1 << 14;
         /// A variable without a type, as `-g1` writes it. gdb takes it for an `int`.
         const UNTYPED = 1 << 15;
+        /// A global function or variable whose address is part of its [`Entry::definition`].
+        const ADDRESSED = 1 << 16;
+        /// A function that has no code in this unit, and so gdb makes no symbol of it.
+        const CODELESS = 1 << 17;
+        /// Its copies are all alike. Those of a class in C++ are not: each has only the nested
+        /// types and the instances of member templates that its unit uses.
+        const UNIFORM = 1 << 18;
     }
 }
 
@@ -93,6 +100,8 @@ bitflags::bitflags! {
 #[derive(Default)]
 pub struct UnitEntries {
     pub entries: Vec<Entry>,
+    /// The bytes of DWARF that a debugger must load to see them.
+    pub unit_size: u32,
     /// For the entries that are [`Flags::INLINED_COPIES`].
     pub inlined: Option<(UnitId, InlinedCopies)>,
     copied: Vec<u8>,

@@ -5,6 +5,9 @@ pub struct ScanOptions {
     pub consumer: Consumer,
     /// Fill in [`Entry::definition`](super::Entry::definition).
     pub definitions: bool,
+    /// With `definitions`, read where functions and variables lie, to tell their copies too.
+    /// Without this, each is [`Flags::PER_UNIT`](super::Flags::PER_UNIT).
+    pub storage: bool,
     /// Ask the sink about each run of enumerators, and leave out those that it has already.
     pub skip_repeats: bool,
     /// Find the entries of split type units. Without this, such a unit is an error.
@@ -29,6 +32,7 @@ impl ScanOptions {
         ScanOptions {
             consumer,
             definitions: false,
+            storage: false,
             skip_repeats: false,
             split_type_units: true,
             labels: false,

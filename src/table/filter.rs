@@ -147,8 +147,8 @@ impl Sink for Filtered<'_> {
         self.filter.is_none_or(|filter| filter.may_refer(bytes))
     }
 
-    fn has_better_copy(&mut self, digest: u64, unit: UnitId) -> bool {
-        self.shard.has_better_copy(digest, unit)
+    fn has_better_copy(&mut self, digest: u64, unit: UnitId, unit_size: u32) -> bool {
+        self.shard.has_better_copy(digest, unit, unit_size)
     }
 }
 

@@ -10,6 +10,7 @@ use super::{NameId, Table};
 use crate::dwarf::UnitId;
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_ENTRIES};
+use crate::scan::Flags;
 
 const NONE: u32 = u32::MAX;
 
@@ -45,7 +46,8 @@ impl MemberUnits {
                 let mut is_new = |unit: UnitId| {
                     std::mem::replace(&mut taken_by[unit.index()], scope as u32) != scope as u32
                 };
-                let own = table.entries(NameId(member as u32)).iter().map(&unit_of);
+                let entries = table.entries(NameId(member as u32)).iter();
+                let own = entries.filter(|entry| !entry.is(Flags::CODELESS)).map(&unit_of);
                 units.extend(own.filter(|&unit| is_new(unit)));
                 for at in ends[member + 1] as usize..ends[member] as usize {
                     if is_new(units[at]) {

@@ -4,10 +4,11 @@
 //! answer. The rules that leave units out are here. `shard.rs` applies the first two while the scan
 //! runs and `sort.rs` after it, and both writers apply the last.
 //!
-//! 1. Each unit that includes a header has a copy of its types. [`Selection::copy_key`] says which
-//!    entries are such copies of one another, so that one is enough.
-//! 2. [`rank`] says which of them that is.
-//! 3. [`Definitions`] says which declarations are still needed.
+//! 1. Each unit that includes a header has a copy of its types, and of the inline functions and
+//!    variables that it uses. [`Selection::copy_key`] says which entries are such copies of one
+//!    another, so that one is enough.
+//! 2. [`Rank`] says which of them that is.
+//! 3. [`Definitions`] says which declarations, and which functions without code, are still needed.
 //!
 //! Three things add units, because gdb would miss something otherwise: `members.rs` lists a scope
 //! wherever something within it is listed, `scan/run/worker.rs` lists a partial unit's inline
@@ -17,13 +18,13 @@
 use gimli::DwTag;
 
 use super::records::Entry;
-use crate::die::DieRef;
 use crate::dwarf::UnitId;
-use crate::scan::{Flags, Kind, ScanOptions};
+use crate::limits::MAX_UNITS;
+use crate::scan::{Consumer, Flags, Kind, ScanOptions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// One unit for each distinct definition, and every unit of what has an address.
+    /// One unit for each distinct definition, and for each distinct address.
     Fewest,
     /// Every DIE that has the name. This is for lldb, for `--exact-gdb` and for the inspecting
     /// commands.
@@ -34,7 +35,11 @@ impl Selection {
     /// Adds what this selection needs to know of each entry.
     pub(super) fn scan_options(self, options: ScanOptions) -> ScanOptions {
         match self {
-            Selection::Fewest => ScanOptions { definitions: true, skip_repeats: true, ..options },
+            Selection::Fewest => {
+                // lldb expects to find each copy of a function in a table that it shares with gdb.
+                let storage = options.consumer == Consumer::Gdb;
+                ScanOptions { definitions: true, storage, skip_repeats: true, ..options }
+            }
             Selection::Every => options,
         }
     }
@@ -48,19 +53,26 @@ impl Selection {
     }
 }
 
-/// Of several copies, the one with the least rank is kept: the first in the file. No two may rank
-/// alike, or the index would depend on which thread met which. The rank of the unit must come
-/// first: a shard often compares only that.
-#[inline]
-pub(super) fn rank(unit: UnitId, die: DieRef) -> (UnitRank, DieRef) {
-    (unit_rank(unit), die)
-}
+/// Of several copies, the one whose unit has the least rank is kept, and within a unit the first.
+/// No two units rank alike, or the index would depend on which thread met which.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank(u32);
 
-pub(super) type UnitRank = u32;
-
-#[inline]
-pub(super) fn unit_rank(unit: UnitId) -> UnitRank {
-    unit.0
+impl Rank {
+    /// For an entry in a unit of `size` bytes.
+    ///
+    /// If all copies are alike, the smallest unit is the quickest to load. Sizes count only by
+    /// their powers of two, so that names gather in few units, which are then likely to be loaded
+    /// already. Any other copy comes from the first unit: that is the one that gdb shows without
+    /// an index, and the one whose code the linker keeps.
+    #[inline]
+    pub(super) fn new(tag: DwTag, flags: Flags, unit: UnitId, size: u32) -> Rank {
+        // gdb seeks a namespace on its way to a class. The first unit often has both, and is then
+        // the better choice unless it is large.
+        let least = if tag == gimli::DW_TAG_namespace { 1 << 15 } else { 1 };
+        let magnitude = if flags.contains(Flags::UNIFORM) { size.max(least).ilog2() } else { 0 };
+        Rank(magnitude << MAX_UNITS.ilog2() | unit.0)
+    }
 }
 
 /// Whether an entry is listed.
@@ -84,16 +96,18 @@ impl Definitions {
         }
         // These lead to a symbol that has another name, or that gdb does not see at all.
         let other = Flags::LINKAGE | Flags::MISSCOPED | Flags::PARENT_UNKNOWN;
-        let definitions = entries.iter().filter(|entry| !entry.is(Flags::DECLARATION | other));
+        let definitions =
+            entries.iter().filter(|entry| !entry.is(Flags::DECLARATION | Flags::CODELESS | other));
         Definitions(definitions.fold(0, |bits, entry| bits | Definitions::bit(entry)))
     }
 
     /// A declaration is needed only if nothing defines the name. Otherwise it could hide the
     /// definition from a gdb that reads only the first unit. But `list` shows a variable's
-    /// declarations too.
+    /// declarations too. A function without code is no more than a declaration.
     #[inline]
     pub fn listed(self, entry: &Entry) -> Listed {
-        if entry.is_definition() || self.0 & Definitions::bit(entry) == 0 {
+        if !entry.is(Flags::DECLARATION | Flags::CODELESS) || self.0 & Definitions::bit(entry) == 0
+        {
             Listed::Yes
         } else if entry.kind() == Kind::Variable {
             Listed::AsStatic

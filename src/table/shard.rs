@@ -11,7 +11,7 @@ use hashbrown::{HashMap, HashTable, hash_table};
 
 use super::NameId;
 use super::records::Entry;
-use super::select::{Selection, UnitRank, rank, unit_rank};
+use super::select::{Rank, Selection};
 use crate::dwarf::{UnitId, string_at};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_ENTRIES;
@@ -47,9 +47,17 @@ pub struct Part {
     pub(super) entries: Vec<Entry>,
     /// Each entry's node.
     pub(super) owners: Vec<NameId>,
-    /// The places in `entries` of those that have a definition's digest, and that.
-    pub(super) definitions: Vec<(u32, u64)>,
+    pub(super) definitions: Vec<Definition>,
     pub(super) inlined: Vec<(UnitId, InlinedCopies)>,
+}
+
+/// What is known of an entry that has a definition's digest.
+#[derive(Clone, Copy)]
+pub(super) struct Definition {
+    /// Its place in [`Part::entries`].
+    pub entry: u32,
+    pub rank: Rank,
+    pub digest: u64,
 }
 
 /// The number of entries whose probes are announced together.
@@ -68,8 +76,8 @@ struct NodeSlot {
 /// The copy of a definition that is kept.
 #[derive(Clone, Copy, Default)]
 struct Kept {
-    unit_rank: UnitRank,
-    /// In [`Part::entries`].
+    rank: Rank,
+    /// In [`Part::definitions`].
     at: u32,
 }
 
@@ -82,7 +90,7 @@ pub struct Shard {
     /// By a digest of the path and the definition.
     kept: DigestMap<Kept>,
     /// For each run of enumerators, the best unit that has had it.
-    runs: HashMap<u64, UnitRank>,
+    runs: HashMap<u64, Rank>,
     /// The names that lie in no `.debug_str`, each once and with a NUL. The table borrows them.
     copied: Vec<u8>,
     /// Offsets in `copied`.
@@ -158,7 +166,8 @@ impl Shard {
         }
         let (mut added, mut count) = ([EntryId(0); BATCH], 0);
         for ((id, found), identity) in (first as u32..).map(EntryId).zip(batch).zip(identities) {
-            if !found.flags.contains(Flags::UNLISTED) && self.keep(found, identity) {
+            if !found.flags.contains(Flags::UNLISTED) && self.keep(found, identity, unit.unit_size)
+            {
                 let path = self.path(unit, id);
                 self.nodes.prefetch(path);
                 (added[count], count) = (id, count + 1);
@@ -195,25 +204,28 @@ impl Shard {
 
     /// Stores the entry, unless it repeats the one with this `identity`. Returns whether it is new.
     #[inline(always)]
-    fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>) -> bool {
-        let at = self.part.entries.len() as u32;
+    fn keep(&mut self, found: &scan::Entry, identity: Option<Digest>, unit_size: u32) -> bool {
+        let Part { entries, definitions, .. } = &mut self.part;
+        let rank = Rank::new(found.tag, found.flags, found.unit, unit_size);
         if let Some(identity) = identity {
             if let Some(kept) = self.kept.find(identity) {
                 // The unit's rank alone settles most cases, without a look at the entry.
-                if unit_rank(found.unit) <= kept.unit_rank
-                    && let entry = &mut self.part.entries[kept.at as usize]
-                    && rank(found.unit, found.die) < rank(entry.unit(), entry.die())
+                if rank <= kept.rank
+                    && let definition = &mut definitions[kept.at as usize]
+                    && let entry = &mut entries[definition.entry as usize]
+                    && (rank, found.die) < (kept.rank, entry.die())
                 {
-                    (*entry, kept.unit_rank) = (Entry::new(found), unit_rank(found.unit));
+                    (*entry, kept.rank, definition.rank) = (Entry::new(found), rank, rank);
                 }
                 return false;
             }
-            self.kept.insert(identity, Kept { unit_rank: unit_rank(found.unit), at });
+            self.kept.insert(identity, Kept { rank, at: definitions.len() as u32 });
         }
         if identity.is_some() || self.selection == Selection::Every && found.definition != 0 {
-            self.part.definitions.push((at, found.definition));
+            let entry = entries.len() as u32;
+            definitions.push(Definition { entry, rank, digest: found.definition });
         }
-        self.part.entries.push(Entry::new(found));
+        entries.push(Entry::new(found));
         true
     }
 
@@ -268,10 +280,11 @@ impl Shard {
 }
 
 impl Sink for Shard {
-    fn has_better_copy(&mut self, digest: u64, unit: UnitId) -> bool {
-        let best = self.runs.entry(digest).or_insert(unit_rank(unit));
-        *best = unit_rank(unit).min(*best);
-        *best < unit_rank(unit)
+    fn has_better_copy(&mut self, digest: u64, unit: UnitId, unit_size: u32) -> bool {
+        let rank = Rank::new(gimli::DW_TAG_enumerator, Flags::UNIFORM, unit, unit_size);
+        let best = self.runs.entry(digest).or_insert(rank);
+        *best = rank.min(*best);
+        *best < rank
     }
 
     fn add(&mut self, sequence: Sequence, unit: &mut UnitEntries) -> Result<()> {

@@ -8,8 +8,8 @@ use foldhash::quality::RandomState;
 use rayon::prelude::*;
 
 use super::records::{Entry, EntryCell};
-use super::select::{Selection, rank};
-use super::shard::Part;
+use super::select::Selection;
+use super::shard::{Definition, Part};
 use crate::util::group::group;
 use crate::util::pieces::{runs, split_by, starts};
 
@@ -82,20 +82,21 @@ pub fn sort(parts: &[Part], name_of: &[Vec<u32>], names: usize, selection: Selec
 /// A shard has dropped its own repeats, but not another's, nor those under another string offset.
 fn mark_repeats(parts: &mut [NamedPart<'_>]) {
     let hasher = RandomState::default();
-    // A digest, the number of a part, and a place among its entries.
+    // A digest, the number of a part, and a place among its definitions.
     let mut all: Vec<(u64, u32, u32)> = Vec::new();
     for (named, number) in parts.iter().zip(0..) {
-        all.par_extend(named.part.definitions.par_iter().map(|&(at, definition)| {
-            let entry = &named.part.entries[at as usize];
-            let key = Selection::Fewest.copy_key(entry.tag(), entry.flags(), definition);
-            (hasher.hash_one((named.name_of(at) as u32, key)), number, at)
+        all.par_extend(named.part.definitions.par_iter().enumerate().map(|(at, own)| {
+            let entry = &named.part.entries[own.entry as usize];
+            let key = Selection::Fewest.copy_key(entry.tag(), entry.flags(), own.digest);
+            (hasher.hash_one((named.name_of(own.entry) as u32, key)), number, at as u32)
         }));
     }
     let copies = group(all.len(), |item| all[item].0, |a, b| all[a].0 == all[b].0);
     let rank_of = |item: u32| {
         let (_, number, at) = all[item as usize];
-        let entry = &parts[number as usize].part.entries[at as usize];
-        rank(entry.unit(), entry.die())
+        let part = parts[number as usize].part;
+        let Definition { entry, rank, .. } = part.definitions[at as usize];
+        (rank, part.entries[entry as usize].die())
     };
     let best: Vec<_> = copies.firsts.into_iter().map(AtomicU32::new).collect();
     copies.group_of.par_iter().zip(0..all.len() as u32).for_each(|(&copy, item)| {
@@ -105,9 +106,9 @@ fn mark_repeats(parts: &mut [NamedPart<'_>]) {
 
     let firsts = starts(parts.iter().map(|named| named.part.definitions.len() as u32));
     parts.par_iter_mut().zip(firsts).for_each(|(named, first): (_, u32)| {
-        for (&(at, _), item) in named.part.definitions.iter().zip(first..) {
+        for (own, item) in named.part.definitions.iter().zip(first..) {
             let kept = &best[copies.group_of[item as usize] as usize];
-            named.repeats[at as usize] = kept.load(Relaxed) != item;
+            named.repeats[own.entry as usize] = kept.load(Relaxed) != item;
         }
     });
 }
@@ -142,10 +143,10 @@ fn by_name(parts: &[NamedPart<'_>], names: usize) -> (Vec<Entry>, Vec<u32>) {
 
 fn definitions(parts: &[NamedPart<'_>], entries: &[Entry], starts: &[u32]) -> Vec<u64> {
     let find = |named: &NamedPart<'_>| -> Vec<(usize, u64)> {
-        let place = |&(at, definition): &(u32, u64)| {
+        let place = |&Definition { entry: at, digest, .. }: &Definition| {
             let (name, order) = (named.name_of(at), named.part.entries[at as usize].order());
             let (start, end) = (starts[name] as usize, starts[name + 1] as usize);
-            (start + entries[start..end].partition_point(|own| own.order() < order), definition)
+            (start + entries[start..end].partition_point(|own| own.order() < order), digest)
         };
         named.part.definitions.iter().map(place).collect()
     };

@@ -1,8 +1,10 @@
 //! `lookup`, `dump` and `stats`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use crate::programs::{cpp, rust};
+use crate::programs::{copies, cpp, rust};
 use crate::support::dwarf::{elf, named, unit};
 use crate::support::{Scratch, require};
 
@@ -198,6 +200,29 @@ fn stats_count_what_readelf_does() {
             (&json!(in_file), &json!(scratch.index("prog").names.len()))
         );
     }
+}
+
+#[test]
+fn stats_end_with_the_waits() {
+    let scratch = Scratch::with(&copies("g++ -gz"));
+    let waits = || {
+        let stats = scratch.json("dwindex stats --json prog");
+        let wait = |own: &Value| (own["cause"].as_str().unwrap().to_owned(), own["bytes"].clone());
+        (Vec::from_iter(stats["waits"].as_array().unwrap().iter().map(wait)), stats)
+    };
+    let causes =
+        |waits: &[(String, Value)]| BTreeSet::from_iter(waits.iter().map(|own| own.0.clone()));
+    let (before, stats) = waits();
+    assert_eq!(before[0], ("largest_unit".into(), stats["units"][0]["bytes"].clone()));
+    assert!(causes(&before).iter().eq(["breakpoint", "inflating", "largest_unit", "scan"]));
+    let text = scratch.sh("dwindex stats prog");
+    assert!(text.rsplit("\n\n").next().unwrap().contains("Run dwindex add-index"), "{text}");
+
+    scratch.silently("objcopy --decompress-debug-sections prog; dwindex add-index prog");
+    let (after, _) = waits();
+    assert!(causes(&after).iter().eq(["breakpoint", "largest_unit", "names"]));
+    let bytes: usize = scratch.index("prog").names.keys().map(String::len).sum();
+    assert!(after.contains(&("names".into(), json!(bytes))), "{after:?}");
 }
 
 #[test]

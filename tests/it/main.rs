@@ -5,6 +5,7 @@
 
 mod bad_input;
 mod commands;
+mod copies;
 mod differential;
 mod embedding;
 mod exceptions;

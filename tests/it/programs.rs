@@ -24,6 +24,14 @@ pub fn cpp(compiler: &str) -> String {
     format!("{compiler} -c $SRC/cpp/*.cc; {compiler} *.o -o prog")
 }
 
+/// Several units use each of its inline functions, and the linker discards what nothing calls.
+pub fn copies(compiler: &str) -> String {
+    let flags = "-g -w -std=c++17 -ffunction-sections";
+    format!(
+        "{compiler} {flags} -c $SRC/copies/*.cc; {compiler} {flags} -Wl,--gc-sections *.o -o prog"
+    )
+}
+
 pub fn rust(flags: &str) -> String {
     format!(
         "rustc --edition 2021 -g {flags} --crate-type rlib $SRC/rust/shapes.rs
@@ -117,6 +125,10 @@ programs! {
     folded_and_discarded_by_gold: ["gcc", "ld.gold"] ["c"] =>
         c("gcc -g -O1 -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--gc-sections");
     discarded_by_mold: ["gcc", "mold"] ["c"] => c("gcc -g -ffunction-sections -fuse-ld=mold -Wl,--gc-sections");
+    copies_by_gnu_ld: ["g++"] ["copies"] { queries: 108 } => copies("g++ -fuse-ld=bfd");
+    copies_folded_by_lld: ["g++", "ld.lld"] ["copies"] { queries: 108 } => copies("g++ -fuse-ld=lld -Wl,--icf=all");
+    copies_optimized: ["g++", "ld.lld"] ["copies"] => copies("g++ -O2 -fuse-ld=lld");
+    copies_after_dwz: ["g++", "dwz"] ["copies"] { oracle: false } => copies("g++") + "; dwz prog";
     lto_gcc: ["g++"] ["cpp"] => cpp("g++ -g -O2 -flto");
     lto_clang: ["clang++", "ld.lld"] ["cpp"] =>
         cpp("clang++ -gdwarf-4 -O2 -flto -fuse-ld=lld -w");

@@ -14,14 +14,19 @@ fn index_with(units: &[Die], options: &dwindex::Options) -> Index {
     Index::parse(&dwindex::gdb_index(&elf(units), options).unwrap().unwrap())
 }
 
+/// A function gets all of its spellings only if it has code, or inlined copies.
+fn inlined(function: Die) -> Die {
+    function.with(DW_AT_inline, Value::Number(1))
+}
+
 #[test]
 fn cpp_scopes_references_and_spellings() {
     let declared =
         |name| named(DW_TAG_subprogram, name).flag(DW_AT_external).flag(DW_AT_declaration);
     let defines = |reference| die(DW_TAG_subprogram).with(DW_AT_specification, reference);
     let first = [
-        defines(Value::Ref("forward")),
-        defines(Value::RefAddr("elsewhere")),
+        inlined(defines(Value::Ref("forward"))),
+        inlined(defines(Value::RefAddr("elsewhere"))),
         named(DW_TAG_namespace, "::").holding([named(DW_TAG_base_type, "long unsigned int")]),
         named(DW_TAG_namespace, "n").holding([
             named(DW_TAG_class_type, "Ch<'a'>")
@@ -52,7 +57,8 @@ fn cpp_scopes_references_and_spellings() {
 
 #[test]
 fn a_function_is_listed_without_its_own_arguments_or_its_classes() {
-    let members = [named(DW_TAG_subprogram, "f<'b'>"), named(DW_TAG_class_type, "Inner<int>")];
+    let members =
+        [inlined(named(DW_TAG_subprogram, "f<'b'>")), named(DW_TAG_class_type, "Inner<int>")];
     let class = named(DW_TAG_class_type, "A<'a'>").holding(members);
     let index = index_of(&[unit(DW_LANG_C_plus_plus, [class])]);
     assert_eq!(

@@ -94,7 +94,8 @@ pub fn list(
 fn for_lookups(entries: &[Entry], readers: Releases, out: &mut Vec<Listing>) {
     // Most names have nothing to choose from: they are one thing, or a function that is alike
     // everywhere.
-    let what = |entry: &Entry| (entry.tag(), entry.flags() & (Flags::GLOBAL | Flags::DECLARATION));
+    let telling = Flags::GLOBAL | Flags::DECLARATION | Flags::CODELESS;
+    let what = |entry: &Entry| (entry.tag(), entry.flags() & telling);
     if let [first, rest @ ..] = entries
         && first.tag() != gimli::DW_TAG_imported_declaration
         && (rest.is_empty() || first.kind() == Kind::Function)

@@ -240,7 +240,8 @@ impl<'q> Cursor<'q> {
                 let is_cpp_function =
                     || self.component.style == Style::Cpp && entries.iter().any(is_function);
                 let lacks_symbol = |own: &Entry| {
-                    !own.is(Flags::PER_UNIT) || own.is(Flags::INLINE | Flags::LINKAGE)
+                    !own.is(Flags::PER_UNIT | Flags::ADDRESSED | Flags::CODELESS)
+                        || own.is(Flags::INLINE | Flags::LINKAGE)
                 };
                 is_missed_as_ada(text, is_cpp_function, || entries.iter().any(lacks_symbol))
             }

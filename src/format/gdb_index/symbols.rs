@@ -16,7 +16,7 @@ use crate::dwarf::{Program, UnitId};
 use crate::error::{Result, refuse};
 use crate::limits::{Budget, MAX_ENTRIES};
 use crate::names::{Dialect, Style};
-use crate::scan::Kind;
+use crate::scan::{Flags, Kind};
 use crate::table::{Entry, MemberUnits, NameId, Table};
 use crate::util::group::{Groups, group};
 use crate::util::pieces::concat;
@@ -51,7 +51,7 @@ pub fn collect(
     qualifier: &Qualifier<'_>,
 ) -> Result<Symbols> {
     let budget = &program.budget;
-    let readers = if qualifier.readers == Releases::NONE { Releases::NONE } else { Releases::ALL };
+    let readers = qualifier.readers;
     let gather_members = || match readers.have(gdb::COMPLETES_FROM_UNITS_OF_SCOPE) {
         true => MemberUnits::new(table, program.units.len(), |entry| entry.unit(), budget),
         false => Ok(MemberUnits::default()),
@@ -182,7 +182,7 @@ impl Found {
             let list = if name.extent == Extent::Prefix { &mut self.within } else { &mut self.own };
             let entries = table.entries(name.name);
             if name.form.omits_arguments() {
-                list.extend(entries.iter().filter(|entry| is_function(entry)));
+                list.extend(entries.iter().filter(|entry| has_code(entry)));
             } else if loses_its_scope(table, name.name) {
                 list.extend(entries.iter().map(|entry| entry.to_misscoped()));
             } else {
@@ -236,7 +236,7 @@ fn spellings(
 
 /// Adds what older gdbs look for. `entries` are those of the name at the `cursor`.
 fn add_other_forms(cursor: &mut Cursor<'_>, entries: &[Entry], names: &mut Vec<Identified>) {
-    let has_function = entries.iter().any(is_function);
+    let has_function = entries.iter().any(has_code);
     let mixed = cursor.mixed().filter(|_| has_function);
     let whole =
         cursor.differing().map(Form::of).filter(|form| has_function || !form.omits_arguments());
@@ -249,6 +249,7 @@ fn add_other_forms(cursor: &mut Cursor<'_>, entries: &[Entry], names: &mut Vec<I
     });
 }
 
-fn is_function(entry: &Entry) -> bool {
-    entry.kind() == Kind::Function
+/// Whether it is a function on which gdb can set a breakpoint.
+fn has_code(entry: &Entry) -> bool {
+    entry.kind() == Kind::Function && !entry.is(Flags::CODELESS)
 }

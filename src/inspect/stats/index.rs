@@ -9,7 +9,8 @@ use super::TOP;
 use crate::Options;
 use crate::dwarf::Program;
 use crate::error::Result;
-use crate::format::{debug_names, gdb_index};
+use crate::format::debug_names::{self, Producer};
+use crate::format::gdb_index;
 use crate::inspect::dump::Sections;
 use crate::inspect::text;
 use crate::pipeline::{self, Index};
@@ -20,7 +21,11 @@ pub struct IndexStats {
     pub section: &'static str,
     /// False for the index that a file without one could get.
     pub in_file: bool,
+    /// gdb ignores a standard `.debug_names`.
+    #[serde(skip)]
+    pub serves_gdb: bool,
     pub names: u64,
+    pub name_bytes: u64,
     pub entries: u64,
     pub areas: BTreeMap<&'static str, u64>,
     pub kinds: BTreeMap<&'static str, u64>,
@@ -65,7 +70,8 @@ fn of_sections(sections: &Sections, in_file: bool) -> Result<Vec<IndexStats>> {
                 (name.text.unwrap_or_default(), kinds)
             })
         });
-        all.push(measure(debug_names::SECTION, in_file, areas, names));
+        let serves_gdb = indexes.debug_names.iter().all(|own| own.producer != Producer::Standard);
+        all.push(IndexStats { serves_gdb, ..measure(debug_names::SECTION, in_file, areas, names) });
     }
     Ok(all)
 }
@@ -88,7 +94,9 @@ fn measure<'a>(
     IndexStats {
         section,
         in_file,
+        serves_gdb: true,
         names: lengths.len() as u64,
+        name_bytes: lengths.iter().map(|(_, name)| name.len() as u64).sum(),
         entries: kinds.values().sum(),
         areas,
         kinds: kinds.into_iter().map(|(kind, n)| (kind.map_or("unknown", Kind::name), n)).collect(),

@@ -2,6 +2,7 @@
 
 mod index;
 mod report;
+mod waits;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::index::IndexStats;
+use self::waits::Wait;
 use super::{ByName, dump, source, text};
 use crate::Options;
 use crate::dwarf::{self, Mode, Program};
@@ -33,6 +35,7 @@ pub struct Stats {
     scan: ScanStats,
     repeated_types: Vec<RepeatedType>,
     indexes: Vec<IndexStats>,
+    waits: Vec<Wait>,
 }
 
 #[derive(Serialize)]
@@ -86,15 +89,18 @@ pub fn stats(path: &Path, options: &Options) -> Result<Stats> {
     }
     let program = &mut Program::load(file, Some(path), &options.search, Mode::Whole)?;
     let indexes = index::stats(&dump::Sections::of(file)?, program, options)?;
+    let breakpoint_bytes = waits::breakpoint_bytes(program)?;
     let wanted = ScanOptions { census: true, definitions: true, ..ScanOptions::new(Consumer::Gdb) };
     let (mut shards, info) = table::scan(program, wanted, Selection::Every)?;
     let table = table::merge(program, &mut shards)?.select();
     let effort = |effort| info.census.efforts.get(&effort).copied().unwrap_or_default();
+    let (sections, units) = (sections(file)?, units(program, &info));
     Ok(Stats {
+        waits: waits::estimate(&sections, &units, &indexes, breakpoint_bytes),
         file: path.to_string_lossy().into_owned(),
         bytes: file.data.len() as u64,
-        sections: sections(file)?,
-        units: units(program, &info),
+        sections,
+        units,
         tags: tags(&info.census),
         scan: ScanStats {
             indexed: effort(Effort::Indexed),

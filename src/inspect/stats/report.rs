@@ -25,6 +25,7 @@ impl Stats {
             self.by_type(),
         ];
         parts.extend(self.indexes.iter().flat_map(index_parts));
+        parts.push(self.by_wait());
         Document { title: format!("Debug information in {}", self.file), parts }
     }
 
@@ -112,6 +113,15 @@ impl Stats {
         });
         let lead = "Each unit describes its types again. dwz or -fdebug-types-section would keep one copy.";
         Part::chart("Most repeated types", lead, &["Type", "Bytes", "Copies", "Distinct"], rows)
+    }
+
+    fn by_wait(&self) -> Part {
+        let rows = self.waits.iter();
+        let rows =
+            rows.map(|own| Row::new(own.advice, [own.milliseconds, own.bytes].map(Cell::count)));
+        let lead = "The longest wait comes first. The times are rough estimates from the bytes.";
+        let columns = ["The wait, and what you can change", "Milliseconds", "Bytes"];
+        Part::chart("What gdb will wait for", lead, &columns, rows)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Whether the units that an index lists for a name lead gdb to everything that has it.
 //!
-//! Each distinct definition needs one listed unit, and so does each unit's copy of a function.
+//! Each distinct definition needs one listed unit, and so does each distinct address of a function.
+//! Every unit with inlined copies must be listed. A function without code needs nothing.
 
 use std::sync::OnceLock;
 
@@ -260,7 +261,8 @@ impl Judge<'_> {
         if self.table.component(name).style().separator().is_none() {
             return Ok(None);
         }
-        let entries = self.table.entries(name).iter().filter(|own| !own.is(Flags::MISSCOPED));
+        let is_offered = |own: &&Entry| !own.is(Flags::MISSCOPED | Flags::CODELESS);
+        let entries = self.table.entries(name).iter().filter(is_offered);
         for scope in self.table.path(name).skip(1) {
             // Without an index, too, only the units that have the scope are loaded.
             let of_scope = self.table.entries(scope);
@@ -292,7 +294,7 @@ impl Judge<'_> {
     fn is_sought(&self, name: NameId, entry: &Entry) -> bool {
         let component = self.table.component(name);
         match entry.tag() {
-            _ if entry.is(Flags::MISSCOPED | Flags::SCOPE_RECOVERED) => false,
+            _ if entry.is(Flags::MISSCOPED | Flags::SCOPE_RECOVERED | Flags::CODELESS) => false,
             // The symbol table has the others.
             _ if entry.is(Flags::LINKAGE) => {
                 matches!(component.style(), Style::Ada | Style::AdaEncoded)
@@ -310,7 +312,8 @@ impl Judge<'_> {
     fn need(&self, number: EntryNumber, entry: &Entry) -> Need {
         match entry.kind() {
             Kind::Function if entry.is(Flags::INLINE) => Need::Copy(entry.unit()),
-            Kind::Function => Need::Copy(entry.die().unit),
+            Kind::Function if entry.is(Flags::PER_UNIT) => Need::Copy(entry.die().unit),
+            Kind::Function => Need::Definition(entry.tag(), self.table.definition(number)),
             _ if entry.is(Flags::FILELESS) || entry.tag() == gimli::DW_TAG_namespace => {
                 Need::Definition(entry.tag(), 0)
             }

@@ -137,7 +137,8 @@ impl Verifier<'_> {
         judge: impl FnOnce(&mut Log<'_>, &Table<'_>) -> Result<()>,
     ) -> Result<()> {
         let Verifier { ref mut program, max_examples, gdb_release, ref mut findings, .. } = *self;
-        let wanted = ScanOptions { definitions: wanted.consumer == Consumer::Gdb, ..wanted };
+        let is_for_gdb = wanted.consumer == Consumer::Gdb;
+        let wanted = ScanOptions { definitions: is_for_gdb, storage: is_for_gdb, ..wanted };
         let (mut shards, ref info) = table::scan(program, wanted, Selection::Every)?;
         let table = table::merge(program, &mut shards)?.select();
         let _timer = Timer::start("verify");

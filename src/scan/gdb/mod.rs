@@ -6,6 +6,7 @@
 
 mod enumerators;
 mod names;
+mod origins;
 mod parents;
 mod scopes;
 mod walk;

@@ -10,6 +10,7 @@ use foldhash::quality::RandomState;
 use gimli::constants::*;
 use hashbrown::HashSet;
 
+use super::origins::Origins;
 use super::scopes::Scopes;
 use super::{enumerators, names};
 use crate::compat::Features;
@@ -18,7 +19,7 @@ use crate::dwarf::{UnitId, text_digest};
 use crate::error::{Result, refuse};
 use crate::limits::MAX_NESTING;
 use crate::names::{Rules, Style};
-use crate::scan::classify::{self, Circumstances, Die, Reader, Role, Scope, Units};
+use crate::scan::classify::{self, Circumstances, Die, Reader, Role, Scope, Storage, Units};
 use crate::scan::describe::{Description, describe};
 use crate::scan::entry::{Entry, EntryId, Flags, UnitEntries};
 use crate::scan::options::{Consumer, ScanOptions, Sought};
@@ -77,7 +78,12 @@ impl<'a> Walk<'a, '_> {
         };
         let options = match extent {
             Extent::Scopes => ScanOptions::new(options.consumer),
-            _ => ScanOptions { labels: options.labels && rules.style == Style::Cpp, ..*options },
+            _ => ScanOptions {
+                labels: options.labels && rules.style == Style::Cpp,
+                // There, a function without code may be the scope of one that has some.
+                storage: options.storage && !rules.nested_functions,
+                ..*options
+            },
         };
         let mut walker = Walker {
             units,
@@ -94,9 +100,14 @@ impl<'a> Walk<'a, '_> {
             linked: Vec::new(),
             last_template: None,
             run_end: 0,
+            origins: Origins::of(reader).filter(|_| options.storage),
+            ranges: Vec::new(),
             out,
         };
         walker.children(reader.first_child(), &Context::default())?;
+        if let Some(origins) = walker.origins.take() {
+            origins.mark_unused(&mut walker.out.entries.entries);
+        }
         walker.out.in_order = walker.out.entries.entries.len();
         if options.lto_copies
             && reader.abbrevs.marks.contains(classify::INLINES_OTHER_UNIT)
@@ -132,6 +143,9 @@ struct Walker<'a, 'p> {
     last_template: Option<EntryId>,
     /// Where the last run of enumerators ends.
     run_end: usize,
+    origins: Option<Origins>,
+    /// For [`classify::storage`].
+    ranges: Vec<Range<u64>>,
     out: &'a mut Walked,
 }
 
@@ -231,7 +245,9 @@ impl<'a> Walker<'a, '_> {
             Some(of_function) if !SIMPLE && tag == DW_TAG_entry_point => of_function.clone(),
             _ => context.placement.clone(),
         };
-        let wants_definition = self.options.definitions & !die.abbrev.class.is_function;
+        let storage = self.storage(die);
+        let wants_definition = self.options.definitions
+            & (!die.abbrev.class.is_function | matches!(storage, Storage::At(_)));
         let about = match SIMPLE {
             true => Description::of(self.units, reader, die, wants_definition)?,
             false => self.describe(die, wants_definition, &mut placement)?,
@@ -245,9 +261,10 @@ impl<'a> Walker<'a, '_> {
             is_ada_import: !SIMPLE && names::is_ada_import(reader, rules, &about)?,
             in_function: !SIMPLE && context.function.is_some(),
         };
-        let Some(mut flags) = classify::gdb_flags(die, rules, circumstances) else {
+        let Some(flags) = classify::gdb_flags(die, rules, circumstances) else {
             return reader.next_sibling(die);
         };
+        let mut flags = classify::with_storage(flags, &storage);
         if !SIMPLE && let Some(sought) = self.options.sought {
             flags.set(Flags::SOUGHT, self.has(sought, *die, about.linkage_name)?);
         }
@@ -262,6 +279,11 @@ impl<'a> Walker<'a, '_> {
             flags.set(Flags::FILELESS, is_fileless);
             definition = place ^ select_unpredictable(is_fileless, self.source_file, 0);
         }
+        if let Storage::At(range) = storage
+            && flags.contains(Flags::ADDRESSED)
+        {
+            definition = about.digest_at(range, definition);
+        }
         let id = self.add_entries::<SIMPLE>(die, tag, (flags, definition), &about, &placement)?;
 
         if die.abbrev.has_children {
@@ -271,6 +293,19 @@ impl<'a> Walker<'a, '_> {
         } else {
             Ok(die.end)
         }
+    }
+
+    /// Reads where a function or a variable lies, if that is wanted.
+    #[inline]
+    fn storage(&mut self, die: &Die<'a>) -> Storage {
+        if !(die.abbrev.class.has_storage && self.options.storage) {
+            return Storage::Unknown;
+        }
+        let storage = classify::storage(self.reader, die, &mut self.ranges);
+        if let (Storage::Abstract, Some(origins)) = (&storage, &mut self.origins) {
+            origins.add_instance(die);
+        }
+        storage
     }
 
     /// Also adds to `placement` the DIEs that may give this one a scope.
@@ -361,6 +396,9 @@ impl<'a> Walker<'a, '_> {
             Scope::Function if id.is_some() && self.rules.nested_functions => {
                 inner.function = Some(inner.placement.clone());
                 id
+            }
+            Scope::Function if let Some(origins) = &mut self.origins => {
+                return origins.search(self.reader, die);
             }
             _ => return self.reader.next_sibling(&die),
         };

@@ -32,7 +32,7 @@ pub trait Sink: Send {
 
     /// Whether it would drop this unit's copy of the entries that have this digest, in favour of
     /// another.
-    fn has_better_copy(&mut self, digest: u64, unit: UnitId) -> bool;
+    fn has_better_copy(&mut self, digest: u64, unit: UnitId, unit_size: u32) -> bool;
 }
 
 /// What all threads share.
@@ -228,6 +228,7 @@ impl<S: Sink> Worker<S> {
         let rules = names::rules(gimli::DwLang(summaries[owner.index()].language));
         self.walked.clear();
         self.walk(shared, &shared.units.open_listed(id)?, rules, Extent::Names)?;
+        self.walked.entries.unit_size = shared.units.program.unit(owner).size;
         let entries = &mut self.walked.entries.entries;
         entries.iter_mut().filter(|entry| entry.unit == id).for_each(|entry| entry.unit = owner);
 
@@ -256,11 +257,14 @@ impl<S: Sink> Worker<S> {
         extent: Extent,
     ) -> Result<()> {
         let Worker { sink, walked, census, .. } = self;
+        // A type unit is loaded along with others that refer to it, so its size says nothing.
+        let size = if reader.unit.is_type() { u32::MAX } else { reader.unit.size };
+        walked.entries.unit_size = size;
         if options.consumer != Consumer::Lldb {
             // Repeats can be skipped only where `reader.id` is the unit that will be listed.
             let is_own = reader.unit.origin == Origin::Main && !reader.is_partial();
             let ask: &mut dyn FnMut(u64) -> bool =
-                &mut |digest| sink.has_better_copy(digest, reader.id);
+                &mut |digest| sink.has_better_copy(digest, reader.id, size);
             let is_repeat = (is_own && options.skip_repeats).then_some((hasher, ask));
             Walk { units, options, reader, rules, extent, is_repeat }.run(walked)?;
             if options.census {
