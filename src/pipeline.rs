@@ -136,9 +136,12 @@ fn debug_names<'a>(program: &mut Program<'a>, flavor: Flavor) -> Result<Index<'a
 
 /// Asks for all that these releases of gdb find without an index.
 pub fn for_gdb(consumer: Consumer, readers: Releases) -> ScanOptions {
-    let (labels, lto_copies) =
-        (readers.have(gdb::FINDS_LABELS), readers.have(gdb::FINDS_LTO_COPIES));
-    ScanOptions { labels, lto_copies, ..ScanOptions::new(consumer) }
+    ScanOptions {
+        labels: readers.have(gdb::FINDS_LABELS),
+        variable_templates: readers.have(gdb::FINDS_VARIABLE_TEMPLATES),
+        lto_copies: readers.have(gdb::FINDS_LTO_COPIES),
+        ..ScanOptions::new(consumer)
+    }
 }
 
 /// The index of a dwz common file with these units.

@@ -62,6 +62,10 @@ pub const NEEDS_SCOPES: Releases = Releases::since(18);
 /// They ignore a listing without a kind. Older releases match it in every search.
 /// Test: `gold_says_no_kinds`
 pub const NEEDS_KINDS: Releases = Releases::since(18);
+/// Without an index, they load all units of a namespace that a query names. So they find an instance
+/// of a variable template, which gdb calls by its demangled linkage name.
+/// Test: `an_instance_of_a_variable_template_is_found`
+pub const FINDS_VARIABLE_TEMPLATES: Releases = Releases::until(17);
 /// Without an index, they find C++ things by their `asm` labels. Test: `cpp_gcc`
 pub const FINDS_LABELS: Releases = Releases::ALL;
 /// Without an index, they find the copies that LTO has inlined into other units. Later releases do

@@ -15,6 +15,8 @@ pub struct ScanOptions {
     /// Add the names by which gdb finds some things of C++ outside their scopes, such as `asm`
     /// labels.
     pub labels: bool,
+    /// With `labels`, add the names of variable templates with their arguments.
+    pub variable_templates: bool,
     /// Add an entry for each function that LTO has inlined into a unit from another.
     pub lto_copies: bool,
     /// What to mark with [`Flags::SOUGHT`](super::Flags::SOUGHT).
@@ -36,6 +38,7 @@ impl ScanOptions {
             skip_repeats: false,
             split_type_units: true,
             labels: false,
+            variable_templates: false,
             lto_copies: false,
             sought: None,
             check_names: false,

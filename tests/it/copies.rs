@@ -91,6 +91,40 @@ fn a_breakpoint_loads_one_unit() {
     }
 }
 
+#[test]
+fn an_instance_of_a_variable_template_is_found() {
+    require!("clang++");
+    let queries =
+        ["lib::zero<long>", "lib::zero<char const*>", "lib::size<short>", "lib::zero<char>"];
+    let queries = queries.map(|name| format!("print {name}"));
+    for (compiler, format) in
+        [("g++", "gdb-index"), ("clang++", "gdb-index"), ("g++", "debug-names")]
+    {
+        let scratch = Scratch::with(&format!(
+            "echo 'namespace lib {{ template <class T> T zero = T(); template <class T> inline int size = sizeof(T); }}' >lib.h
+             echo 'int first() {{ return lib::zero<char>; }}' >a.cc
+             echo 'int second() {{ return lib::zero<long> + !lib::zero<const char *> + lib::size<short>; }}' >b.cc
+             echo 'int main() {{}}' >main.cc
+             {compiler} -std=c++17 -gdwarf-4 -include lib.h a.cc b.cc main.cc -o prog"
+        ));
+        for gdb in gdb::all().iter().filter(|gdb| format == "gdb-index" || gdb.major >= 17) {
+            let version = if gdb.major < 15 { 8 } else { 9 };
+            scratch.sh(&format!(
+                "DWINDEX_INDEX_VERSION={version} dwindex add-index --format {format} prog"
+            ));
+            let answers = gdb.answers(&scratch, "prog", &queries);
+            let values =
+                Vec::from_iter(answers.iter().map(|own| own.trim().rsplit(" = ").next().unwrap()));
+            assert_eq!(
+                values,
+                ["0", "0x0", "2", "0 '\\000'"],
+                "{compiler}, {format}, gdb {}",
+                gdb.major
+            );
+        }
+    }
+}
+
 /// gcc says that the constructor's abstract instance is not inlined.
 #[test]
 fn an_inlined_constructor_keeps_its_units() {

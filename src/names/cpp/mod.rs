@@ -7,12 +7,14 @@ mod keyword;
 mod lexer;
 mod literal;
 mod lookahead;
+mod mangled;
 mod memo;
 mod parser;
 mod query;
 #[cfg(test)]
 mod tests;
 
+pub use self::mangled::{name_from_linkage_name, variable_instance};
 pub use self::memo::Memo;
 use self::parser::Literals;
 pub use self::query::{readings, scope_ends, telling_word};
@@ -75,10 +77,4 @@ pub fn without_template_arguments(name: &[u8]) -> &[u8] {
     let own = [&b"<=>"[..], b"<<=", b"<<", b"<=", b"<"].into_iter().find(is_own);
     let start = name.len() - symbol.len() + own.map_or(0, |own| own.len());
     memchr::memchr(b'<', &name[start..]).map_or(name, |at| name[..start + at].trim_ascii_end())
-}
-
-/// The name that g++'s `typedef struct {...} T` has only in its linkage name: `N2ns1TE` is `T`.
-pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
-    let demangled = cpp_demangle::Symbol::new(mangled).ok()?.demangle().ok()?;
-    Some(demangled.rsplit("::").next()?.into())
 }

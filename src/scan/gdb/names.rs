@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use gimli::{DW_TAG_namespace, DW_TAG_subprogram, DwTag};
+use gimli::{DW_TAG_namespace, DW_TAG_subprogram, DW_TAG_variable, DwTag};
 
 use super::scopes::Scopes;
 use crate::die::Str;
@@ -119,6 +119,30 @@ pub fn add_labels(
         }
         if is_label && (out[id].parent.is_some() || !scopes.origins_of(id).is_empty()) {
             out.push(Entry { flags: unscoped.flags | Flags::MISSCOPED, ..unscoped });
+        }
+    }
+    Ok(())
+}
+
+/// Adds an entry for each instance of a variable template in a scope, under the name with its
+/// arguments. Compilers leave those out of `DW_AT_name`.
+pub fn add_variable_instances(
+    reader: &Reader<'_>,
+    linked: &[(EntryId, Str<'_>, Scope)],
+    scopes: &mut Scopes,
+    out: &mut UnitEntries,
+) -> Result<()> {
+    for &(id, mangled, _) in linked {
+        if out[id].tag != DW_TAG_variable
+            || out[id].parent.is_none() && scopes.origins_of(id).is_empty()
+        {
+            continue;
+        }
+        if let Some(name) =
+            cpp::variable_instance(reader.text(out.name(id))?, reader.text(mangled)?)
+        {
+            let name = out.keep(Str::Bytes(&name), &reader.program.budget)?;
+            scopes.place_like(out.push(Entry { name, ..out[id] }), id);
         }
     }
     Ok(())

@@ -76,8 +76,17 @@ impl Scopes {
 
     /// The DIEs that an entry refers to if it is out of line, and otherwise none.
     pub fn origins_of(&self, entry: EntryId) -> &[DieRef] {
-        let found = self.out_of_line.binary_search_by_key(&entry.0, |(id, _)| id.0);
-        let range = found.map_or(0..0, |at| self.out_of_line[at].1.clone());
+        let range = self.range_of(entry).unwrap_or_default();
         &self.origins[range.start as usize..range.end as usize]
+    }
+
+    /// Says that the `last` entry is out of line if the `other` is, with the same origins.
+    pub fn place_like(&mut self, last: EntryId, other: EntryId) {
+        self.out_of_line.extend(self.range_of(other).map(|range| (last, range)));
+    }
+
+    fn range_of(&self, entry: EntryId) -> Option<Range<u32>> {
+        let at = self.out_of_line.binary_search_by_key(&entry.0, |(id, _)| id.0).ok()?;
+        Some(self.out_of_line[at].1.clone())
     }
 }

@@ -115,7 +115,11 @@ impl<'a> Walk<'a, '_> {
         {
             walker.add_lto_copies()?;
         }
-        names::add_labels(reader, &walker.linked, &walker.out.scopes, &mut walker.out.entries)
+        let Walked { scopes, entries, .. } = walker.out;
+        if options.variable_templates {
+            names::add_variable_instances(reader, &walker.linked, scopes, entries)?;
+        }
+        names::add_labels(reader, &walker.linked, scopes, entries)
     }
 }
 
