@@ -120,6 +120,22 @@ impl UnitEntries {
         EntryId(self.entries.len() as u32 - 1)
     }
 
+    /// Adds `later` entries of the same unit. Returns what their ids have gained.
+    pub(super) fn append(&mut self, later: UnitEntries) -> Result<u32> {
+        let (shift, text_shift) = (self.entries.len() as u32, self.store(&later.copied)?);
+        self.entries.extend(later.entries.iter().map(|entry| Entry {
+            name: match entry.name {
+                Text::Copied { start, length } => {
+                    Text::Copied { start: start + text_shift, length }
+                }
+                pooled => pooled,
+            },
+            parent: entry.parent.map(|id| EntryId(id.0 + shift)),
+            ..*entry
+        }));
+        Ok(shift)
+    }
+
     /// Makes a string outlive its unit.
     #[inline(always)]
     pub(super) fn keep(&mut self, name: Str<'_>, budget: &Budget) -> Result<Text> {
@@ -132,12 +148,18 @@ impl UnitEntries {
 
     fn copy(&mut self, text: &[u8], budget: &Budget) -> Result<Text> {
         budget.spend(text.len())?;
+        Ok(Text::Copied { start: self.store(text)?, length: text.len() as u32 })
+    }
+
+    /// Returns where the bytes start.
+    #[inline]
+    fn store(&mut self, text: &[u8]) -> Result<u32> {
         let start = self.copied.len();
         if u32::try_from(start + text.len()).is_err() {
             refuse!("one unit's names are past the limit of 4 GiB");
         }
         self.copied.extend_from_slice(text);
-        Ok(Text::Copied { start: start as u32, length: text.len() as u32 })
+        Ok(start as u32)
     }
 
     /// The string that [`UnitEntries::keep`] was given for this entry's name.

@@ -5,11 +5,14 @@
 //! finds the scope of each definition that stands outside its class or namespace.
 
 mod enumerators;
+mod inlining;
 mod names;
-mod origins;
 mod parents;
+mod parts;
 mod scopes;
 mod walk;
+mod walked;
 
 pub use self::parents::{ScopeCache, resolve_parents};
-pub use self::walk::{Extent, Walk, Walked};
+pub use self::walk::{Extent, Walk};
+pub use self::walked::Walked;

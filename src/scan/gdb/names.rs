@@ -13,6 +13,9 @@ use crate::scan::classify::{Die, Reader, Scope};
 use crate::scan::describe::Description;
 use crate::scan::entry::{Entry, EntryId, Flags, Text, UnitEntries};
 
+/// An entry whose DIE has a linkage name, that name, and what the DIE is to its children.
+pub type Linked<'a> = (EntryId, Str<'a>, Scope);
+
 /// The name of the DIE's own entry, if it gets one.
 #[inline(always)]
 pub fn plain_name(
@@ -102,7 +105,7 @@ pub fn add_doubled_name(
 ///   were not inlined, the symbol table would lead gdb to it.
 pub fn add_labels(
     reader: &Reader<'_>,
-    linked: &[(EntryId, Str<'_>, Scope)],
+    linked: &[Linked<'_>],
     scopes: &Scopes,
     out: &mut UnitEntries,
 ) -> Result<()> {
@@ -128,7 +131,7 @@ pub fn add_labels(
 /// arguments. Compilers leave those out of `DW_AT_name`.
 pub fn add_variable_instances(
     reader: &Reader<'_>,
-    linked: &[(EntryId, Str<'_>, Scope)],
+    linked: &[Linked<'_>],
     scopes: &mut Scopes,
     out: &mut UnitEntries,
 ) -> Result<()> {

@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex};
 use hashbrown::HashMap;
 
 use super::scopes::Scopes;
-use super::walk::{Extent, Walk, Walked};
+use super::walk::{Extent, Walk};
+use super::walked::Walked;
 use crate::die::DieRef;
 use crate::dwarf::{Program, UnitId};
 use crate::error::{Error, Result};

@@ -63,6 +63,21 @@ impl Scopes {
         }
     }
 
+    /// Adds those of a `later` part of the unit, whose entries' ids have gained `shift`.
+    pub fn append(&mut self, later: Scopes, shift: u32) {
+        let (spans, origins) = (self.spans.len() as u32, self.origins.len() as u32);
+        for Span { offsets, entry, outer } in later.spans {
+            self.started.resize(offsets.start as usize / STRIDE, self.spans.len() as u32);
+            let (entry, outer) = (EntryId(entry.0 + shift), outer.map(|outer| outer + spans));
+            self.spans.push(Span { offsets, entry, outer });
+        }
+        let moved = |(id, own): (EntryId, Range<u32>)| {
+            (EntryId(id.0 + shift), own.start + origins..own.end + origins)
+        };
+        self.out_of_line.extend(later.out_of_line.into_iter().map(moved));
+        self.origins.extend(later.origins);
+    }
+
     /// The entry of the innermost scope that holds `offset`.
     pub fn at(&self, offset: u32) -> Option<EntryId> {
         let started = self.started.get(offset as usize / STRIDE);

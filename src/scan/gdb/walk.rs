@@ -8,20 +8,20 @@ use std::ops::Range;
 
 use foldhash::quality::RandomState;
 use gimli::constants::*;
-use hashbrown::HashSet;
 
-use super::origins::Origins;
-use super::scopes::Scopes;
-use super::{enumerators, names};
+use super::inlining::Inlining;
+use super::names::Linked;
+use super::walked::Walked;
+use super::{enumerators, names, parts};
 use crate::compat::Features;
 use crate::die::{DieRef, Marks, ORIGIN, Str};
-use crate::dwarf::{UnitId, text_digest};
+use crate::dwarf::text_digest;
 use crate::error::{Result, refuse};
 use crate::limits::MAX_NESTING;
 use crate::names::{Rules, Style};
 use crate::scan::classify::{self, Circumstances, Die, Reader, Role, Scope, Storage, Units};
 use crate::scan::describe::{Description, describe};
-use crate::scan::entry::{Entry, EntryId, Flags, UnitEntries};
+use crate::scan::entry::{Entry, EntryId, Flags};
 use crate::scan::options::{Consumer, ScanOptions, Sought};
 
 /// How much of a unit is wanted.
@@ -46,36 +46,15 @@ pub struct Walk<'a, 'p> {
     pub is_repeat: Option<IsRepeat<'a>>,
 }
 
-/// What a walk has found. A thread uses one for unit after unit.
-#[derive(Default)]
-pub struct Walked {
-    /// Those that are out of line have no parents yet.
-    pub entries: UnitEntries,
-    /// How many entries come in the order of their DIEs. Labels and LTO copies follow.
-    pub in_order: usize,
-    pub imports: Vec<UnitId>,
-    pub addresses: Vec<Range<u64>>,
-    pub features: Features,
-    pub(super) scopes: Scopes,
-}
-
-impl Walked {
-    pub fn clear(&mut self) {
-        self.entries.clear();
-        self.imports.clear();
-        self.addresses.clear();
-        self.scopes.clear();
-        (self.in_order, self.features) = (0, Features::empty());
-    }
-}
-
-impl<'a> Walk<'a, '_> {
-    pub fn run(self, out: &'a mut Walked) -> Result<()> {
+impl<'a, 'p> Walk<'a, 'p> {
+    pub fn run(self, out: &mut Walked) -> Result<()> {
         let Walk { units, options, reader, rules, extent, is_repeat } = self;
         let source_file = || {
             let directory = reader.skeleton.unwrap_or(reader).root_text(DW_AT_comp_dir)?;
             Ok(text_digest(text_digest(0, directory), reader.root_text(DW_AT_name)?))
         };
+        let source_file =
+            source_file().map_err(|e| reader.locate(e, reader.unit.header_size as usize))?;
         let options = match extent {
             Extent::Scopes => ScanOptions::new(options.consumer),
             _ => ScanOptions {
@@ -85,49 +64,48 @@ impl<'a> Walk<'a, '_> {
                 ..*options
             },
         };
-        let mut walker = Walker {
+        let new_walker = |out| Walker {
             units,
             options,
             reader,
             rules,
             extent,
-            is_repeat: is_repeat.filter(|_| reader.program.fast_paths && !rules.nested_functions),
-            source_file: source_file()
-                .map_err(|e| reader.locate(e, reader.unit.header_size as usize))?,
+            is_repeat: None,
+            source_file,
             is_simple: extent == Extent::Names
                 && options.sought.is_none()
                 && !rules.nested_functions,
             linked: Vec::new(),
             last_template: None,
             run_end: 0,
-            origins: Origins::of(reader).filter(|_| options.storage),
+            inlining: Inlining::new(reader, &options),
             ranges: Vec::new(),
             out,
         };
-        walker.children(reader.first_child(), &Context::default())?;
-        if let Some(origins) = walker.origins.take() {
-            origins.mark_unused(&mut walker.out.entries.entries);
-        }
-        walker.out.in_order = walker.out.entries.entries.len();
-        if options.lto_copies
-            && reader.abbrevs.marks.contains(classify::INLINES_OTHER_UNIT)
-            && may_be_from_lto(reader)
-        {
-            walker.add_lto_copies()?;
-        }
-        let Walked { scopes, entries, .. } = walker.out;
-        if options.variable_templates {
-            names::add_variable_instances(reader, &walker.linked, scopes, entries)?;
-        }
-        names::add_labels(reader, &walker.linked, scopes, entries)
-    }
-}
+        let walk_part = |part: Range<usize>| {
+            let mut walker = new_walker(Walked::default());
+            let end = walker.children(part.clone(), &Context::default()).ok()?;
+            let is_sound = end == part.end || part.end == reader.unit.size as usize;
+            is_sound.then_some((walker.out, walker.linked, walker.inlining))
+        };
 
-/// gcc names its link-time compiler as a producer. Its other units inline nothing but their own
-/// functions, which dwz may then have moved to a partial unit.
-fn may_be_from_lto(reader: &Reader<'_>) -> bool {
-    let producer = reader.root_text(DW_AT_producer).unwrap_or_default();
-    !producer.starts_with(b"GNU ") || producer.starts_with(b"GNU GIMPLE")
+        let mut walker = new_walker(std::mem::take(out));
+        // Scopes are found under a lock, which a thread must not hold while it waits for others.
+        let is_shared = extent != Extent::Scopes && parts::is_huge(reader);
+        if let Some(parts) = is_shared.then(|| parts::map(reader, walk_part)).flatten() {
+            for (walked, linked, inlining) in parts {
+                let shift = walker.out.append(walked)?;
+                let moved = |(id, name, scope): Linked<'a>| (EntryId(id.0 + shift), name, scope);
+                walker.linked.extend(linked.into_iter().map(moved));
+                walker.inlining.append(inlining);
+            }
+        } else {
+            walker.is_repeat =
+                is_repeat.filter(|_| reader.program.fast_paths && !rules.nested_functions);
+            walker.children(reader.first_child()..usize::MAX, &Context::default())?;
+        }
+        walker.finish().map(|walked| *out = walked)
+    }
 }
 
 struct Walker<'a, 'p> {
@@ -142,15 +120,15 @@ struct Walker<'a, 'p> {
     /// A digest of the name of the unit's source file.
     source_file: u64,
     /// The entries that have linkage names, for [`names::add_labels`].
-    linked: Vec<(EntryId, Str<'a>, Scope)>,
+    linked: Vec<Linked<'a>>,
     /// The last class to have had a template value parameter.
     last_template: Option<EntryId>,
     /// Where the last run of enumerators ends.
     run_end: usize,
-    origins: Option<Origins>,
+    inlining: Inlining<'a>,
     /// For [`classify::storage`].
     ranges: Vec<Range<u64>>,
-    out: &'a mut Walked,
+    out: Walked,
 }
 
 /// The scope that an entry belongs to, as far as the walk can tell.
@@ -175,20 +153,38 @@ struct Context {
 }
 
 impl<'a> Walker<'a, '_> {
-    /// Walks the list of siblings that starts at `at`, and returns where it ends.
-    fn children(&mut self, mut at: usize, context: &Context) -> Result<usize> {
+    /// Adds the entries that can be made only when the whole unit has been seen.
+    fn finish(mut self) -> Result<Walked> {
+        self.inlining.mark_unused(&mut self.out.entries.entries);
+        self.out.in_order = self.out.entries.entries.len();
+        for copy in std::mem::take(&mut self.inlining.of_others) {
+            self.add_lto_copy(&copy).map_err(|e| self.reader.locate(e, copy.offset as usize))?;
+        }
+        let Walked { scopes, entries, .. } = &mut self.out;
+        if self.options.variable_templates {
+            names::add_variable_instances(self.reader, &self.linked, scopes, entries)?;
+        }
+        names::add_labels(self.reader, &self.linked, scopes, entries).map(|()| self.out)
+    }
+
+    /// Walks the list of siblings at the start of `part`. Returns where it ends, or where the first
+    /// sibling past the part starts.
+    fn children(&mut self, part: Range<usize>, context: &Context) -> Result<usize> {
         if context.depth > MAX_NESTING {
             refuse!("scopes are nested deeper than the limit of {MAX_NESTING}");
         }
-        let reader = self.reader;
+        let (reader, mut at) = (self.reader, part.start);
+        let end = part.end.min(reader.unit.size as usize);
+        let mut wanted = classify::FOR_GDB;
+        wanted.set(Marks::HAS_SIBLING_LINK | classify::INLINED_COPY, self.inlining.seeks_others);
         // Blocks are no scopes, so those of a function are walked through without recursion.
         let mut open_blocks = 0usize;
         loop {
             if !self.rules.nested_functions {
-                at = reader.skip_siblings(at, classify::FOR_GDB);
+                at = reader.skip_siblings(at, wanted);
             }
             let start = at;
-            if start >= reader.unit.size as usize {
+            if start >= end {
                 return Ok(start);
             }
             let locate = |error| reader.locate(error, start);
@@ -207,6 +203,7 @@ impl<'a> Walker<'a, '_> {
                 };
                 at = next.map_err(locate)?;
             } else if context.function.is_some() && die.abbrev.has_children {
+                self.inlining.note(reader, &die).map_err(locate)?;
                 open_blocks += 1;
             } else {
                 at = self.pass(&die, context).map_err(locate)?;
@@ -229,7 +226,7 @@ impl<'a> Walker<'a, '_> {
         {
             self.out.features |= Features::UNNAMED_TEMPLATE_VALUES;
         }
-        self.reader.next_sibling(die)
+        self.inlining.skip(self.reader, die)
     }
 
     #[inline(never)]
@@ -266,7 +263,7 @@ impl<'a> Walker<'a, '_> {
             in_function: !SIMPLE && context.function.is_some(),
         };
         let Some(flags) = classify::gdb_flags(die, rules, circumstances) else {
-            return reader.next_sibling(die);
+            return self.inlining.skip(reader, die);
         };
         let mut flags = classify::with_storage(flags, &storage);
         if !SIMPLE && let Some(sought) = self.options.sought {
@@ -306,8 +303,8 @@ impl<'a> Walker<'a, '_> {
             return Storage::Unknown;
         }
         let storage = classify::storage(self.reader, die, &mut self.ranges);
-        if let (Storage::Abstract, Some(origins)) = (&storage, &mut self.origins) {
-            origins.add_instance(die);
+        if matches!(storage, Storage::Abstract) {
+            self.inlining.add_instance(die);
         }
         storage
     }
@@ -342,7 +339,7 @@ impl<'a> Walker<'a, '_> {
         placement: &Placement,
     ) -> Result<Option<EntryId>> {
         let (reader, rules, Walked { entries, scopes, .. }) =
-            (self.reader, self.rules, &mut *self.out);
+            (self.reader, self.rules, &mut self.out);
         let style = if SIMPLE { rules.style } else { names::style(reader, rules, about)? };
         let is_scoped = SIMPLE || style != Style::AdaEncoded;
         let (parent, unit) = (placement.parent.filter(|_| is_scoped), reader.id);
@@ -401,15 +398,12 @@ impl<'a> Walker<'a, '_> {
                 inner.function = Some(inner.placement.clone());
                 id
             }
-            Scope::Function if let Some(origins) = &mut self.origins => {
-                return origins.search(self.reader, die);
-            }
-            _ => return self.reader.next_sibling(&die),
+            _ => return self.inlining.skip(self.reader, &die),
         };
-        let Some(parent) = parent else { return self.children(die.end, &inner) };
+        let Some(parent) = parent else { return self.children(die.end..usize::MAX, &inner) };
         inner.placement = Placement { parent: Some(parent), origins: 0..0 };
         self.out.scopes.enter(parent, die.end as u32);
-        let end = self.children(die.end, &inner)?;
+        let end = self.children(die.end..usize::MAX, &inner)?;
         self.out.scopes.leave(end as u32);
         Ok(end)
     }
@@ -422,7 +416,7 @@ impl<'a> Walker<'a, '_> {
             self.run_end = usize::MAX;
             return first.end;
         };
-        let (Walked { entries, scopes, .. }, mut digest) = (&*self.out, hasher.build_hasher());
+        let (Walked { entries, scopes, .. }, mut digest) = (&self.out, hasher.build_hasher());
         (entries[id].flags, entries[id].style, context.surroundings).hash(&mut digest);
         let (end, is_usable) = enumerators::digest_run(first, &mut digest);
         self.run_end = end;
@@ -430,26 +424,16 @@ impl<'a> Walker<'a, '_> {
         if is_usable && is_repeat(digest.finish()) { end } else { first.end }
     }
 
-    /// Lists each function that LTO has inlined into this unit from another. The unit says nothing
-    /// of such a function outside the bodies of its own, where the walk has not looked.
-    fn add_lto_copies(&mut self) -> Result<()> {
-        let (reader, mut seen) = (self.reader, HashSet::new());
-        let visit = |die: &Die<'a>, _: &mut _| {
-            let Some(origin) = die.get(ORIGIN).filter(|&origin| seen.insert(origin)) else {
-                return Ok(());
-            };
-            // What a partial unit describes is listed for all units that import it.
-            let unit = reader.target(origin)?.unit;
-            if unit != reader.id && !self.units.referenced(unit)?.is_partial() {
-                let (mut placement, flags) =
-                    (Placement::default(), Flags::PER_UNIT | Flags::INLINE);
-                let about = self.describe(die, false, &mut placement)?;
-                self.add_entries::<false>(die, DW_TAG_subprogram, (flags, 0), &about, &placement)?;
-            }
-            Ok(())
-        };
-        let wanted = classify::INLINES_OTHER_UNIT;
-        reader.descendants(reader.first_child(), wanted, Marks::empty(), visit).map(drop)
+    /// Lists a function that LTO has inlined into this unit from another.
+    fn add_lto_copy(&mut self, copy: &Die<'a>) -> Result<()> {
+        // What a partial unit describes is listed for all units that import it.
+        if self.units.referenced(self.reader.target(copy.value_or_zero(ORIGIN))?.unit)?.is_partial()
+        {
+            return Ok(());
+        }
+        let (mut placement, flags) = (Placement::default(), Flags::PER_UNIT | Flags::INLINE);
+        let about = self.describe(copy, false, &mut placement)?;
+        self.add_entries::<false>(copy, DW_TAG_subprogram, (flags, 0), &about, &placement).map(drop)
     }
 
     /// With `.debug_names` the addresses end up in `.debug_aranges`, and lldb finds no variable at
