@@ -17,10 +17,11 @@ pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
 /// The name with its arguments, if it is that of a variable template. For `zero` and
 /// `_ZN3lib4zeroIlEE`, that is `zero<long>`.
 pub fn variable_instance(name: &[u8], mangled: &[u8]) -> Option<Vec<u8>> {
-    // The arguments stand between `I` and `E`.
-    let has_arguments = |at: usize| mangled.get(at + name.len()) == Some(&b'I');
-    (mangled.ends_with(b"E") && memchr::memmem::find_iter(mangled, name).any(has_arguments))
-        .then_some(())?;
+    // The arguments stand between `I` and `E`, and another `E` ends a nested name. Nearly all other
+    // variables end with their own name and that `E`.
+    let stem = mangled.strip_suffix(b"E").filter(|stem| !stem.ends_with(name))?;
+    let has_arguments = |at: usize| stem.get(at + name.len()) == Some(&b'I');
+    memchr::memmem::find_iter(stem, name).any(has_arguments).then_some(())?;
     let whole = demangle(mangled)?.into_bytes();
     let last = &whole[scope_ends(&whole).last().map_or(0, |end| end + 2)..];
     last.strip_prefix(name)?.starts_with(b"<").then(|| last.into())
