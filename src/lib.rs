@@ -36,7 +36,7 @@ pub use crate::compat::version::IndexVersion;
 #[cfg(fuzzing)]
 pub use crate::elf::inflate_in_three;
 pub use crate::error::{Error, Result};
-pub use crate::inspect::lookup::Match;
+pub use crate::inspect::lookup::{Match, Symbols};
 #[cfg(fuzzing)]
 pub use crate::inspect::use_every_reader;
 pub use crate::options::{Format, Options};

@@ -94,7 +94,9 @@ pub fn lookup(path: &Path, query: &OsStr, options: &Options, as_json: bool) -> R
                 out,
             );
         }
-        matches.iter().try_for_each(|found| write_match(found, out))
+        Match::distinct(&matches)
+            .into_iter()
+            .try_for_each(|(found, copies)| write_match(found, copies, out))
     });
     if matches.is_empty() {
         say(format_args!(
@@ -107,16 +109,18 @@ pub fn lookup(path: &Path, query: &OsStr, options: &Options, as_json: bool) -> R
     Ok(printed)
 }
 
-fn write_match(found: &Match, out: &mut dyn Write) -> io::Result<()> {
+fn write_match(found: &Match, copies: usize, out: &mut dyn Write) -> io::Result<()> {
     let (name, source) = (Printable(found.name()), Printable(found.source()));
     let declared = if found.is_declaration() { " declaration" } else { "" };
     write!(out, "{name}\t{}{declared}\t{}\t{source}\t", found.kind(), DwTag(found.tag()))?;
-    match (found.file, found.section) {
-        ("main", ".debug_info") => writeln!(out, "{:#x}", found.die_offset()),
-        (file, section) => {
-            writeln!(out, "{:#x} in {section} of the {file} file", found.die_offset())
-        }
+    write!(out, "{:#x}", found.die_offset())?;
+    if (found.file, found.section) != ("main", ".debug_info") {
+        write!(out, " in {} of the {} file", found.section, found.file)?;
     }
+    let file = Printable(found.declared_in().unwrap_or(b"-"));
+    let line = found.line().map(|line| format!(":{line}")).unwrap_or_default();
+    let address = found.address().map_or("-".into(), |address| format!("{address:#x}"));
+    writeln!(out, "\t{file}{line}\t{address}\t{copies}")
 }
 
 fn match_json(found: &Match) -> serde_json::Value {
@@ -129,6 +133,9 @@ fn match_json(found: &Match) -> serde_json::Value {
         "die_offset": found.die_offset(),
         "section": found.section,
         "file": found.file,
+        "decl_file": found.declared_in().map(String::from_utf8_lossy),
+        "decl_line": found.line(),
+        "address": found.address().map(|address| format!("{address:#x}")),
     })
 }
 

@@ -15,7 +15,7 @@ use super::abbrev_table::{AbbrevCache, Arena};
 use super::entry::{Die, DieRef};
 use super::form::Value;
 use super::reader::Reader;
-use crate::dwarf::{self, Origin, Program, Sections, Unit, UnitId, UnitKind};
+use crate::dwarf::{self, FileTable, Origin, Program, Sections, Unit, UnitId, UnitKind};
 use crate::error::{Error, Result, refuse};
 use crate::limits::MAX_REFERENCES;
 use crate::util::sync::lock;
@@ -114,11 +114,7 @@ impl<'p, C: Classify> Units<'p, C> {
 
     #[cold]
     fn read_files(&self, reader: &Reader<'_, C>) -> Result<FileDigests> {
-        let reader = reader.skeleton.unwrap_or(reader);
-        let has_table = !reader.sections.line.is_empty() && reader.unit.origin != Origin::Split;
-        let Some(offset) = reader.root_number(DW_AT_stmt_list).filter(|_| has_table) else {
-            return Ok(Arc::default());
-        };
+        let Some((reader, offset)) = reader.line_table() else { return Ok(Arc::default()) };
         let comp_dir = dwarf::text_digest(0, reader.root_text(DW_AT_comp_dir)?);
         let read = || {
             let size = reader.unit.encoding.address_size;
@@ -131,6 +127,23 @@ impl<'p, C: Classify> Units<'p, C> {
         let key = (reader.unit.origin, offset, comp_dir);
         let cell = lock(&self.shared_files).entry(key).or_default().clone();
         cell.get_or_init(read).clone()
+    }
+}
+
+impl<'d, C: Copy> Reader<'d, C> {
+    /// The names that `DW_AT_decl_file` refers to in this unit.
+    pub fn file_table(&self) -> Result<Option<FileTable<'d>>> {
+        let Some((reader, offset)) = self.line_table() else { return Ok(None) };
+        let (size, comp_dir) =
+            (reader.unit.encoding.address_size, reader.root_text(DW_AT_comp_dir)?);
+        FileTable::read(self.program, reader.sections, offset, size, comp_dir).map(Some)
+    }
+
+    /// The unit that has this one's line table, and the table's offset.
+    fn line_table(&self) -> Option<(&Reader<'d, C>, u64)> {
+        let reader = self.skeleton.unwrap_or(self);
+        let has_table = !reader.sections.line.is_empty() && reader.unit.origin != Origin::Split;
+        Some((reader, reader.root_number(DW_AT_stmt_list).filter(|_| has_table)?))
     }
 }
 

@@ -1,17 +1,20 @@
 //! Reads the file names of a line table, which `DW_AT_decl_file` refers to by number.
 //!
-//! Each unit numbers its files in its own way. All that we need is to tell whether two units mean
-//! the same file, so a name is kept only as a digest. The rows of the table are never read.
+//! Each unit numbers its files in its own way. All that an index needs is to tell whether two units mean
+//! the same file, so a name is kept only as a digest. Only `lookup` needs the text. The rows of the table are never read.
 
 use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 
 use foldhash::quality::FixedState;
 use gimli::constants::*;
-use gimli::{AttributeValue, DebugLine, DebugLineOffset, Format, Reader};
+use gimli::{AttributeValue, DebugLine, DebugLineOffset, Format, LineProgramHeader, Reader};
 
 use super::sections::{Sections, Slice, string_at};
 use crate::error::Result;
 use crate::limits::Budget;
+use crate::util::paths;
 
 pub fn text_digest(seed: u64, text: &[u8]) -> u64 {
     FixedState::default().hash_one((seed, text))
@@ -35,6 +38,61 @@ pub fn file_digests(
     }
 }
 
+/// A line table's file names, as text.
+pub struct FileTable<'d> {
+    header: LineProgramHeader<Slice<'d>>,
+    sections: Sections<'d>,
+    comp_dir: &'d [u8],
+}
+
+impl<'d> FileTable<'d> {
+    pub fn read(
+        program: &super::Program<'_>,
+        sections: Sections<'d>,
+        offset: u64,
+        address_size: u8,
+        comp_dir: &'d [u8],
+    ) -> Result<FileTable<'d>> {
+        let header = header(&sections, offset, address_size, &program.budget);
+        let header = header.map_err(|error| sections.locate(error, ".debug_line", offset))?;
+        Ok(FileTable { header, sections, comp_dir })
+    }
+
+    /// The file's name, joined to its directory and the unit's.
+    pub fn path(&self, number: u64) -> Option<Vec<u8>> {
+        let file = self.header.file(number)?;
+        let directory = file.directory(&self.header).and_then(|own| text(&self.sections, own));
+        // In DWARF 5, the first directory is the unit's.
+        let comp_dir =
+            Some(self.comp_dir).filter(|_| file.directory_index() != 0 || directory.is_none());
+        let parts = [comp_dir, directory, Some(text(&self.sections, file.path_name())?)];
+        let path = PathBuf::from_iter(parts.into_iter().flatten().map(paths::from_bytes));
+        Some(PathBuf::from_iter(path.components()).into_os_string().into_vec())
+    }
+}
+
+fn header<'d>(
+    sections: &Sections<'d>,
+    offset: u64,
+    address_size: u8,
+    budget: &Budget,
+) -> Result<LineProgramHeader<Slice<'d>>> {
+    let start = DebugLineOffset(usize::try_from(offset).unwrap_or(usize::MAX));
+    let program =
+        DebugLine::new(sections.line, sections.endian).program(start, address_size, None, None)?;
+    budget.spend(program.header().header_length())?;
+    Ok(program.header().clone())
+}
+
+fn text<'d>(sections: &Sections<'d>, name: AttributeValue<Slice<'d>>) -> Option<&'d [u8]> {
+    match name {
+        AttributeValue::String(text) => Some(text.slice()),
+        AttributeValue::DebugLineStrRef(at) => string_at(sections.line_str, at.0 as u64),
+        AttributeValue::DebugStrRef(at) => string_at(sections.str, at.0 as u64),
+        _ => None,
+    }
+}
+
 fn path_digest(directory: u64, path: &[u8], budget: &Budget) -> Result<u64> {
     budget.spend(path.len())?;
     Ok(text_digest(if path.starts_with(b"/") { 0 } else { directory }, path))
@@ -47,21 +105,10 @@ fn any_digests(
     comp_dir: u64,
     budget: &Budget,
 ) -> Result<Vec<u64>> {
-    let start = DebugLineOffset(usize::try_from(offset).unwrap_or(usize::MAX));
-    let program =
-        DebugLine::new(sections.line, sections.endian).program(start, address_size, None, None)?;
-    let header = program.header();
-    budget.spend(header.header_length())?;
-
+    let header = header(sections, offset, address_size, budget)?;
     let digest = |base: u64, name: AttributeValue<Slice<'_>>| {
-        let text = match name {
-            AttributeValue::String(text) => Some(text.slice()),
-            AttributeValue::DebugLineStrRef(at) => string_at(sections.line_str, at.0 as u64),
-            AttributeValue::DebugStrRef(at) => string_at(sections.str, at.0 as u64),
-            _ => None,
-        };
         // A name that we cannot read is taken to differ from every other table's.
-        text.map_or_else(
+        text(sections, name).map_or_else(
             || Ok(text_digest(offset, format!("{name:?}").as_bytes())),
             |text| path_digest(base, text, budget),
         )

@@ -29,7 +29,7 @@ pub use self::address_space::AddressSpace;
 pub use self::aranges::{Aranges, UnitRanges};
 pub use self::debug_file::find_debug_file;
 pub use self::dwo::{SplitTypes, SplitUnit};
-pub use self::files::{file_digests, text_digest};
+pub use self::files::{FileTable, file_digests, text_digest};
 pub use self::search::{Search, locate_supplement};
 pub use self::sections::{Loaded, Sections, Slice, string_at};
 pub use self::split::{OpenDwos, Skeleton};
@@ -193,10 +193,6 @@ impl<'a> Program<'a> {
     /// The file's own `.debug_str`.
     pub fn strings(&self) -> Bytes<'a> {
         self.main.strings()
-    }
-
-    pub fn supplement_strings(&self) -> Bytes<'a> {
-        self.supplement.as_ref().map(|common| common.loaded.strings()).unwrap_or_default()
     }
 
     pub fn sections(&self, origin: Origin) -> Sections<'_> {

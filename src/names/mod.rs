@@ -15,4 +15,4 @@ mod style;
 pub use self::hash::NameHash;
 pub use self::languages::{Rules, rules};
 pub use self::spelling::{Canonical, Dialect, Older};
-pub use self::style::Style;
+pub use self::style::{Style, qualified};

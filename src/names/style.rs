@@ -1,6 +1,8 @@
 //! The ways in which languages spell a name's components, and join them.
 
-use super::spelling::{Canonical, Older};
+use std::borrow::Cow;
+
+use super::spelling::{Canonical, Dialect, Older};
 use super::{ada, cpp};
 
 /// How a name is spelled, and joined to its parent's.
@@ -44,8 +46,14 @@ impl Style {
         }
     }
 
+    /// One component in one dialect.
+    pub fn spell(self, name: &[u8], dialect: Dialect) -> Cow<'_, [u8]> {
+        let canonical = self.canonicalize(name, &mut cpp::Memo::forgetful());
+        canonical.map_or(name.into(), |own| own.get(dialect, name).to_vec().into())
+    }
+
     /// A component, given as the newest gdb spells it, in
-    /// [`Untemplated`](super::Dialect::Untemplated).
+    /// [`Untemplated`](Dialect::Untemplated).
     pub fn untemplated(self, name: &[u8]) -> &[u8] {
         if self == Style::Cpp { cpp::without_template_arguments(name) } else { name }
     }
@@ -68,6 +76,18 @@ impl Style {
         lengths.retain(|&length| length != 0);
         lengths
     }
+}
+
+/// A name as the newest gdb shows it, given its components as written and from the inside out.
+pub fn qualified<'n>(path: impl Iterator<Item = (Style, &'n [u8])>) -> Vec<u8> {
+    let mut path = path.peekable();
+    let (dialect, separator) = match path.peek().map_or(Style::Verbatim, |&(style, _)| style) {
+        Style::Ada | Style::AdaEncoded => (Dialect::Gdb15, &b"."[..]),
+        style => (Dialect::Gdb17, style.separator().unwrap_or(b"::")),
+    };
+    let mut components = Vec::from_iter(path.map(|(style, name)| style.spell(name, dialect)));
+    components.reverse();
+    components.join(separator)
 }
 
 /// In C, only the names of base types have another spelling.

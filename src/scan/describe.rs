@@ -139,8 +139,7 @@ impl<'a> Description<'a> {
             let (value, size) =
                 (die.value_or_zero(DW_AT_const_value), die.value_or_zero(DW_AT_byte_size));
             let value = select_unpredictable(die.has(DW_AT_const_value), value, size);
-            self.size_or_value =
-                if value.class == Class::Constant { value.raw } else { digest(reader, value)? };
+            self.size_or_value = number_or_digest(reader, value)?;
         }
         Ok(())
     }
@@ -173,6 +172,11 @@ impl<'a> Description<'a> {
         }
         Some(reference)
     }
+}
+
+#[inline(always)]
+pub fn number_or_digest(reader: &Reader<'_>, value: Value) -> Result<u64> {
+    if value.class == Class::Constant { Ok(value.raw) } else { digest(reader, value) }
 }
 
 #[cold]

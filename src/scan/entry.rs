@@ -79,20 +79,18 @@ bitflags::bitflags! {
         const PARENT_UNKNOWN = 1 << 11;
         /// A standard table is right without it, and compilers leave it out.
         const OPTIONAL = 1 << 12;
-        /// It has what [`ScanOptions::sought`](super::ScanOptions::sought) asks for.
-        const SOUGHT = 1 << 13;
         /// Its DIE is the first of a unit's [`InlinedCopies`] of one name, and it stands for them
         /// all.
-        const INLINED_COPIES = 1 << 14;
+        const INLINED_COPIES = 1 << 13;
         /// A variable without a type, as `-g1` writes it. gdb takes it for an `int`.
-        const UNTYPED = 1 << 15;
+        const UNTYPED = 1 << 14;
         /// A global function or variable whose address is part of its [`Entry::definition`].
-        const ADDRESSED = 1 << 16;
+        const ADDRESSED = 1 << 15;
         /// A function that has no code in this unit, and so gdb makes no symbol of it.
-        const CODELESS = 1 << 17;
+        const CODELESS = 1 << 16;
         /// Its copies are all alike. Those of a class in C++ are not: each has only the nested
         /// types and the instances of member templates that its unit uses.
-        const UNIFORM = 1 << 18;
+        const UNIFORM = 1 << 17;
     }
 }
 

@@ -11,6 +11,7 @@
 mod census;
 mod classify;
 mod describe;
+mod details;
 mod dwarf5;
 mod entry;
 mod gdb;
@@ -22,8 +23,9 @@ mod unit_info;
 
 pub use self::census::{Census, Effort, Tally};
 pub use self::classify::Kind;
+pub use self::details::{Declared, Details};
 pub use self::entry::{Entry, EntryId, Flags, Text, UnitEntries};
 pub use self::inlined::InlinedCopies;
-pub use self::options::{Consumer, ScanOptions, Sought};
+pub use self::options::{Consumer, ScanOptions};
 pub use self::run::{Sequence, Sink, scan};
 pub use self::unit_info::UnitInfo;

@@ -19,8 +19,6 @@ pub struct ScanOptions {
     pub variable_templates: bool,
     /// Add an entry for each function that LTO has inlined into a unit from another.
     pub lto_copies: bool,
-    /// What to mark with [`Flags::SOUGHT`](super::Flags::SOUGHT).
-    pub sought: Option<Sought>,
     /// Look at each name, and take an empty one for none as gdb does. Without this, an empty name
     /// in `.debug_str` gets an entry.
     pub check_names: bool,
@@ -40,7 +38,6 @@ impl ScanOptions {
             labels: false,
             variable_templates: false,
             lto_copies: false,
-            sought: None,
             check_names: false,
             census: false,
         }
@@ -55,12 +52,4 @@ pub enum Consumer {
     Lldb,
     /// gdb's entries, and without their scopes those that only lldb needs.
     Both,
-}
-
-/// What `lookup` can search for only during the scan, because no entry holds it.
-#[derive(Clone, Copy)]
-pub enum Sought {
-    /// By its [`text_digest`](crate::dwarf::text_digest).
-    LinkageName(u64),
-    Address(u64),
 }

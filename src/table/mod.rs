@@ -10,13 +10,11 @@
 //! 3. [`Merged::select`](merge::Merged::select) keeps the entries that `select.rs` asks for, and
 //!    sorts them by name.
 
-mod filter;
 mod members;
 mod merge;
 #[cfg(feature = "field-profile")]
 pub mod profile;
 mod records;
-mod search;
 mod select;
 mod shard;
 mod sort;
@@ -28,17 +26,15 @@ use bumpalo_herd::Herd;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-pub use self::filter::Filter;
-use self::filter::Filtered;
 pub use self::members::MemberUnits;
 pub use self::merge::merge;
 pub use self::records::{Component, Entry, Name};
 pub use self::select::{Definitions, Listed, Selection};
-use self::shard::Shard;
+pub use self::shard::Shard;
 pub use self::spellings::{Dialects, Spelled, Spelling, Spellings};
 use crate::dwarf::{Origin, Program, UnitId};
 use crate::error::Result;
-use crate::names::{Dialect, Style, cpp};
+use crate::names::{self, Dialect};
 use crate::scan::{Flags, InlinedCopies, ScanOptions, UnitInfo};
 use crate::util::prefetch::prefetch;
 
@@ -48,27 +44,15 @@ pub fn scan(
     options: ScanOptions,
     selection: Selection,
 ) -> Result<(Vec<Shard>, UnitInfo)> {
-    scan_through(None, program, options, selection)
-}
-
-/// The same, but the shards get only what passes the `filter`.
-pub fn scan_through(
-    filter: Option<&Filter<'_>>,
-    program: &mut Program<'_>,
-    options: ScanOptions,
-    selection: Selection,
-) -> Result<(Vec<Shard>, UnitInfo)> {
-    let expected = |bytes| if filter.is_some() { 0 } else { bytes };
-    let new_sink = |bytes| Filtered { filter, shard: Shard::new(selection, expected(bytes)) };
-    let (sinks, units) = crate::scan::scan(program, selection.scan_options(options), new_sink)?;
-    let shards = Vec::from_iter(sinks.into_iter().map(|sink| sink.shard));
+    let new_shard = |bytes| Shard::new(selection, bytes);
+    let (shards, units) = crate::scan::scan(program, selection.scan_options(options), new_shard)?;
     // Compilers leave empty names out, so it is cheaper to check the distinct names afterwards.
     let strings = [Origin::Main, Origin::Supplement].map(|file| program.sections(file).str);
     if options.check_names || !shards.par_iter().any(|shard| shard.has_empty_name(strings)) {
         return Ok((shards, units));
     }
     drop((shards, units));
-    scan_through(filter, program, ScanOptions { check_names: true, ..options }, selection)
+    scan(program, ScanOptions { check_names: true, ..options }, selection)
 }
 
 /// A name's place in [`Table::names`], which does not depend on the threads.
@@ -117,20 +101,13 @@ impl<'a> Table<'a> {
 
     /// The name with its scopes, as the newest gdb shows it.
     pub fn qualified(&self, name: NameId) -> Vec<u8> {
-        let (dialect, separator) = match self.component(name).style() {
-            Style::Ada | Style::AdaEncoded => (Dialect::Gdb15, &b"."[..]),
-            style => (Dialect::Gdb17, style.separator().unwrap_or(b"::")),
-        };
-        let mut path = Vec::from_iter(self.path(name).map(|scope| self.spelled(scope, dialect)));
-        path.reverse();
-        path.join(separator)
+        let component = |scope| (self.component(scope).style(), self.component(scope).written());
+        names::qualified(self.path(name).map(component))
     }
 
     /// The name's last component in a dialect. For more than a few names, use [`Spellings`].
     pub fn spelled(&self, name: NameId, dialect: Dialect) -> Cow<'a, [u8]> {
-        let (written, style) = (self.component(name).written(), self.component(name).style());
-        let canonical = style.canonicalize(written, &mut cpp::Memo::forgetful());
-        canonical.map_or(written.into(), |own| own.get(dialect, written).to_vec().into())
+        self.component(name).style().spell(self.component(name).written(), dialect)
     }
 
     /// The names whose last component is written so.

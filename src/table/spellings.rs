@@ -21,7 +21,7 @@ use crate::util::prefetch::prefetch_text;
 pub struct Spellings<'t> {
     pub table: &'t Table<'t>,
     /// Beside the table's components.
-    components: Vec<Spelled<'t>>,
+    pub components: Vec<Spelled<'t>>,
     /// It has made each [`Spelling::identity`].
     pub hasher: RandomState,
 }

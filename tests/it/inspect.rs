@@ -77,6 +77,31 @@ fn lookup_finds_the_same_without_its_filter() {
 }
 
 #[test]
+fn lookup_prints_each_definition_once_with_its_place() {
+    require!("clang++", "ld.lld", "dwz");
+    let header = crate::support::testdata().join("copies/shared.h");
+    let with_dwz = copies("g++") + "; dwz prog";
+    for build in [copies("g++"), copies("clang++ -gdwarf-4 -fuse-ld=lld"), with_dwz] {
+        let scratch = Scratch::with(&build);
+        let rows = |query| scratch.sh(&format!("dwindex lookup prog {query} | cut -f6-"));
+        let row = |line, pattern: Option<&str>, count| {
+            let address =
+                pattern.map_or("-".into(), |own| format!("{:#x}", symbol(&scratch, own).0));
+            format!("{}:{line}\t{address}\t{count}\n", header.display())
+        };
+        assert_eq!(rows("twice"), row(8, Some("twice"), 3), "{build}");
+        // Two overloads share a line, and each unit has a static function of its own.
+        assert_eq!((rows("pick").lines().count(), rows("own").lines().count()), (2, 2), "{build}");
+        if !build.contains("dwz") {
+            assert_eq!(rows("Mode"), row(4, None, 2), "{build}");
+            assert_eq!(rows("forgotten"), row(31, None, 2), "{build}");
+            let all = scratch.json("dwindex lookup --json prog Mode");
+            assert_eq!(all["matches"].as_array().unwrap().len(), 2);
+        }
+    }
+}
+
+#[test]
 fn lookup_takes_rust_symbols() {
     let scratch = Scratch::with(&rust(""));
     let (_, mangled) = symbol(&scratch, " _.*4main4main");
@@ -113,6 +138,8 @@ fn lookup_gives_the_offset_that_readelf_does() {
             "name": "geo::v2::versioned", "kind": "function", "tag": "DW_TAG_subprogram", "declaration": false,
             "source": crate::support::testdata().join("cpp/canvas.cc"),
             "die_offset": offset, "section": ".debug_info", "file": holder,
+            "decl_file": crate::support::testdata().join("cpp/canvas.cc"), "decl_line": 24,
+            "address": format!("{:#x}", symbol(&scratch, "versioned").0),
         });
         assert_eq!(found, &expected);
         let die = scratch.sh(&format!("readelf -wi {file} 2>&1 | grep -A3 '^ <1><{offset:x}>'"));

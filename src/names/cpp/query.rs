@@ -20,6 +20,9 @@ pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
 pub fn telling_word(reading: &[u8]) -> Option<&[u8]> {
     let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
     let component = *components(reading).last()?;
+    if component.strip_prefix(b"operator").and_then(<[u8]>::first).is_some_and(is_gap) {
+        return Some(b"operator");
+    }
     let before_brackets = || {
         let (word, rest) = component.split_at(component.iter().position(is_gap)?);
         matches!(rest, [b'<' | b'(', .., b'>' | b')']).then_some(word)
@@ -93,7 +96,7 @@ mod tests {
             ("main.(*Point).Move", Some("Move")),
             ("pck__sub", Some("sub")),
             ("unsigned long", None),
-            ("operator<(int)", None),
+            ("Point::operator<(int)", Some("operator")),
             ("(anonymous namespace)", None),
             ("{impl#0}", None),
             ("", None),

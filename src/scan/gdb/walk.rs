@@ -14,7 +14,7 @@ use super::names::Linked;
 use super::walked::Walked;
 use super::{enumerators, names, parts};
 use crate::compat::Features;
-use crate::die::{DieRef, Marks, ORIGIN, Str};
+use crate::die::{DieRef, Marks, ORIGIN};
 use crate::dwarf::text_digest;
 use crate::error::{Result, refuse};
 use crate::limits::MAX_NESTING;
@@ -22,7 +22,7 @@ use crate::names::{Rules, Style};
 use crate::scan::classify::{self, Circumstances, Die, Reader, Role, Scope, Storage, Units};
 use crate::scan::describe::{Description, describe};
 use crate::scan::entry::{Entry, EntryId, Flags};
-use crate::scan::options::{Consumer, ScanOptions, Sought};
+use crate::scan::options::{Consumer, ScanOptions};
 
 /// How much of a unit is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,9 +72,7 @@ impl<'a, 'p> Walk<'a, 'p> {
             extent,
             is_repeat: None,
             source_file,
-            is_simple: extent == Extent::Names
-                && options.sought.is_none()
-                && !rules.nested_functions,
+            is_simple: extent == Extent::Names && !rules.nested_functions,
             linked: Vec::new(),
             last_template: None,
             run_end: 0,
@@ -266,9 +264,6 @@ impl<'a> Walker<'a, '_> {
             return self.inlining.skip(reader, die);
         };
         let mut flags = classify::with_storage(flags, &storage);
-        if !SIMPLE && let Some(sought) = self.options.sought {
-            flags.set(Flags::SOUGHT, self.has(sought, *die, about.linkage_name)?);
-        }
 
         let (mut place, mut definition) = (0, 0);
         if wants_definition {
@@ -440,20 +435,5 @@ impl<'a> Walker<'a, '_> {
     /// an address that is listed there.
     fn wants_addresses(&self, tag: DwTag) -> bool {
         tag != DW_TAG_variable || self.options.consumer != Consumer::Both || self.rules.seeks_data
-    }
-
-    #[cold]
-    fn has(&self, sought: Sought, die: Die<'a>, linkage_name: Option<Str<'a>>) -> Result<bool> {
-        Ok(match (sought, linkage_name) {
-            (Sought::LinkageName(_), None) => false,
-            (Sought::LinkageName(digest), Some(name)) => {
-                text_digest(0, self.reader.text(name)?) == digest
-            }
-            (Sought::Address(address), _) => {
-                let (mut ranges, space) = (Vec::new(), &self.units.program.space);
-                self.reader.add_addresses(&die, &mut ranges)?;
-                ranges.iter().any(|range| range.contains(&address) && space.is_kept(range))
-            }
-        })
     }
 }

@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::names::{self, Rules, Style};
 use crate::scan::census::Census;
 use crate::scan::classify::{IMPORTS_UNIT, NAMED_ELSEWHERE, Reader, Units};
+use crate::scan::details::Details;
 use crate::scan::dwarf5;
 use crate::scan::entry::{Entry, Flags, UnitEntries};
 use crate::scan::gdb::{Extent, ScopeCache, Walk, Walked, resolve_parents};
@@ -28,6 +29,11 @@ pub trait Sink: Send {
     /// Whether it may want a name that these bytes hold, or hold the offset of.
     fn may_want(&self, _bytes: &[u8]) -> bool {
         true
+    }
+
+    /// Gets the entries before [`Sink::add`] does, while their DIEs can still be read.
+    fn inspect(&mut self, _: &mut UnitEntries, _: Details<'_, '_>) -> Result<()> {
+        Ok(())
     }
 
     /// Whether it would drop this unit's copy of the entries that have this digest, in favour of
@@ -292,6 +298,6 @@ impl<S: Sink> Worker<S> {
                 walked.features |= found;
             }
         }
-        Ok(())
+        sink.inspect(&mut walked.entries, Details::new(units, reader))
     }
 }

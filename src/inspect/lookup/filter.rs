@@ -1,7 +1,7 @@
 //! Keeps most entries out of a table that is built to answer one search.
 //!
 //! The filter is only a sieve: it passes each entry whose name holds one of some words, and a few
-//! more. `search.rs` then decides what matches. If few strings hold a word, a unit that has none of
+//! more. `names.rs` then decides what matches. If few strings hold a word, a unit that has none of
 //! their offsets among its bytes need not even be walked.
 
 use std::ops::Range;
@@ -10,12 +10,9 @@ use aho_corasick::packed::Searcher;
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use super::shard::Shard;
-use crate::dwarf::{Origin, Program, UnitId};
-use crate::error::Result;
+use crate::dwarf::{Origin, Program};
 use crate::names::Style;
-use crate::scan::{Entry, Flags, Sequence, Sink, Text, UnitEntries};
-use crate::util::bytes::Bytes;
+use crate::scan::{Entry, Text, UnitEntries};
 
 /// A string section is judged in runs of this many bytes, whose offsets differ only in their lowest
 /// byte.
@@ -25,19 +22,16 @@ const CHUNK: usize = 1 << 20;
 
 pub struct Filter<'a> {
     words: Vec<Finder<'a>>,
-    /// The program's `.debug_str`, and its supplement's.
-    strings: [Bytes<'a>; 2],
-    /// The offsets of the names in the first that hold a word.
+    /// The offsets of the names in the program's `.debug_str` that hold a word.
     offsets: Vec<Range<usize>>,
-    /// For both: whether such a name starts in each run.
+    /// For that section and its supplement's: whether such a name starts in each run.
     runs: [Vec<bool>; 2],
     /// Finds the words, and then the upper bytes of `offsets`.
     in_units: Option<Searcher>,
 }
 
 impl<'a> Filter<'a> {
-    /// Without `words`, it passes only what the scan has marked as sought.
-    pub fn new(program: &Program<'a>, words: &'a [Vec<u8>]) -> Filter<'a> {
+    pub fn new(program: &Program<'_>, words: &'a [Vec<u8>]) -> Filter<'a> {
         let finders = Vec::from_iter(words.iter().map(Finder::new));
         let [(offsets, own), (_, common)] = [Origin::Main, Origin::Supplement].map(|file| {
             let strings = program.sections(file).str;
@@ -46,18 +40,18 @@ impl<'a> Filter<'a> {
             offsets.iter().for_each(|own| runs[own.start / RUN..own.end.div_ceil(RUN)].fill(true));
             (offsets, runs)
         });
-        let strings = [program.strings(), program.supplement_strings()];
+        let strings = program.sections(Origin::Main).str;
         let marked = (0u32..).zip(&own).filter(|(_, is_marked)| **is_marked);
         let patterns = marked.map(|(run, _)| run.to_le_bytes()[..3].to_vec());
         // The searcher declines more than a few dozen patterns. The walk is then faster anyway.
-        let in_units = (!words.is_empty() && u32::try_from(strings[0].len()).is_ok())
+        let in_units = (!words.is_empty() && u32::try_from(strings.len()).is_ok())
             .then(|| Searcher::new(words.iter().cloned().chain(patterns)))
             .flatten();
-        Filter { words: finders, strings, offsets, runs: [own, common], in_units }
+        Filter { words: finders, offsets, runs: [own, common], in_units }
     }
 
     /// Whether the bytes may hold a word, or the little-endian offset of a name that does.
-    fn may_refer(&self, bytes: &[u8]) -> bool {
+    pub fn may_refer(&self, bytes: &[u8]) -> bool {
         let Some(searcher) = &self.in_units else { return true };
         let mut from = 0;
         while let Some(found) = searcher.find_in(bytes, (from..bytes.len()).into()) {
@@ -75,20 +69,16 @@ impl<'a> Filter<'a> {
     }
 
     #[inline]
-    fn passes(&self, unit: &UnitEntries, entry: &Entry) -> bool {
-        // The scan must learn of an empty name: see `table::scan`.
-        let in_pool = |pool: usize, at: u64| {
-            self.runs[pool][at as usize / RUN] | (self.strings[pool][at as usize] == 0)
-        };
+    pub fn passes(&self, unit: &UnitEntries, entry: &Entry) -> bool {
         let has_word = match entry.name {
-            Text::Main(at) => in_pool(0, at),
-            Text::Supplement(at) => in_pool(1, at),
+            Text::Main(at) => self.runs[0][at as usize / RUN],
+            Text::Supplement(at) => self.runs[1][at as usize / RUN],
             Text::Copied { start, length } => {
                 self.words.iter().any(|word| word.find(unit.copied(start, length)).is_some())
             }
         };
         // GNAT puts marks of its own within the words of a name.
-        has_word | entry.flags.contains(Flags::SOUGHT) | (entry.style == Style::AdaEncoded)
+        has_word | (entry.style == Style::AdaEncoded)
     }
 }
 
@@ -119,37 +109,6 @@ fn names_with(words: &[Finder<'_>], strings: &[u8]) -> Vec<Range<usize>> {
 /// Where the string after the one at this offset starts.
 fn next_string(strings: &[u8], at: usize) -> usize {
     memchr::memchr(0, &strings[at..]).map_or(strings.len(), |nul| at + nul + 1)
-}
-
-/// A shard that gets only what passes the filter, if there is one.
-pub(super) struct Filtered<'f> {
-    pub filter: Option<&'f Filter<'f>>,
-    pub shard: Shard,
-}
-
-impl Sink for Filtered<'_> {
-    fn add(&mut self, sequence: Sequence, unit: &mut UnitEntries) -> Result<()> {
-        if let Some(filter) = self.filter {
-            if !unit.entries.iter().any(|entry| filter.passes(unit, entry)) {
-                return Ok(());
-            }
-            // The others stay, since they may be scopes.
-            for at in 0..unit.entries.len() {
-                if !filter.passes(unit, &unit.entries[at]) {
-                    unit.entries[at].flags |= Flags::UNLISTED;
-                }
-            }
-        }
-        self.shard.add(sequence, unit)
-    }
-
-    fn may_want(&self, bytes: &[u8]) -> bool {
-        self.filter.is_none_or(|filter| filter.may_refer(bytes))
-    }
-
-    fn has_better_copy(&mut self, digest: u64, unit: UnitId, unit_size: u32) -> bool {
-        self.shard.has_better_copy(digest, unit, unit_size)
-    }
 }
 
 #[cfg(test)]
