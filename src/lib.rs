@@ -6,9 +6,22 @@
 //! # Ok::<(), dwindex::Error>(())
 //! ```
 //!
+//! | To | Call |
+//! |---|---|
+//! | Index a file in place, or undo that | [`add_index`], [`remove_index`] |
+//! | Index bytes in memory | [`indexed_copy`] for a whole file, [`gdb_index()`] for the section alone |
+//! | Check any tool's index | [`verify`] |
+//! | Find a name or an address | [`lookup`], or [`Symbols`] for many |
+//!
+//! The default feature `cli` is only for the program. Leave it out with `default-features = false`.
+//!
 //! The work runs on [rayon]'s current thread pool. The bytes written do not depend on its size.
 
+// Much of each stage serves only the program's commands.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod addresses;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod compat;
@@ -19,6 +32,7 @@ mod embed;
 mod error;
 mod format;
 mod inspect;
+#[cfg(feature = "cli")]
 mod launch;
 mod limits;
 mod names;
@@ -35,12 +49,14 @@ use std::path::Path;
 pub use crate::compat::version::IndexVersion;
 #[cfg(fuzzing)]
 pub use crate::elf::inflate_in_three;
-pub use crate::error::{Error, Result};
+pub use crate::error::{Error, Kind as ErrorKind, Result};
+pub use crate::format::Format;
 pub use crate::inspect::lookup::{Match, Symbols};
 #[cfg(fuzzing)]
 pub use crate::inspect::use_every_reader;
-pub use crate::options::{Format, Options};
-pub use crate::report::{Outcome, Report};
+pub use crate::inspect::verify::{Finding, Severity, Verdict};
+pub use crate::options::Options;
+pub use crate::report::{Counts, Outcome, Report};
 
 /// Gives the file at `path` the right index, in place.
 ///
@@ -62,6 +78,29 @@ pub fn add_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
 pub fn remove_index(path: impl AsRef<Path>, options: &Options) -> Result<Report> {
     let path = path.as_ref();
     update::remove_index(path, None, options).map_err(|error| error.in_file(path))
+}
+
+/// The ELF file in `elf`, as [`add_index`] would leave it.
+///
+/// No file is changed, so a dwz common file gets no index, and a warning says so if it needs one.
+/// Other files that the DWARF names by relative paths are sought where [`Options`] says.
+///
+/// ```no_run
+/// let (indexed, report) = dwindex::indexed_copy(&std::fs::read("a.out")?, &dwindex::Options::new())?;
+/// println!("{:?}", report.counts());
+/// std::fs::write("a.out.indexed", indexed)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn indexed_copy(elf: &[u8], options: &Options) -> Result<(Vec<u8>, Report)> {
+    update::indexed_copy(elf, options)
+}
+
+/// Checks any tool's index in the file at `path` against the DWARF. A wrong or missing index is no
+/// error, but a [`Finding`].
+pub fn verify(path: impl AsRef<Path>, options: &Options) -> Result<Verdict> {
+    let path = path.as_ref();
+    inspect::verify::verify(path, options, inspect::verify::EXAMPLES)
+        .map_err(|error| error.in_file(path))
 }
 
 /// The contents of `.gdb_index` for the ELF file in `elf`, or `None` if [`add_index`] would pass

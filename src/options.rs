@@ -5,19 +5,7 @@ use std::path::PathBuf;
 use crate::compat::version::{GdbRelease, IndexVersion};
 use crate::dwarf::Search;
 use crate::embed::WriteOptions;
-
-/// Which sections make up the index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// `.gdb_index`, for gdb 10 and later.
-    #[default]
-    GdbIndex,
-    /// `.debug_names` in gdb's dialect, for gdb 17 and later.
-    DebugNames,
-    /// `.gdb_index` for gdb, and a standard `.debug_names` for lldb.
-    Lldb,
-}
+use crate::format::Format;
 
 /// How to index a file. The default suits an ordinary program.
 ///
@@ -25,7 +13,7 @@ pub enum Format {
 /// let mut options = dwindex::Options::new();
 /// options.root("debian/tmp").preserve_dates(true);
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) format: Option<Format>,
     pub(crate) index_version: Option<IndexVersion>,
@@ -87,6 +75,13 @@ impl Options {
     /// Looks under `new` for the files that DWARF places under `old`.
     pub fn prefix_map(&mut self, old: impl Into<PathBuf>, new: impl Into<PathBuf>) -> &mut Options {
         self.search.prefix_map.push((old.into(), new.into()));
+        self
+    }
+
+    /// Works out what would change, and changes nothing. That does not show whether the file can be
+    /// written.
+    pub fn dry_run(&mut self, yes: bool) -> &mut Options {
+        self.write_options.dry_run = yes;
         self
     }
 

@@ -11,14 +11,15 @@ use crate::compat::{Features, Releases, gdb, lldb, version};
 use crate::dwarf::{self, Mode, Program, Supplement};
 use crate::elf::Elf;
 use crate::embed::NewSection;
-use crate::error::{Error, Kind, Result, refuse};
+use crate::error::{Error, Remedy, Result, Retry};
 use crate::format::debug_names::{self, Flavor};
-use crate::format::{aranges, gdb_index};
-use crate::options::{Format, Options};
-use crate::report::{Outcome, Report};
+use crate::format::{Format, aranges, gdb_index};
+use crate::options::Options;
+use crate::report::{Counts, Outcome, Report, Summary};
 use crate::scan::{Consumer, ScanOptions};
-use crate::table::{self, Selection};
+use crate::table::{self, Selection, Table};
 use crate::util::bytes::Bytes;
+use crate::util::contents::Contents;
 
 /// The sections that a file is to get.
 #[derive(Default)]
@@ -32,6 +33,14 @@ pub struct Index<'a> {
     pub supplement: Option<Arc<Supplement>>,
     /// What the user should know about it.
     pub warnings: Vec<String>,
+    pub summary: Option<Summary>,
+}
+
+impl Index<'_> {
+    /// What to tell the caller, once the index has been put somewhere.
+    pub fn report(&self, outcome: Outcome) -> Report {
+        Report { warnings: self.warnings.clone(), summary: self.summary, ..Report::new(outcome) }
+    }
 }
 
 /// Builds the file's index, and hands it to `write`. The index cannot be returned instead, because
@@ -59,9 +68,8 @@ pub fn build<T>(
 fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Result<Program<'a>> {
     let format = options.format_to_write();
     if format != Format::GdbIndex && dwarf::names_supplement(file)? {
-        refuse!(
-            "no debugger can use .debug_names in a file that has a dwz common file; use --format gdb-index, which writes .gdb_index"
-        );
+        let cause = "no debugger can use .debug_names in a file that has a dwz common file";
+        return Err(Error::unfit(cause, Remedy::UseGdbIndex));
     }
     let mode = match format {
         _ if options.no_fast_paths => Mode::NoFastPaths,
@@ -71,9 +79,8 @@ fn load<'a>(file: &Elf<'a>, path: Option<&Path>, options: &Options) -> Result<Pr
     let mut program = Program::load(file, path, &options.search, mode)?;
     if format == Format::Lldb {
         if Features::of(&program).contains(Features::DWARF4_TYPE_UNITS) {
-            refuse!(
-                "with any .debug_names, lldb misses types in .debug_types; build with -gdwarf-5, or use --format gdb-index"
-            );
+            let cause = "with any .debug_names, lldb misses types in .debug_types, which DWARF 5 does not have";
+            return Err(Error::unfit(cause, Remedy::UseGdbIndex));
         }
         program.load_locations(file)?;
     }
@@ -100,6 +107,11 @@ pub fn with_gdb_index<T>(
 
     let mut index = Index { supplement: program.supplement.clone(), ..other };
     index.warnings.extend(layout.warning.take());
+    // Beside a table for lldb, the counts are those of this section, and the size that of both.
+    let (format, before) =
+        index.summary.map_or((Format::GdbIndex, 0), |own| (own.format, own.counts.bytes));
+    let counts = counts(program, &table, before + layout.size());
+    index.summary = Some(Summary { format, version: Some(layout.version), counts });
     index.sections.insert(0, NewSection::plain(gdb_index::SECTION, layout));
     write(index)
 }
@@ -126,12 +138,30 @@ fn debug_names<'a>(program: &mut Program<'a>, flavor: Flavor) -> Result<Index<'a
     );
     let debug_names::Written { section, strings } = written?;
     if aranges.is_some() && program.space.is_relocatable {
-        refuse!(
-            "gdb needs .debug_aranges beside .debug_names, and a relocatable file's cannot be completed; build with -gdwarf-aranges, or use --format gdb-index"
-        );
+        let cause = "gdb needs .debug_aranges beside .debug_names, and a relocatable file has all of it only if it was built with -gdwarf-aranges";
+        return Err(Error::unfit(cause, Remedy::UseGdbIndex));
     }
-    let sections = vec![NewSection::plain(debug_names::SECTION, section)];
-    Ok(Index { sections, strings: Some((program.strings(), strings)), aranges, ..Index::default() })
+    let format = if flavor == Flavor::Hybrid { Format::DebugNames } else { Format::Lldb };
+    Ok(Index {
+        summary: Some(Summary {
+            format,
+            version: None,
+            counts: counts(program, &table, section.size()),
+        }),
+        sections: vec![NewSection::plain(debug_names::SECTION, section)],
+        strings: Some((program.strings(), strings)),
+        aranges,
+        ..Index::default()
+    })
+}
+
+fn counts(program: &Program<'_>, table: &Table<'_>, bytes: u64) -> Counts {
+    Counts {
+        units: program.units.len(),
+        names: table.names.len(),
+        entries: table.entry_count(),
+        bytes,
+    }
 }
 
 /// Asks for all that these releases of gdb find without an index.
@@ -167,7 +197,9 @@ pub fn in_fitting_format(
     work: impl Fn(&Options) -> Result<Report>,
 ) -> Result<Report> {
     let result = work(options);
-    let Err(Kind::Unfit(obstacle)) = result.as_ref().map_err(Error::kind) else { return result };
+    let Err(Some(Retry::InOtherFormat(obstacle))) = result.as_ref().map_err(Error::retry) else {
+        return result;
+    };
     let (cause, readers) = version::fallback(obstacle);
     // A pinned version must give the same bytes whichever gdb the machine has.
     let is_too_old = || match options.index_version {
@@ -185,5 +217,5 @@ pub fn in_fitting_format(
         return work(&Options { format: Some(Format::DebugNames), ..options.clone() });
     };
     let warnings = vec![format!("nothing to do: {reason}")];
-    Ok(Report { outcome: Outcome::Unindexable, warnings })
+    Ok(Report { warnings, ..Report::new(Outcome::Unindexable) })
 }

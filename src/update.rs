@@ -2,12 +2,13 @@
 //! `embed` make the change. It also gives a dwz common file the index that gdb demands of it.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use object::elf;
 
 use crate::dwarf::{self, Supplement};
-use crate::elf::{Elf, Input};
-use crate::embed::{Edit, NewSection, Target};
+use crate::elf::{Elf, FileId, Input};
+use crate::embed::{Edit, Image, NewSection, Output, Target, WriteOptions};
 use crate::error::{Printable, Result};
 use crate::format::{aranges, debug_names, gdb_index};
 use crate::pipeline::{self, Index};
@@ -17,9 +18,10 @@ use crate::util::timer::Timer;
 use crate::{Format, Options, Outcome, Report};
 
 /// Indexes the file in place, or writes an indexed copy to `output`.
-pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
+pub fn add_index(path: &Path, output: Option<Output<'_>>, options: &Options) -> Result<Report> {
     let is_likely = |target: &Target| {
         !target.has_tail()
+            && !options.write_options.dry_run
             && target.other_than_itself(output).is_none()
             && reason_to_leave(target, options).is_none()
             && !dwarf::is_supplement(&target.original)
@@ -31,50 +33,80 @@ pub fn add_index(path: &Path, output: Option<&Path>, options: &Options) -> Resul
             let supplement = Supplement::read(&target.input)?;
             return add_stub(target, &supplement, output, options).map(Report::new);
         } else {
-            let work =
-                |options: &Options| target.while_copying(output, || index(target, output, options));
+            let work = |options: &Options| {
+                target.while_copying(output.filter(|_| !options.write_options.dry_run), || {
+                    index(target, output, options)
+                })
+            };
             match pipeline::in_fitting_format(&target.original, options, work)? {
                 report if report.outcome == Outcome::Unindexable => report,
                 report => return Ok(report),
             }
         };
-        target.keep(output, options.write_options).map(|()| report)
+        // A build that asked for an output still gets one.
+        target.apply(None, output, options.write_options).map(|_| report)
     })
 }
 
-fn reason_to_leave(target: &Target, options: &Options) -> Option<Outcome> {
-    let has = |name| target.input.elf.find(name).is_some();
-    let keeps = options.keep_existing && (has(gdb_index::SECTION) || has(debug_names::SECTION));
-    pipeline::reason_to_skip(&target.original, options).or(keeps.then_some(Outcome::Unchanged))
+/// What [`add_index`] would make of a file that has these bytes.
+pub fn indexed_copy(elf: &[u8], options: &Options) -> Result<(Vec<u8>, Report)> {
+    let image = Image::new(Elf::parse(Bytes::Borrowed(elf))?)?;
+    let (original, copy) = (&image.original, OnceLock::new());
+    let write_options = WriteOptions { dry_run: false, ..options.write_options };
+    let work = |options: &Options| {
+        pipeline::build(original, None, options, |index| {
+            let mut report = index.report(Outcome::Unchanged);
+            if let Some(supplement) = &index.supplement {
+                index_supplement(supplement, false, options, &mut report)?;
+            }
+            let edit = edit_for(original, index, options.format_to_write())?;
+            if let Some(plan) = image.plan(&edit, write_options)? {
+                let mut bytes = Vec::with_capacity(original.data.len() + plan.size() as usize);
+                image.write(Some(&plan), &mut bytes)?;
+                (_, report.outcome) = (copy.set(bytes), Outcome::Written);
+            }
+            Ok(report)
+        })
+    };
+    let report = match reason_to_leave(&image, options) {
+        Some(outcome) => Report::new(outcome),
+        None => pipeline::in_fitting_format(original, options, work)?,
+    };
+    Ok((copy.into_inner().unwrap_or_else(|| elf.to_vec()), report))
 }
 
-fn index(target: &Target, output: Option<&Path>, options: &Options) -> Result<Report> {
+fn reason_to_leave(image: &Image<'_>, options: &Options) -> Option<Outcome> {
+    let has = |name| image.live.find(name).is_some();
+    let keeps = options.keep_existing && (has(gdb_index::SECTION) || has(debug_names::SECTION));
+    pipeline::reason_to_skip(&image.original, options).or(keeps.then_some(Outcome::Unchanged))
+}
+
+fn index(target: &Target, output: Option<Output<'_>>, options: &Options) -> Result<Report> {
     let original = &target.original;
     if let Some(units) = original.find(".debug_info") {
         target.take_crc_early(&original.sections[units], options.write_options);
     }
     pipeline::build(original, Some(&target.input.path), options, |mut index| {
         let _timer = Timer::start("embed");
-        let (supplement, mut warnings) =
-            (index.supplement.take(), std::mem::take(&mut index.warnings));
+        let (supplement, mut report) = (index.supplement.take(), index.report(Outcome::Written));
         let edit = edit_for(original, index, options.format_to_write())?;
         // This comes first, so that a file that is refused does not cause another to change.
-        let plan = target.plan(&edit)?;
+        let plan = target.plan(&edit, options.write_options)?;
         if let Some(supplement) = &supplement {
-            let warning = index_supplement(supplement, output.is_none(), options);
-            warnings.extend(warning.map_err(|error| error.in_file(&supplement.path))?);
+            index_supplement(supplement, output.is_none(), options, &mut report)
+                .map_err(|error| error.in_file(&supplement.path))?;
         }
-        Ok(Report { outcome: target.apply(plan, output, options.write_options)?, warnings })
+        Ok(Report { outcome: target.apply(plan, output, options.write_options)?, ..report })
     })
 }
 
-pub fn remove_index(path: &Path, output: Option<&Path>, options: &Options) -> Result<Report> {
+pub fn remove_index(path: &Path, output: Option<Output<'_>>, options: &Options) -> Result<Report> {
     let work = |target: &Target| {
         if target.original.sections.is_empty() {
-            return target.keep(output, options.write_options).map(|()| Outcome::Unchanged);
+            return target.apply(None, output, options.write_options);
         }
         let edit = Edit { remove: index_sections(&target.original).collect(), add: Vec::new() };
-        target.apply(target.plan(&edit)?, output, options.write_options)
+        target.apply(target.plan(&edit, options.write_options)?, output, options.write_options)
     };
     Target::change(path, |_| false, work).map(Report::new)
 }
@@ -140,39 +172,45 @@ fn replace<'a>(
     Ok(())
 }
 
-/// Gives a dwz common file its index, or returns a warning if that is not ours to do.
+/// Gives a dwz common file its index, or warns if that is not ours to do.
 fn index_supplement(
     supplement: &Supplement,
     may_write: bool,
     options: &Options,
-) -> Result<Option<String>> {
+    report: &mut Report,
+) -> Result<()> {
     let is_within = |root: &Path| {
         let real = supplement.path.canonicalize().and_then(|path| Ok((path, root.canonicalize()?)));
         real.is_ok_and(|(path, root)| path.starts_with(root))
     };
     if may_write && options.search.root.as_deref().is_none_or(is_within) {
         let work = |target: &Target| add_stub(target, supplement, None, options);
-        return Target::change(&supplement.path, |_| false, work).map(|_| None);
+        let is_written = Target::change(&supplement.path, |_| false, work)? == Outcome::Written;
+        report.also_written = FileId::at(&supplement.path).filter(|_| is_written);
+        return Ok(());
     }
     let common = Input::open_to_inspect(&supplement.path)?;
-    Ok((!has_usable_stub(&common.elf, supplement)).then(|| {
+    report.warnings.extend((!has_usable_stub(&common.elf, supplement)).then(|| {
         let path = Printable::path(&supplement.path);
         format!("gdb will ignore this index until the dwz common file {path} has one too; run add-index on it")
-    }))
+    }));
+    Ok(())
 }
 
 fn add_stub(
     target: &Target,
     supplement: &Supplement,
-    output: Option<&Path>,
+    output: Option<Output<'_>>,
     options: &Options,
 ) -> Result<Outcome> {
     if has_usable_stub(&target.input.elf, supplement) {
-        return target.keep(output, options.write_options).map(|()| Outcome::Unchanged);
+        return target.apply(None, output, options.write_options);
     }
     let remove = index_sections(&target.original).collect();
     let edit = Edit { remove, add: vec![pipeline::stub(&supplement.units)] };
-    target.apply(target.plan(&edit)?, output, options.write_options).map(|_| Outcome::Written)
+    target
+        .apply(target.plan(&edit, options.write_options)?, output, options.write_options)
+        .map(|_| Outcome::Written)
 }
 
 fn has_usable_stub(file: &Elf<'_>, supplement: &Supplement) -> bool {

@@ -3,12 +3,13 @@
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{FalseyValueParser, OsStringValueParser, TypedValueParser};
-use clap::error::ErrorKind;
-use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint};
 
+use crate::error::Printable;
 use crate::{Format, IndexVersion, Options};
 
 /// Gives an ELF file a debugger index, so that gdb starts without reading all of its DWARF
@@ -197,9 +198,15 @@ pub struct Files {
     /// Walk directories, passing over symbolic links and what is not ELF
     #[arg(short, long)]
     pub recursive: bool,
-    /// Write the result to FILE, and leave the input alone
+    /// Write the result to FILE (- is standard output), and leave the input alone
     #[arg(short, long, value_name = "FILE", conflicts_with = "recursive")]
     pub output: Option<PathBuf>,
+    /// Say what would change, and change nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Print each file's result as JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]
@@ -326,7 +333,26 @@ pub fn parse<P: Parser>(mut args: Vec<OsString>) -> P {
             }
         }
     }
-    P::parse_from(args)
+    P::try_parse_from(args).unwrap_or_else(|error| with_command_for_path(error).exit())
+}
+
+/// For `dwindex a.out`, suggests the command that was most likely meant.
+fn with_command_for_path(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(word)) = error.get(ContextKind::InvalidSubcommand) else {
+        return error;
+    };
+    let path = Path::new(word);
+    if path.exists() || word.contains(['.', '/']) {
+        let walk = if path.is_dir() { " -r" } else { "" };
+        let tip = format!("to index it, use 'dwindex add-index{walk} {}'", Printable::path(path));
+        error.remove(ContextKind::SuggestedSubcommand);
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    }
+    error
+}
+
+pub fn usage_error(message: &str) -> ! {
+    Cli::command().error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 impl Content {

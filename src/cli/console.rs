@@ -6,10 +6,32 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
+use serde::Serialize;
+
+use crate::error::{Error, Remedy};
 
 /// Prints a line on standard error, in one write so that parallel runs do not mix theirs.
 pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(format!("dwindex: {message}\n").as_bytes());
+}
+
+/// The error's message, with its remedy in the terms of the command line.
+pub fn explained(error: &Error) -> impl Display {
+    error.told(|remedy| match remedy {
+        Remedy::UseGdbIndex => "use --format gdb-index",
+        Remedy::UseDebugNames => "use --format debug-names",
+        Remedy::LocateDwo => "say where it is with --dwo-dir or --prefix-map",
+        Remedy::NameRoot => "if it is in a staging tree, name that with --root",
+        Remedy::Walk => "add-index, remove-index, cache and verify walk one with -r",
+        Remedy::StopOrCopy => "stop it, write a copy with -o, or use dwindex cache",
+        Remedy::LeaveAsItIs => "to debug it with an index and leave it as it is, use dwindex gdb",
+    })
+}
+
+/// Prints a value as one line of JSON.
+pub fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    writeln!(out)
 }
 
 /// Lets `write` fill standard output.

@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::args::General;
 use super::batch::Batch;
-use super::console::{print, say};
+use super::console::{explained, print, say, write_json};
 use super::jobs::{self, Jobs};
 use crate::elf::Faults;
 use crate::error::{Error, Kind, Printable, Result};
@@ -22,10 +22,7 @@ use crate::inspect::document::Document;
 use crate::inspect::verify::{self, Finding, Severity};
 use crate::inspect::{dump, html, stats};
 use crate::util::sync::lock;
-use crate::{Match, Options, Outcome};
-
-/// The examples that a finding has without `-v`.
-const EXAMPLES: usize = 20;
+use crate::{Match, Options};
 
 #[derive(Serialize)]
 struct Verdict {
@@ -39,26 +36,27 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
     let General { quiet, verbose, .. } = batch.general;
     let verdicts = Mutex::new(BTreeMap::new());
     let record = |path: &Path, status, error: Option<&Error>, findings| {
-        let (file, error) = (path.to_string_lossy().into_owned(), error.map(Error::to_string));
+        let (file, error) =
+            (path.to_string_lossy().into_owned(), error.map(|own| explained(own).to_string()));
         let mut verdicts = lock(&verdicts);
         verdicts.insert(path.to_owned(), Verdict { file, status, error, findings });
     };
     let status = batch.run(paths, |path| {
-        let examples = if verbose { usize::MAX } else { EXAMPLES };
-        let (report, mut findings) = Faults::watch(|| verify::verify(path, options, examples))
-            .inspect_err(|error| {
+        let examples = if verbose { usize::MAX } else { verify::EXAMPLES };
+        let mut verdict =
+            Faults::watch(|| verify::verify(path, options, examples)).inspect_err(|error| {
                 if error.kind() != Kind::NotElf || paths.iter().any(|named| named == path) {
                     record(path, "error", Some(error), Vec::new());
                 }
             })?;
-        findings.retain(|finding| !quiet || finding.severity == Severity::Fault);
-        let status = match report.outcome {
-            Outcome::NoDwarf | Outcome::Relocatable => "skipped",
-            _ if findings.iter().any(|finding| finding.severity == Severity::Fault) => "faulty",
-            _ => "ok",
+        verdict.findings.retain(|finding| !quiet || finding.severity == Severity::Fault);
+        let status = match (verdict.is_checked(), verdict.is_faulty()) {
+            (false, _) => "skipped",
+            (true, true) => "faulty",
+            (true, false) => "ok",
         };
-        record(path, status, None, findings);
-        Ok(report)
+        record(path, status, None, verdict.findings);
+        Ok(verdict.report)
     });
     for path in paths {
         if let Err(error) = std::fs::metadata(path) {
@@ -67,6 +65,9 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
     }
 
     let verdicts = verdicts.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if batch.recursive && verdicts.values().all(|verdict| verdict.status == "skipped") {
+        say("warning: nothing was checked: no file has DWARF that needs an index");
+    }
     let printed = print(|out| {
         if as_json {
             return write_json(
@@ -75,10 +76,11 @@ pub fn verify(paths: &[PathBuf], batch: &Batch, options: &Options, as_json: bool
             );
         }
         verdicts.iter().try_for_each(|(path, verdict)| {
-            verdict
-                .findings
-                .iter()
-                .try_for_each(|finding| writeln!(out, "{}: {finding}", Printable::path(path)))
+            verdict.findings.iter().try_for_each(|finding| {
+                let more =
+                    if finding.count() > finding.examples().len() { "; -v lists all" } else { "" };
+                writeln!(out, "{}: {finding}{more}", Printable::path(path))
+            })
         })
     });
     let is_faulty = verdicts.values().any(|verdict| verdict.status == "faulty");
@@ -184,11 +186,6 @@ pub fn show(
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_json(value: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    writeln!(out)
-}
-
 /// Does `work` on the file at `path` with the threads asked for, and reports its failure.
 pub fn run(
     path: &Path,
@@ -198,7 +195,7 @@ pub fn run(
     let jobs = Jobs::claim(general.jobs);
     jobs::pool(jobs.threads).and_then(|pool| pool.install(|| Faults::watch(work))).unwrap_or_else(
         |error| {
-            say(error.in_file(path));
+            say(explained(&error.in_file(path)));
             ExitCode::FAILURE
         },
     )

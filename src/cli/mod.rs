@@ -4,6 +4,7 @@
 
 mod args;
 mod batch;
+mod change;
 mod console;
 mod follow;
 mod gdb;
@@ -25,16 +26,11 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::CommandFactory;
-use clap::error::ErrorKind;
-
-use self::args::{Cli, Command, Files, General};
+use self::args::{Cli, Command, General};
 use self::batch::Batch;
-use crate::dwarf::Search;
 use crate::elf::Faults;
-use crate::error::Result;
 use crate::util::interrupt;
-use crate::{Options, Report, embed, update};
+use crate::{Options, embed, update};
 
 /// Runs the program on its arguments.
 pub fn main() -> ExitCode {
@@ -61,9 +57,14 @@ pub fn main() -> ExitCode {
         |path: &Path, options: &Options| follow::to_dwarf(path, &options.search, general);
     match command {
         Command::AddIndex { files, keep_existing, format, content, writing } => {
-            let options =
+            let mut options =
                 Options { keep_existing, ..writing.apply(format.apply(content.options())) };
-            change(&files, general, "indexed", Some(&options.search), |path, output| {
+            options.dry_run(files.dry_run);
+            let batch = Batch {
+                debug_files: Some(options.search.clone()),
+                ..Batch::new(general, "indexed")
+            };
+            change::run(&files, batch, "indexed", |path, output| {
                 update::add_index(path, output, &options)
             })
         }
@@ -71,8 +72,10 @@ pub fn main() -> ExitCode {
         Command::Gdb { arguments } => gdb::run(&args, arguments, general),
         Command::GdbCache { clear } => gdb_cache::run(clear),
         Command::RemoveIndex { files, writing } => {
-            let options = writing.apply(Options::new());
-            change(&files, general, "done", None, |path, output| {
+            let mut options = writing.apply(Options::new());
+            options.dry_run(files.dry_run);
+            let batch = Batch::new(general, "unindexed");
+            change::run(&files, batch, "removed", |path, output| {
                 update::remove_index(path, output, &options)
             })
         }
@@ -140,23 +143,4 @@ pub fn out_of_memory() -> ! {
     unsafe {
         libc::_exit(1)
     }
-}
-
-fn change(
-    files: &Files,
-    general: General,
-    done: &'static str,
-    debug_files: Option<&Search>,
-    work: impl Fn(&Path, Option<&Path>) -> Result<Report> + Sync,
-) -> ExitCode {
-    if files.output.is_some() && files.paths.len() > 1 {
-        usage_error("--output takes a single input file");
-    }
-    let debug_files = debug_files.cloned();
-    let batch = Batch { recursive: files.recursive, debug_files, ..Batch::new(general, done) };
-    batch.run(&files.paths, |path| work(path, files.output.as_deref()))
-}
-
-fn usage_error(message: &str) -> ! {
-    Cli::command().error(ErrorKind::ArgumentConflict, message).exit()
 }

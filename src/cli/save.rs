@@ -49,8 +49,8 @@ pub fn cache(path: &Path, directory: Option<&Path>, options: &Options) -> Result
         Ok(directory.join(paths::hex(build_id)).with_added_extension("gdb-index"))
     };
     let options = &Options { format: Some(Format::GdbIndex), ..options.clone() };
-    with_index(path, options, |Target { input, original, .. }, index| {
-        let entry = entry_for(original.build_id())?;
+    with_index(path, options, |Target { input, .. }, index| {
+        let entry = entry_for(input.elf.build_id())?;
         fs::create_dir_all(&directory)
             .map_err(|e| Error::io("create the cache", e).in_file(&directory))?;
         write_stub(index, input, |supplement| entry_for(supplement.build_id.as_deref()))?;
@@ -70,8 +70,7 @@ fn with_index(
     let work = |options: &Options| {
         pipeline::build(&target.original, Some(path), options, |index| {
             let _timer = Timer::start("save");
-            write(&target, &index)
-                .map(|()| Report { outcome: Outcome::Written, warnings: index.warnings })
+            write(&target, &index).map(|()| index.report(Outcome::Written))
         })
     };
     target.watch(|target| pipeline::in_fitting_format(&target.original, options, work))

@@ -10,7 +10,7 @@ use gimli::DwLang;
 use super::features::Features;
 use super::gdb;
 use super::releases::Releases;
-use crate::error::{Error, Kind, Obstacle, Printable, Result};
+use crate::error::{Error, Obstacle, Printable, Remedy, Result, Retry};
 
 /// The version of `.gdb_index` to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,10 +120,11 @@ pub fn check_fit(features: Features) -> Result<()> {
         return Ok(());
     }
     let cause = format_args!(
-        "{} crash on any .gdb_index of a file that has both type units and references between units (from LTO or dwz); build without -fdebug-types-section, or use --format debug-names",
+        "{} crash on any .gdb_index of a file that has both type units (from -fdebug-types-section) and references between units (from LTO or dwz)",
         gdb::CRASHES_ON_TYPE_UNITS_BESIDE_REFERENCES
     );
-    Err(Error::new(Kind::Unfit(Obstacle::TypeUnitsBesideReferences), cause))
+    let retry = Retry::InOtherFormat(Obstacle::TypeUnitsBesideReferences);
+    Err(Error::unfit(cause, Remedy::UseDebugNames).with_retry(retry))
 }
 
 /// For a file that `.gdb_index` cannot serve: the cause, and the releases that `.debug_names` then

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::supplement::{self, Supplement, SupplementCache};
 use crate::elf::{Elf, Input};
-use crate::error::{Error, Printable, Result, refuse};
+use crate::error::{Error, Kind, Printable, Remedy, Result, refuse};
 use crate::util::{environment, paths};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Search {
     /// Absolute paths are tried under this directory first.
     pub root: Option<PathBuf>,
@@ -139,9 +139,7 @@ pub fn locate_supplement(
         }
     }
     Err(first_fault.unwrap_or_else(|| {
-        Error::refused(format_args!(
-            "cannot find the dwz common file {}; if it is in a staging tree, name that with --root",
-            Printable::path(&wanted.path)
-        ))
+        let cause = format!("cannot find the dwz common file {}", Printable::path(&wanted.path));
+        Error::new(Kind::MissingFile, cause).with_remedy(Remedy::NameRoot)
     }))
 }

@@ -209,7 +209,7 @@ impl<'d> Sections<'d> {
     #[cold]
     pub fn blame(&self, error: Error) -> Error {
         match self.path {
-            Some(path) if !error.names_a_file() => error.in_file(path),
+            Some(path) if error.path().is_none() => error.in_file(path),
             _ => error,
         }
     }

@@ -12,7 +12,7 @@ use super::dwo::{Dwo, SplitTypes, SplitUnit};
 use super::package::Package;
 use super::search::{directories_of, names_of};
 use crate::elf::{FileId, Input};
-use crate::error::{Error, Printable, Result};
+use crate::error::{Error, Kind, Printable, Remedy, Result};
 use crate::util::recurring::RecurringCache;
 use crate::util::sync::lock;
 
@@ -63,11 +63,10 @@ impl Program<'_> {
         }
         Err(first_fault.unwrap_or_else(|| {
             let nor_in = package.map(|p| format!(", nor its unit in {}", Printable::path(&p.path)));
-            Error::refused(format_args!(
-                "cannot find {}{}; say where it is with --dwo-dir or --prefix-map",
-                Printable::path(&skeleton.comp_dir.join(skeleton.dwo_name)),
-                nor_in.unwrap_or_default(),
-            ))
+            let path = skeleton.comp_dir.join(skeleton.dwo_name);
+            let cause =
+                format!("cannot find {}{}", Printable::path(&path), nor_in.unwrap_or_default());
+            Error::new(Kind::MissingFile, cause).with_remedy(Remedy::LocateDwo)
         }))
     }
 

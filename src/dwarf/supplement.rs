@@ -4,6 +4,7 @@
 //! `.gnu_debugaltlink`, with a path and a build ID, or in `.debug_sup`, with a path and a checksum.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -33,6 +34,12 @@ pub struct SupplementCache(Mutex<HashMap<Build, Arc<Reading>>>);
 type Build = (FileId, Vec<u8>, Faults);
 
 type Reading = OnceLock<Result<Arc<Supplement>>>;
+
+impl fmt::Debug for SupplementCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SupplementCache").finish_non_exhaustive()
+    }
+}
 
 impl SupplementCache {
     /// Past this many bytes, the cache starts afresh.

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use libc::{c_int, siginfo_t};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, Retry};
 
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 static PAGE_SIZE: AtomicUsize = AtomicUsize::new(0);
@@ -30,7 +30,7 @@ impl Faults {
             return Ok(());
         }
         let cause = "a file was cut short, or its disk failed, while it was being read";
-        Err(Error::new(Kind::Disturbed, cause))
+        Err(Error::new(Kind::Changed, cause).with_retry(Retry::Alone))
     }
 
     /// Does `work`, and fails if it may have read zeros in place of a file.

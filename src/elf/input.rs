@@ -10,7 +10,7 @@ use rustix::fs::OFlags;
 
 use super::wait::{self, TIMEOUT};
 use super::{Elf, Faults};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Remedy, Result};
 use crate::util::bytes::Bytes;
 
 /// What makes two paths the same file.
@@ -110,21 +110,20 @@ fn check_unchanged(path: &Path, before: &Metadata) -> Result<()> {
 }
 
 pub fn changed_by_another() -> Error {
-    Error::refused("another program changed the file meanwhile")
+    Error::new(Kind::Changed, "another program changed the file meanwhile")
 }
 
 pub fn open_regular(path: &Path) -> Result<File> {
     let file_type = fs::metadata(path).map_err(|error| Error::io("open", error))?.file_type();
     if !file_type.is_file() {
         let what = match file_type {
-            t if t.is_dir() => {
-                "a directory (add-index, remove-index, cache and verify walk one with -r)"
-            }
+            t if t.is_dir() => "a directory",
             t if t.is_fifo() => "a FIFO",
             t if t.is_socket() => "a socket",
             _ => "a device",
         };
-        return Err(Error::new(Kind::NotElf, format_args!("not a regular file: it is {what}")));
+        let error = Error::new(Kind::NotElf, format_args!("not a regular file: it is {what}"));
+        return Err(if file_type.is_dir() { error.with_remedy(Remedy::Walk) } else { error });
     }
     open_now(path, File::options().read(true)).map_err(|error| match error.kind() {
         ErrorKind::WouldBlock => wait::busy(),

@@ -18,7 +18,7 @@ use super::plan::{Plan, file_header};
 use super::privileges::Privileges;
 use super::{Target, WriteOptions};
 use crate::elf::{self, Input};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Result, Retry};
 use crate::util::bytes::Buffer;
 use crate::util::contents::Contents;
 use crate::util::interrupt::Deferral;
@@ -30,9 +30,11 @@ static UNDER_WAY: Mutex<LinkedList<Arc<Change>>> = Mutex::new(LinkedList::new())
 static WRITES: RwLock<()> = RwLock::new(());
 
 pub fn in_place(target: &Target, plan: &Plan<'_>, write_options: WriteOptions) -> Result<()> {
-    let Target { input, original, .. } = target;
+    let (input, original) = (&target.input, &target.original);
     if !target.is_writable {
-        return Err(Error::new(Kind::ReadOnly, "the file is not open for writing"));
+        return Err(
+            Error::new(Kind::Io, "the file is not open for writing").with_retry(Retry::Writable)
+        );
     }
     check_size_limit(plan.start + plan.size())?;
     let _signals = Deferral::start();
@@ -109,7 +111,8 @@ struct Change {
 }
 
 impl Change {
-    fn new(Target { input, original, .. }: &Target, write_options: WriteOptions) -> Result<Change> {
+    fn new(target: &Target, write_options: WriteOptions) -> Result<Change> {
+        let (input, original) = (&target.input, &target.original);
         let bare_length = original.data.len();
         // The mapping of the old tail dies with the truncation.
         let mut old_tail = Buffer::zeroed((input.elf.data.len() - bare_length) as u64)?;

@@ -10,7 +10,7 @@ use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use super::commit::{check_size_limit, copy_dates};
 use super::plan::Plan;
-use super::{Target, WriteOptions};
+use super::{Image, Target, WriteOptions};
 use crate::elf::Input;
 use crate::error::{Error, Kind, Result};
 use crate::util::contents::Contents;
@@ -21,8 +21,9 @@ pub struct Unnamed(File, String);
 
 /// Copies the original file to an [`Unnamed`] one for `output`. Any fault is left for
 /// [`to_output`] to meet again.
-pub fn start_output(Target { input, original, .. }: &Target, output: &Path) -> Option<Unnamed> {
-    let length = original.data.len() as u64;
+pub fn start_output(target: &Target, output: &Path) -> Option<Unnamed> {
+    let input = &target.input;
+    let length = target.original.data.len() as u64;
     check_size_limit(length).ok()?;
     let started = Unnamed::create(directory_of(&real_path(output)), mode_of(input))?;
     copy_up_to(length, input, &started.0).ok().map(|()| started)
@@ -42,7 +43,7 @@ fn mode_of(input: &Input) -> u32 {
 
 /// Writes the edited file, or without a plan the file as it is, to `output`.
 pub fn to_output(
-    Target { input, original, early_copy, .. }: &Target,
+    Target { input, image: Image { original, .. }, early_copy, .. }: &Target,
     plan: Option<&Plan<'_>>,
     output: &Path,
     write_options: WriteOptions,

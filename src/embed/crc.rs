@@ -21,9 +21,26 @@ pub struct CrcFix {
     pub before_tail: Hasher,
 }
 
+/// A tail, with its spare bytes set if there is a `fix`. They are written twice.
+pub struct Fixed<'a> {
+    pub tail: &'a dyn Contents,
+    pub fix: Option<&'a CrcFix>,
+}
+
+impl Contents for Fixed<'_> {
+    fn size(&self) -> u64 {
+        self.tail.size()
+    }
+
+    fn write_to(&self, write_at: WriteAt<'_>) -> io::Result<()> {
+        self.fix
+            .map_or_else(|| self.tail.write_to(write_at), |fix| fix.write_to(self.tail, write_at))
+    }
+}
+
 impl CrcFix {
     /// Writes the tail, and then sets its spare bytes.
-    pub fn write_to(&self, tail: &dyn Contents, write_at: WriteAt<'_>) -> io::Result<()> {
+    fn write_to(&self, tail: &dyn Contents, write_at: WriteAt<'_>) -> io::Result<()> {
         let pieces = Mutex::new(Vec::new());
         tail.write_to(&|offset, piece| {
             let crc = of_piece(piece);

@@ -7,6 +7,7 @@
 mod commit;
 mod copy;
 mod crc;
+mod image;
 mod inflated;
 mod lease;
 mod open;
@@ -14,42 +15,35 @@ mod plan;
 mod privileges;
 mod tail;
 
-use std::ops::Range;
+use std::io;
+use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crc32fast::Hasher;
-
 pub use self::commit::undo_all;
 pub use self::copy::write_new_file;
+pub use self::image::Image;
 pub use self::inflated::Inflated;
 use self::plan::Plan;
-use self::tail::Trailer;
-use crate::elf::{Elf, FileId, Input, Lock, Section, file_range};
-use crate::error::{Kind, Result};
+use crate::elf::{FileId, Input, Lock};
+use crate::error::{Error, Result, Retry};
 use crate::report::Outcome;
 use crate::util::contents::Contents;
 
 /// A file that is locked against other runs.
 pub struct Target {
     pub input: Input,
+    image: Image<'static>,
     is_writable: bool,
     /// Whether we have begun to change it.
     is_touched: AtomicBool,
-    /// The file as it was before any run of ours, less the sections that one has removed.
-    pub original: Elf<'static>,
-    /// The sections of `original` with those still in place.
-    pristine: Vec<Section>,
-    trailer: Trailer,
-    /// See [`Target::take_crc_early`].
-    early_crc: OnceLock<(Range<usize>, Hasher)>,
     /// See [`Target::while_copying`].
     early_copy: OnceLock<Option<copy::Unnamed>>,
 }
 
-/// How a file is to differ from [`Target::original`].
+/// How a file is to differ from [`Image::original`].
 pub struct Edit<'a> {
     /// Their headers become null, or serve a new section of the same name.
     pub remove: Vec<usize>,
@@ -69,8 +63,17 @@ impl<'a> NewSection<'a> {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+/// Where an edited copy goes.
+#[derive(Clone, Copy)]
+pub enum Output<'p> {
+    File(&'p Path),
+    Standard,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct WriteOptions {
+    /// Write nothing.
+    pub dry_run: bool,
     pub preserve_dates: bool,
     /// Flush the tail to the disk before the header points at it.
     pub sync: bool,
@@ -96,7 +99,7 @@ impl Target {
         work: impl Fn(&Target) -> Result<T>,
     ) -> Result<T> {
         let without_writing = |target: Target| match target.watch(&work) {
-            Err(error) if error.kind() == Kind::ReadOnly => None,
+            Err(error) if error.retry() == Some(Retry::Writable) => None,
             result => Some(result),
         };
         let target = Target::open_to_read(path)?;
@@ -124,45 +127,21 @@ impl Target {
     }
 
     fn new(input: Input, is_writable: bool) -> Result<Target> {
-        let (mut original, trailer) = tail::strip(&input.elf)?;
-        let pristine = original.sections.clone();
-        for (section, live) in original.sections.iter_mut().zip(&input.elf.sections).skip(1) {
-            // One that went with another section comes back with it.
-            if *live == Section::NULL && section.subject().is_none() {
-                *section = Section::NULL;
-            }
-        }
+        let image = Image::new(input.elf.clone())?;
         Ok(Target {
             input,
+            image,
             is_writable,
             is_touched: false.into(),
-            original,
-            pristine,
-            trailer,
-            early_crc: OnceLock::new(),
             early_copy: OnceLock::new(),
         })
     }
 
-    /// Whether an earlier run has appended to the file.
-    pub fn has_tail(&self) -> bool {
-        self.trailer == Trailer::Tail
-    }
-
-    /// If the file must keep its CRC, takes that of this section now. The pages of a large section
-    /// are unmapped once it has been read, and to map them twice would cost a tenth of a run.
-    pub fn take_crc_early(&self, section: &Section, write_options: WriteOptions) {
-        if self.keeps_crc(write_options) {
-            self.early_crc
-                .get_or_init(|| (file_range(section), crc::of(self.original.raw(section))));
-        }
-    }
-
     /// Does `work`, which will end by writing to `output`. Another thread copies the original file
     /// meanwhile, which takes about as long as to index it.
-    pub fn while_copying<T>(&self, output: Option<&Path>, work: impl FnOnce() -> T) -> T {
+    pub fn while_copying<T>(&self, output: Option<Output<'_>>, work: impl FnOnce() -> T) -> T {
         rayon::in_place_scope(|scope| {
-            if let Some(output) = self.other_than_itself(output) {
+            if let Some(Output::File(output)) = self.other_than_itself(output) {
                 scope.spawn(|_| {
                     _ = self.early_copy.get_or_init(|| copy::start_output(self, output))
                 });
@@ -171,60 +150,65 @@ impl Target {
         })
     }
 
-    /// The CRC of the original file from `start` on.
-    fn crc_from(&self, start: usize) -> Hasher {
-        let data = &self.original.data;
-        match self.early_crc.get().filter(|(known, _)| known.start >= start) {
-            Some((known, middle)) => crc::joined([
-                &crc::of(&data[start..known.start]),
-                middle,
-                &crc::of(&data[known.end..]),
-            ]),
-            None => crc::of(&data[start..]),
+    /// Makes the edit, in place or in the `output`.
+    pub fn apply(
+        &self,
+        plan: Option<Plan<'_>>,
+        output: Option<Output<'_>>,
+        write_options: WriteOptions,
+    ) -> Result<Outcome> {
+        let plan = plan.as_ref();
+        match (self.other_than_itself(output), plan) {
+            _ if write_options.dry_run => {}
+            (Some(Output::File(path)), _) => copy::to_output(self, plan, path, write_options)?,
+            (Some(Output::Standard), _) => self.write(plan, &mut io::stdout().lock())?,
+            (None, Some(plan)) => commit::in_place(self, plan, write_options)?,
+            (None, None) => {}
         }
+        Ok(if plan.is_some() { Outcome::Written } else { Outcome::Unchanged })
     }
 
-    fn keeps_crc(&self, write_options: WriteOptions) -> bool {
-        write_options.keep_crc || self.original.is_debug_only()
+    pub fn other_than_itself<'p>(&self, output: Option<Output<'p>>) -> Option<Output<'p>> {
+        output.filter(|output| !matches!(output, Output::File(path) if FileId::at(path) == Some(self.input.id())))
     }
+}
 
+impl Deref for Target {
+    type Target = Image<'static>;
+
+    fn deref(&self) -> &Image<'static> {
+        &self.image
+    }
+}
+
+impl Image<'_> {
     /// Refuses an edit that cannot be made safely. There is no plan if nothing needs to change.
-    pub fn plan<'e>(&self, edit: &'e Edit<'e>) -> Result<Option<Plan<'e>>> {
-        let plan = Plan::new(self, edit)?;
+    pub fn plan<'e>(
+        &self,
+        edit: &'e Edit<'e>,
+        write_options: WriteOptions,
+    ) -> Result<Option<Plan<'e>>> {
+        let mut plan = Plan::new(self, edit)?;
         if plan.is_in_place_already(self) {
             return Ok(None);
         }
         self.trailer.check()?;
+        if self.keeps_crc(write_options) && !write_options.dry_run {
+            plan.keep_crc(self);
+        }
         Ok(Some(plan))
     }
 
-    /// Makes the edit, in place or in a copy at `output`.
-    pub fn apply(
-        &self,
-        plan: Option<Plan<'_>>,
-        output: Option<&Path>,
-        write_options: WriteOptions,
-    ) -> Result<Outcome> {
-        let Some(mut plan) = plan else {
-            return self.keep(output, write_options).map(|()| Outcome::Unchanged);
+    /// Writes the edited file from start to end, or without a plan the file as it is.
+    pub fn write(&self, plan: Option<&Plan<'_>>, out: &mut dyn io::Write) -> Result<()> {
+        let written = match plan {
+            None => out.write_all(&self.live.data),
+            Some(plan) => {
+                let (header, tail) = (plan.file_header(&self.original), plan.tail().gather()?);
+                let parts = [&header, &self.original.data[header.len()..], &tail];
+                parts.into_iter().try_for_each(|part| out.write_all(part))
+            }
         };
-        if self.keeps_crc(write_options) {
-            plan.keep_crc(self);
-        }
-        match self.other_than_itself(output) {
-            Some(output) => copy::to_output(self, Some(&plan), output, write_options)?,
-            None => commit::in_place(self, &plan, write_options)?,
-        }
-        Ok(Outcome::Written)
-    }
-
-    /// Leaves the file as it is. A build that asked for an output still gets one.
-    pub fn keep(&self, output: Option<&Path>, write_options: WriteOptions) -> Result<()> {
-        let output = self.other_than_itself(output);
-        output.map_or(Ok(()), |output| copy::to_output(self, None, output, write_options))
-    }
-
-    pub fn other_than_itself<'p>(&self, output: Option<&'p Path>) -> Option<&'p Path> {
-        output.filter(|&path| FileId::at(path) != Some(self.input.id()))
+        written.and_then(|()| out.flush()).map_err(|error| Error::io("write", error))
     }
 }

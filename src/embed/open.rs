@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::privileges::Privileges;
 use crate::elf::{self, Lock};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, Remedy, Result};
 use crate::util::interrupt::Deferral;
 
 /// The owner of a read-only file may write to it, by making it writable just while opening it.
@@ -28,15 +28,13 @@ pub fn open_for_writing(path: &Path) -> Result<File> {
     }
     opened.map_err(|error| match error.kind() {
         ErrorKind::WouldBlock => elf::wait::busy(),
-        ErrorKind::ExecutableFileBusy => Error::refused(
-            "the program is running, so it cannot be changed; stop it, write a copy with -o, or use dwindex cache",
-        ),
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => Error::new(
-            Kind::Io,
-            format_args!(
-                "cannot open the file for writing: {error}; to debug it with an index and leave it as it is, use dwindex gdb"
-            ),
-        ),
+        ErrorKind::ExecutableFileBusy => {
+            let cause = "the program is running, so it cannot be changed";
+            Error::new(Kind::Running, cause).with_remedy(Remedy::StopOrCopy)
+        }
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+            Error::io("open the file for writing", error).with_remedy(Remedy::LeaveAsItIs)
+        }
         _ => Error::io("open the file for writing", error),
     })
 }

@@ -8,8 +8,9 @@ use object::{Endian, elf};
 use rustix::fs::FallocateFlags;
 
 use super::crc::{self, CrcFix};
+use super::image::Image;
 use super::tail::{self, HEADER_SIZE};
-use super::{Edit, NewSection, Target};
+use super::{Edit, NewSection};
 use crate::elf::{Elf, Section, SectionTable};
 use crate::error::{Result, refuse};
 use crate::util::contents::{Contents, WriteAt};
@@ -36,8 +37,8 @@ pub struct Plan<'e> {
 }
 
 impl<'e> Plan<'e> {
-    pub fn new(target: &Target, edit: &'e Edit<'e>) -> Result<Plan<'e>> {
-        let original = &target.original;
+    pub fn new(image: &Image<'_>, edit: &'e Edit<'e>) -> Result<Plan<'e>> {
+        let original = &image.original;
         let old_names = original.sections.get(original.names_index).filter(|names| {
             names.has_contents() && !names.has(elf::SHF_ALLOC) && !names.has(elf::SHF_COMPRESSED)
         });
@@ -66,7 +67,7 @@ impl<'e> Plan<'e> {
             head.extend(new.name.bytes().chain([0]));
             placed.push((index, new));
         }
-        let has_tail = sections != target.pristine;
+        let has_tail = sections != image.pristine;
 
         let start = original.data.len() as u64;
         let names = &mut sections[original.names_index];
@@ -99,8 +100,8 @@ impl<'e> Plan<'e> {
     }
 
     /// Whether the file has just these sections already, wherever they lie and whoever wrote them.
-    pub fn is_in_place_already(&self, target: &Target) -> bool {
-        let live = &target.input.elf;
+    pub fn is_in_place_already(&self, image: &Image<'_>) -> bool {
+        let live = &image.live;
         let is_same = |(index, (planned, present)): (usize, (&Section, &Section))| match self
             .placed
             .iter()
@@ -112,17 +113,17 @@ impl<'e> Plan<'e> {
             None => planned == present || index == live.names_index,
         };
         self.sections.len() == live.sections.len()
-            && target.trailer != tail::Trailer::UnfinishedTail
+            && image.trailer != tail::Trailer::UnfinishedTail
             && self.sections.iter().zip(&live.sections).enumerate().skip(1).all(is_same)
     }
 
     /// Makes the plan give the new file the CRC-32 of the old one.
-    pub fn keep_crc(&mut self, target: &Target) {
-        let Target { input, original, .. } = target;
-        let old_header = file_header(&input.elf, input.elf.table);
-        let body = target.crc_from(old_header.len());
+    pub fn keep_crc(&mut self, image: &Image<'_>) {
+        let Image { live, original, .. } = image;
+        let old_header = file_header(live, live.table);
+        let body = image.crc_from(old_header.len());
         // What a killed run left behind was never part of the file that the link describes.
-        let old_tail = if target.has_tail() { &input.elf.data[original.data.len()..] } else { &[] };
+        let old_tail = if image.has_tail() { &live.data[original.data.len()..] } else { &[] };
         let wanted = crc::joined([&crc::of(&old_header), &body, &crc::of(old_tail)]).finalize();
         let before_tail =
             |plan: &Plan<'_>| crc::joined([&crc::of(&plan.file_header(original)), &body]);
@@ -137,10 +138,12 @@ impl<'e> Plan<'e> {
     pub fn append(&self, file: &File, write: WriteAt<'_>) -> io::Result<()> {
         // Only a hint: blocks that are reserved at once are filled faster.
         let _ = rustix::fs::fallocate(file, FallocateFlags::KEEP_SIZE, self.start, self.size());
-        let write = |offset: u64, piece: &[u8]| write(self.start + offset, piece);
-        self.crc_fix
-            .as_ref()
-            .map_or_else(|| self.write_to(&write), |fix| fix.write_to(self, &write))
+        self.tail().write_to(&|offset, piece| write(self.start + offset, piece))
+    }
+
+    /// The tail as the file is to have it.
+    pub fn tail(&self) -> impl Contents {
+        crc::Fixed { tail: self, fix: self.crc_fix.as_ref() }
     }
 
     /// Whether the file holds this tail's header.

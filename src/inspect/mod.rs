@@ -1,17 +1,17 @@
 //! The tools that change nothing: they check an index, print it, search the DWARF and measure it.
 
+#[cfg(feature = "cli")]
 pub mod document;
+#[cfg(feature = "cli")]
 pub mod dump;
+#[cfg(feature = "cli")]
 pub mod html;
 pub mod lookup;
 #[cfg(feature = "field-profile")]
 pub mod profile;
+#[cfg(feature = "cli")]
 pub mod stats;
 pub mod verify;
-
-use std::fmt::Display;
-
-use serde::{Serialize, Serializer};
 
 use crate::dwarf::{Origin, Program, UnitId, UnitKind};
 use crate::scan::UnitInfo;
@@ -37,8 +37,9 @@ fn text(bytes: &[u8]) -> String {
 #[derive(Clone, Copy)]
 struct ByName<T>(T);
 
-impl<T: Display> Serialize for ByName<T> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+#[cfg(feature = "cli")]
+impl<T: std::fmt::Display> serde::Serialize for ByName<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&self.0)
     }
 }

@@ -232,8 +232,8 @@ impl<'a> Server<'a> {
         });
         // A fault in the file itself would cost the same time at every start.
         if let Err(error) = &written
-            && matches!(error.kind(), Kind::Refused | Kind::Unfit(_))
-            && !error.names_a_file()
+            && matches!(error.kind(), Kind::Refused | Kind::UnfitFormat)
+            && error.path().is_none()
         {
             write_new_file(path, &Vec::new(), file)?;
         }

@@ -10,7 +10,8 @@ use crate::dwarf::UnitId;
 use crate::error::Result;
 
 /// A number of DIEs, and their bytes without their children's.
-#[derive(Clone, Copy, Default, serde::Serialize)]
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize))]
 pub struct Tally {
     pub dies: u64,
     pub bytes: u64,

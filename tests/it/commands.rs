@@ -152,3 +152,92 @@ fn the_library_indexes_and_un_indexes_a_file() {
             .contains("absent")
     );
 }
+
+#[test]
+fn a_dry_run_says_what_would_change_and_opens_nothing_to_write() {
+    require!("dwz", "strace");
+    let scratch = Scratch::with_program();
+    scratch.silently(
+        "mkdir tree; for name in a b c; do cp prog tree/$name; done; cd tree; dwz -m common a b
+         dwindex add-index c; echo text >text; cp -a . ../before",
+    );
+    for (arguments, said) in [
+        ("add-index -r tree", "3 would be indexed, 1 unchanged, 1 passed over, 0 failed"),
+        ("add-index tree/a -o tree/copy", "tree/a: would be indexed"),
+        ("add-index tree/c", "tree/c: unchanged"),
+        ("remove-index -r tree", "tree/c: would be unindexed"),
+    ] {
+        let ran = scratch
+            .run(&format!("strace -f -e trace=openat -o calls dwindex {arguments} --dry-run"));
+        assert!(ran.status == 0 && ran.stderr.contains(said), "{ran:?}");
+        scratch.silently("diff -r tree before; ! grep -E 'tree.*O_(RDWR|WRONLY)' calls");
+    }
+}
+
+#[test]
+fn a_change_can_be_reported_as_json() {
+    let scratch = Scratch::with_program();
+    scratch.silently("mkdir tree; cp prog tree/new; strip prog -o tree/bare; head -c 999 prog >tree/short; echo >tree/text");
+    let files = |command: &str| {
+        let ran = scratch.run(&format!("dwindex {command} --json -r tree absent"));
+        assert_eq!(ran.status, 1, "{ran:?}");
+        serde_json::from_str::<serde_json::Value>(&ran.stdout).unwrap()["files"].take()
+    };
+    let statuses = |files: &serde_json::Value| {
+        let row =
+            |own: &serde_json::Value| format!("{} {}", own["file"], own["status"]).replace('"', "");
+        Vec::from_iter(files.as_array().unwrap().iter().map(row)).join(", ")
+    };
+    let expected =
+        |status| format!("absent error, tree/bare skipped, tree/new {status}, tree/short error");
+
+    let (foreseen, first) =
+        (files("add-index -n --index-version 8"), files("add-index --index-version 8"));
+    assert_eq!((statuses(&first), &foreseen), (expected("indexed"), &first));
+    let bytes = scratch.section("tree/new", ".gdb_index").unwrap().len();
+    let fields = ["format", "version", "units", "bytes", "error"].map(|name| &first[2][name]);
+    assert_eq!(serde_json::json!(fields), serde_json::json!(["gdb-index", 8, 4, bytes, null]));
+    assert_eq!(first[1]["reason"], "no-dwarf");
+    assert!(first[3]["error"].as_str().unwrap().contains("truncated"));
+    assert_eq!(statuses(&files("add-index --index-version 8")), expected("unchanged"));
+    assert!(statuses(&files("remove-index")).contains("tree/new removed"));
+}
+
+#[test]
+fn a_dash_is_standard_output() {
+    let scratch = Scratch::with_program();
+    scratch.silently(
+        "objcopy --only-keep-debug prog debug; strip prog -o bare
+         for file in prog debug bare; do
+             dwindex -q add-index $file -o copy; dwindex -q add-index $file -o - | cmp - copy
+             dwindex -q add-index copy -o - | cmp - copy; dwindex remove-index copy -o - | cmp - $file
+         done; test ! -e ./-",
+    );
+    let on_terminal = scratch.run("script -qec 'dwindex add-index prog -o -' /dev/null");
+    assert!(on_terminal.status == 2 && on_terminal.stdout.contains("terminal"), "{on_terminal:?}");
+    assert_eq!(scratch.run("dwindex add-index prog -o - --json").status, 2);
+    assert_eq!(scratch.run("dwindex add-index prog -o - >/dev/full").status, 1);
+}
+
+#[test]
+fn a_path_without_a_command_gets_a_suggestion() {
+    let scratch = Scratch::with_program();
+    for (word, tip) in [
+        ("prog", "add-index prog'"),
+        ("a.out", "add-index a.out'"),
+        (".", "add-index -r .'"),
+        ("verfy", "'verify'"),
+    ] {
+        let ran = scratch.run(&format!("dwindex {word}"));
+        assert!(ran.status == 2 && ran.stderr.contains(tip), "{ran:?}");
+    }
+}
+
+#[test]
+fn verify_says_when_it_has_checked_nothing() {
+    let scratch = Scratch::with_program();
+    let ran =
+        scratch.run("mkdir tree; strip prog -o tree/bare; echo >tree/text; dwindex verify -r tree");
+    assert!(ran.status == 0 && ran.stderr.contains("nothing was checked"), "{ran:?}");
+    scratch.silently("dwindex add-index prog -o tree/prog; dwindex verify -qr tree");
+}

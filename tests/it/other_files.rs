@@ -128,7 +128,11 @@ fn gets_debug_names_from(scratch: &Scratch, release: u32) {
     let ran = scratch.run(&format!("{}; cmp prog copy", with_gdb(release - 1)));
     assert_eq!((ran.status, ran.stderr.lines().count()), (0, 1), "{ran:?}");
     assert!(ran.stderr.contains("nothing to do"), "{ran:?}");
+    let status = |release| {
+        scratch.json(&format!("GDB=./gdb-{release} dwindex verify --json prog || :"))["files"][0]["status"].take()
+    };
     scratch.silently(&with_gdb(release));
+    assert_eq!([release - 1, release].map(status), ["skipped", "faulty"]);
     scratch.silently("dwindex add-index --format debug-names prog; cmp prog copy");
 }
 

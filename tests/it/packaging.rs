@@ -74,7 +74,8 @@ fn a_tree_with_a_common_file_is_indexed_by_one_command() {
     let before = ask();
     let ran = scratch.run("dwindex add-index -v -r --root root root");
     assert!(
-        ran.status == 0 && ran.stderr.ends_with("3 indexed, 3 passed over, 0 failed\n"),
+        ran.status == 0
+            && ran.stderr.ends_with("3 indexed, 0 unchanged, 3 passed over, 0 failed\n"),
         "{ran:?}"
     );
     assert_eq!(scratch.section("outside/prog", ".gdb_index"), None);
@@ -113,7 +114,7 @@ fn a_terminal_gets_a_progress_bar_and_the_counts() {
     assert!(
         ran.status == 1
             && ran.stdout.contains("0/3 files")
-            && ran.stdout.contains("1 indexed, 1 passed over, 1 failed"),
+            && ran.stdout.contains("1 indexed, 0 unchanged, 1 passed over, 1 failed"),
         "{ran:?}"
     );
 }

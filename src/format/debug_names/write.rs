@@ -9,7 +9,7 @@ use super::records::Records;
 use super::{Flavor, shape};
 use crate::compat::{Features, gdb};
 use crate::dwarf::{Origin, Program, UnitId};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Remedy, Result};
 use crate::format::output::{Output, set_word};
 use crate::scan::UnitInfo;
 use crate::table::Table;
@@ -69,7 +69,8 @@ pub fn write(
     let strings_end = (sections.str.len() + list.addition.len()) as u64;
     let units_end = program.units.iter().map(|unit| unit.offset).max().unwrap_or(0);
     if size.max(strings_end).max(units_end) >= 0xffff_fff0 {
-        refuse!("the DWARF is past the limit of 4 GiB for .debug_names; use --format gdb-index");
+        let cause = "the DWARF is past the limit of 4 GiB for .debug_names";
+        return Err(Error::unfit(cause, Remedy::UseGdbIndex));
     }
     log::info!("{size} bytes");
     set_word(&mut head, size as u32 - 4, sections.endian);

@@ -36,6 +36,7 @@ pub struct Layout<'t> {
     pool: Pool,
     /// What the shortcut points at.
     main_name: Vec<u8>,
+    pub version: IndexVersion,
     /// Says that the user's gdb will ignore the section.
     pub warning: Option<String>,
 }
@@ -109,7 +110,7 @@ pub fn lay_out<'t>(
     };
     let later = [CLAIM_SIZE * claims.count(), pool.slots_size(), shortcut.len()];
     let head = head(version, program.own_units(), program.type_units(), later);
-    let layout = Layout { qualifier, head, claims, shortcut, pool, main_name, warning };
+    let layout = Layout { qualifier, head, claims, shortcut, pool, main_name, version, warning };
     let size = layout.size();
     if size > u32::MAX.into() {
         refuse!("an index of {size} bytes is past the limit of 4 GiB that .gdb_index can hold");

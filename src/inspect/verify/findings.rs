@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 use crate::compat::version::GdbRelease;
 use crate::dwarf::{Program, UnitId};
@@ -11,33 +10,62 @@ use crate::error::Printable;
 use crate::inspect::{source, text};
 use crate::scan::UnitInfo;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+/// How much a [`Finding`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize), serde(rename_all = "lowercase"))]
 pub enum Severity {
     /// A debugger gives a wrong answer, or the index is of no use.
     Fault,
+    /// The index is right, but not of use to every debugger.
     Note,
 }
 
-#[derive(Serialize)]
+/// One kind of fault in an index, or a note on it. It prints as a line, and one for each example.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize))]
 pub struct Finding {
-    pub severity: Severity,
+    pub(crate) severity: Severity,
     label: &'static str,
     section: Option<&'static str>,
     message: String,
-    /// The number of cases, or zero if it concerns the index as a whole.
     count: usize,
     examples: Vec<Example>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize))]
 struct Example {
     subject: String,
     source: Option<String>,
 }
 
 impl Finding {
-    pub fn fault(label: &'static str, message: impl Display) -> Finding {
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// A word for its kind, such as `missing` or `stale`. The manual lists them.
+    pub fn label(&self) -> &str {
+        self.label
+    }
+
+    /// What is wrong, and what a debugger does about it.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// The number of cases, or zero if it concerns the index as a whole.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Some of the cases: each a name or an address, and the source file that it belongs to.
+    pub fn examples(&self) -> impl ExactSizeIterator<Item = (&str, Option<&str>)> {
+        self.examples.iter().map(|own| (&*own.subject, own.source.as_deref()))
+    }
+
+    pub(crate) fn fault(label: &'static str, message: impl Display) -> Finding {
         Finding {
             severity: Severity::Fault,
             label,
@@ -48,11 +76,11 @@ impl Finding {
         }
     }
 
-    pub fn note(label: &'static str, message: impl Display) -> Finding {
+    pub(crate) fn note(label: &'static str, message: impl Display) -> Finding {
         Finding { severity: Severity::Note, ..Finding::fault(label, message) }
     }
 
-    pub fn in_section(self, section: &'static str) -> Finding {
+    pub(crate) fn in_section(self, section: &'static str) -> Finding {
         Finding { section: Some(section), ..self }
     }
 }
@@ -75,7 +103,7 @@ impl Display for Finding {
         }
         match self.count - self.examples.len() {
             0 => Ok(()),
-            more => write!(f, "\n    and {more} more; -v lists all"),
+            more => write!(f, "\n    and {more} more"),
         }
     }
 }

@@ -33,25 +33,57 @@ use crate::table::{self, Selection, Table};
 use crate::util::timer::Timer;
 use crate::{Options, Outcome, Report, compat, format, pipeline};
 
-/// The findings on one file. Each has up to `max_examples`.
-pub fn verify(
-    path: &Path,
-    options: &Options,
-    max_examples: usize,
-) -> Result<(Report, Vec<Finding>)> {
+/// What [`verify`](crate::verify) has found.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    /// [`Outcome::Written`] stands for a file that was checked.
+    pub(crate) report: Report,
+    pub(crate) findings: Vec<Finding>,
+}
+
+impl Verdict {
+    /// False for a file that has no index, and that [`add_index`](crate::add_index) would give none.
+    pub fn is_checked(&self) -> bool {
+        self.report.outcome == Outcome::Written
+    }
+
+    /// Whether any finding is a [fault](Severity::Fault).
+    pub fn is_faulty(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Fault)
+    }
+
+    /// The faults, and then the notes.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    fn skipped(report: Report) -> Verdict {
+        Verdict { report, findings: Vec::new() }
+    }
+
+    fn checked(findings: Vec<Finding>) -> Verdict {
+        Verdict { report: Report::new(Outcome::Written), findings }
+    }
+}
+
+/// The examples that a finding has, unless all are asked for.
+pub const EXAMPLES: usize = 20;
+
+/// Each finding has up to `max_examples`.
+pub fn verify(path: &Path, options: &Options, max_examples: usize) -> Result<Verdict> {
     let file = &Input::open_to_inspect(path)?.elf;
     let (gdb_index, debug_names) = (file.find(GDB_INDEX), file.find(DEBUG_NAMES));
     if gdb_index.or(debug_names).is_none() {
-        return Ok(match pipeline::reason_to_skip(file, options) {
-            Some(outcome) => (Report::new(outcome), Vec::new()),
-            None => {
-                let finding = Finding::fault("absent", "there is no index; run dwindex add-index");
-                (Report::new(Outcome::Written), vec![finding])
-            }
+        return Ok(match reason_for_none(file, path, options) {
+            Some(report) => Verdict::skipped(report),
+            None => Verdict::checked(vec![Finding::fault(
+                "absent",
+                "there is no index; run dwindex add-index",
+            )]),
         });
     }
     if !dwarf::is_present(file) && !dwarf::is_supplement(file) {
-        return Ok((Report::new(Outcome::NoDwarf), Vec::new()));
+        return Ok(Verdict::skipped(Report::new(Outcome::NoDwarf)));
     }
 
     let mut verifier = Verifier {
@@ -65,7 +97,20 @@ pub fn verify(
     debug_names.map(|at| verifier.debug_names(at)).transpose()?;
     let mut findings = verifier.findings;
     findings.sort_by_key(|finding| finding.severity == Severity::Note);
-    Ok((Report::new(Outcome::Written), findings))
+    Ok(Verdict::checked(findings))
+}
+
+/// Why `add-index` would give the file no index, without failing.
+fn reason_for_none(file: &Elf<'_>, path: &Path, options: &Options) -> Option<Report> {
+    let build = |options: &Options| {
+        pipeline::build(file, Some(path), options, |_| Ok(Report::new(Outcome::Written)))
+    };
+    let unindexable = || {
+        pipeline::in_fitting_format(file, options, build)
+            .ok()
+            .filter(|own| own.outcome == Outcome::Unindexable)
+    };
+    pipeline::reason_to_skip(file, options).map(Report::new).or_else(unindexable)
 }
 
 /// It is no fault, since `--relocatable` asks for it and any other use of the file is safe.

@@ -133,7 +133,7 @@ struct Walker<'a, 'p> {
 #[derive(Clone, Default)]
 struct Placement {
     parent: Option<EntryId>,
-    /// Without a parent, the part of [`Scopes::origins`] that may still give one.
+    /// Without a parent, the part of `Scopes::origins` that may still give one.
     origins: Range<u32>,
 }
 

@@ -17,7 +17,7 @@ use gimli::constants::*;
 use crate::compat::Features;
 use crate::die::TypeNames;
 use crate::dwarf::{Skeleton, SplitUnit, UnitId, UnitKind};
-use crate::error::{Error, Kind, Obstacle, Result, refuse};
+use crate::error::{Error, Obstacle, Remedy, Result, Retry, refuse};
 use crate::limits::MAX_UNITS;
 use crate::scan::classify::{Reader, Units};
 use crate::scan::describe::describe;
@@ -69,10 +69,10 @@ impl SplitTypeUnits {
         let mut names = TypeNames::new();
         for &(unit, sections) in types {
             if !self.are_allowed {
-                let cause = "split type units cannot go in .gdb_index; use --format debug-names";
-                return Err(
-                    sections.blame(Error::new(Kind::Unfit(Obstacle::SplitTypeUnits), cause))
-                );
+                let error =
+                    Error::unfit("split type units cannot go in .gdb_index", Remedy::UseDebugNames);
+                return Err(sections
+                    .blame(error.with_retry(Retry::InOtherFormat(Obstacle::SplitTypeUnits))));
             }
             let UnitKind::Type { signature, type_offset } = unit.kind else { continue };
             // No reference leaves the unit, so any id will do.
