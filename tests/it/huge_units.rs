@@ -16,7 +16,7 @@ fn program(compiler: &str) -> Scratch {
     let scratch = Scratch::new();
     scratch.write(
         "huge.cc",
-        String::from_iter(["int shared(int);\n".into()].into_iter().chain((0..2000).map(one))),
+        String::from_iter(["int shared(int);\n".into()].into_iter().chain((0..2800).map(one))),
     );
     scratch.write("small.cc", "volatile int sum; int shared(int n) { return sum += n; }");
     scratch.silently(&format!(
