@@ -36,6 +36,7 @@ impl Options {
 
     /// Writes this format. [`gdb_index`](crate::gdb_index()) ignores it. The default is
     /// [`Format::GdbIndex`], or [`Format::DebugNames`] for a file that the first cannot serve.
+    /// A file that was given [`Format::Lldb`] keeps that.
     pub fn format(&mut self, format: Format) -> &mut Options {
         self.format = Some(format);
         self
@@ -85,7 +86,8 @@ impl Options {
         self
     }
 
-    /// Keeps the file's modification time.
+    /// Fails if the file's modification time cannot be kept. Without this, it is kept if the caller
+    /// may set it and the file's size changes.
     pub fn preserve_dates(&mut self, yes: bool) -> &mut Options {
         self.write_options.preserve_dates = yes;
         self

@@ -35,7 +35,7 @@ pub fn add_index(path: &Path, output: Option<Output<'_>>, options: &Options) -> 
         } else {
             let work = |options: &Options| {
                 target.while_copying(output.filter(|_| !options.write_options.dry_run), || {
-                    index(target, output, options)
+                    index(target, output, &keeping_format(target, options))
                 })
             };
             match pipeline::in_fitting_format(&target.original, options, work)? {
@@ -54,6 +54,7 @@ pub fn indexed_copy(elf: &[u8], options: &Options) -> Result<(Vec<u8>, Report)> 
     let (original, copy) = (&image.original, OnceLock::new());
     let write_options = WriteOptions { dry_run: false, ..options.write_options };
     let work = |options: &Options| {
+        let options = &keeping_format(&image, options);
         pipeline::build(original, None, options, |index| {
             let mut report = index.report(Outcome::Unchanged);
             if let Some(supplement) = &index.supplement {
@@ -79,6 +80,16 @@ fn reason_to_leave(image: &Image<'_>, options: &Options) -> Option<Outcome> {
     let has = |name| image.live.find(name).is_some();
     let keeps = options.keep_existing && (has(gdb_index::SECTION) || has(debug_names::SECTION));
     pipeline::reason_to_skip(&image.original, options).or(keeps.then_some(Outcome::Unchanged))
+}
+
+/// Unless a format is named, a file keeps the table for lldb that an earlier run gave it. A
+/// compiler's table is not in the tail.
+fn keeping_format(Image { live, original, .. }: &Image<'_>, options: &Options) -> Options {
+    let table = live.find(debug_names::SECTION).map(|at| &live.sections[at]);
+    let has_ours = table.is_some_and(|table| {
+        table.sh_offset >= original.data.len() as u64 && !debug_names::is_for_gdb(live.raw(table))
+    });
+    Options { format: options.format.or(has_ours.then_some(Format::Lldb)), ..options.clone() }
 }
 
 fn index(target: &Target, output: Option<Output<'_>>, options: &Options) -> Result<Report> {

@@ -219,7 +219,7 @@ pub struct Output {
 // Which sections to write.
 #[derive(Args)]
 pub struct Choice {
-    /// The kind of index [default: gdb-index, or debug-names for a file that it cannot serve]
+    /// The kind of index [env: DWINDEX_FORMAT] [default: gdb-index, or debug-names for a file that it cannot serve]
     #[arg(long)]
     format: Option<FormatName>,
     /// The same as --format debug-names; also spelled -dwarf-5
@@ -284,7 +284,7 @@ enum Version {
 // How a file is changed.
 #[derive(Args)]
 pub struct Writing {
-    /// Keep the modification time
+    /// Keep the modification time or fail, and give it to a copy too
     #[arg(long)]
     preserve_dates: bool,
     /// Flush the index to the disk before the file starts to use it
@@ -298,13 +298,25 @@ pub struct Writing {
 impl Choice {
     pub fn apply(self, options: Options) -> Options {
         let name = if self.dwarf_5 { Some(FormatName::DebugNames) } else { self.format };
-        let format = name.map(|name| match name {
+        let format = name.or_else(format_from_environment).map(|name| match name {
             FormatName::GdbIndex => Format::GdbIndex,
             FormatName::DebugNames => Format::DebugNames,
             FormatName::Lldb => Format::Lldb,
         });
         Options { format, ..options }
     }
+}
+
+/// clap would take the variable to conflict with `-dwarf-5`, which must override it.
+fn format_from_environment() -> Option<FormatName> {
+    let value = std::env::var_os("DWINDEX_FORMAT").filter(|value| !value.is_empty())?;
+    let name = FormatName::from_str(&value.to_string_lossy(), false).unwrap_or_else(|_| {
+        let message = format!(
+            "invalid value {value:?} for DWINDEX_FORMAT; use gdb-index, debug-names or lldb\n"
+        );
+        clap::Error::raw(ErrorKind::InvalidValue, message).exit()
+    });
+    Some(name)
 }
 
 /// Puts `--` after the command `gdb`, since all that follows is gdb's, even `-q` and `--help`.

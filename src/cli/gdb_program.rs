@@ -45,7 +45,7 @@ pub fn find() -> Option<&'static Gdb> {
 }
 
 /// The programs with this name. A shell would run the first.
-fn programs(name: &Path) -> Vec<PathBuf> {
+pub fn programs(name: &Path) -> Vec<PathBuf> {
     if name.parent() != Some(Path::new("")) {
         return vec![name.to_owned()];
     }

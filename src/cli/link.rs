@@ -43,11 +43,18 @@ pub fn run(command: &[OsString], options: Options, general: General) -> ExitCode
     let Some((output, _)) = candidates.into_iter().zip(before).rfind(is_new) else {
         return ExitCode::SUCCESS;
     };
-    let options = Options { relocatable: false, ..options };
+    let mut options = Options { relocatable: false, ..options };
+    options.search.archives = rust_libraries(&expanded);
     let batch = Batch { lenient: true, ..Batch::new(general, "indexed") };
     let debug_file = separate_debug_file(&expanded, &output).filter(|path| is_finished(path));
     let files = Vec::from_iter([output].into_iter().chain(debug_file));
     batch.run(&files, |path| update::add_index(path, None, &options))
+}
+
+/// They may hold the `.dwo` files of their code.
+fn rust_libraries(arguments: &[Vec<u8>]) -> Vec<PathBuf> {
+    let libraries = arguments.iter().filter(|argument| argument.ends_with(b".rlib"));
+    libraries.map(|path| OsStr::from_bytes(path).into()).collect()
 }
 
 /// Where mold has been told to put the DWARF.

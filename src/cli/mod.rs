@@ -2,6 +2,7 @@
 //!
 //! This is public only so that `main.rs` can call it. It is no part of the library's API.
 
+mod alias;
 mod args;
 mod batch;
 mod change;
@@ -26,6 +27,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use self::alias::Alias;
 use self::args::{Cli, Command, General};
 use self::batch::Batch;
 use crate::elf::Faults;
@@ -38,16 +40,16 @@ pub fn main() -> ExitCode {
     Faults::install_handler();
     console::start_logging();
     let mut args: Vec<OsString> = std::env::args_os().collect();
-    let name = args.first().and_then(|name| Path::new(name).file_name()?.to_str());
-    let is_preparing = name == Some(gdb::PREPARE);
-    match name {
-        Some("gdb-add-index") => return gdb_add_index::main(args),
-        Some(gdb::WATCH) => return gdb::watch(&args),
-        Some("dwindex-cc") => {
-            drop(args.splice(..1, ["dwindex", "link", "--", "cc"].map(OsString::from)))
+    let alias = alias::of(&args);
+    let is_preparing = matches!(alias, Some(Alias::GdbPrepare));
+    match alias {
+        Some(Alias::GdbAddIndex) => return gdb_add_index::main(args),
+        Some(Alias::GdbWatch) => return gdb::watch(&args),
+        Some(Alias::Linker(linker)) => {
+            drop(args.splice(..1, ["dwindex".into(), "link".into(), "--".into(), linker]))
         }
-        Some("dwindex-gdb") => drop(args.splice(..1, ["dwindex", "gdb"].map(OsString::from))),
-        _ => {}
+        Some(Alias::Gdb) => drop(args.splice(..1, ["dwindex", "gdb"].map(OsString::from))),
+        Some(Alias::GdbPrepare) | None => {}
     }
     let Cli { command, general } = args::parse(args::with_gdbs_arguments_shielded(&args));
     if general.verbose {

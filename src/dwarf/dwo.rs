@@ -1,12 +1,14 @@
 //! A `.dwo` file, which holds the DIEs of split units. Most have one compile unit, but after
 //! clang's LTO one has all of a program's.
 
+use std::path::Path;
+
 use gimli::DwoId;
 use hashbrown::HashMap;
 
 use super::sections::{Loaded, Sections};
 use super::unit::{self, Origin, Unit, UnitKind};
-use crate::elf::{FileId, Input};
+use crate::elf::{Elf, FileId, Input};
 use crate::error::{Result, refuse};
 use crate::util::bytes::Bytes;
 
@@ -38,7 +40,11 @@ pub struct Dwo {
 
 impl Dwo {
     pub fn load(input: &Input) -> Result<Dwo> {
-        let (file, loaded) = (&input.elf, Loaded::dwo(&input.elf, &input.path)?);
+        Dwo::new(&input.elf, &input.path, input.id())
+    }
+
+    pub fn new(file: &Elf<'static>, path: &Path, id: FileId) -> Result<Dwo> {
+        let loaded = Loaded::dwo(file, path)?;
         let (mut unit_sections, mut units, mut stored) = (Vec::new(), Vec::new(), 0);
         for (name, in_debug_types) in [(".debug_info.dwo", false), (".debug_types.dwo", true)] {
             for at in file.find_all(name) {
@@ -54,7 +60,7 @@ impl Dwo {
         }
         let (type_units, compile_units) = units.into_iter().partition(|(unit, _)| unit.is_type());
         Ok(Dwo {
-            file: input.id(),
+            file: id,
             loaded,
             unit_sections,
             compile_units,

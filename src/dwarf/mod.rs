@@ -6,6 +6,7 @@
 
 mod address_space;
 mod aranges;
+mod archives;
 mod debug_file;
 mod dwo;
 mod files;
@@ -55,6 +56,8 @@ pub struct Program<'a> {
     pub supplement: Option<Arc<Supplement>>,
     /// Opened when the first skeleton unit is met.
     package: OnceLock<Result<Option<package::Package>>>,
+    /// Listed when the first `.dwo` file is found nowhere else.
+    archives: OnceLock<archives::Archives>,
     /// Those that have added to the budget.
     dwo_files: Mutex<HashSet<FileId>>,
     /// In the order in which gdb numbers them: see [`Program::own_units`] and its neighbours.
@@ -107,6 +110,7 @@ impl<'a> Program<'a> {
             stream,
             supplement,
             package: OnceLock::new(),
+            archives: OnceLock::new(),
             dwo_files: Mutex::default(),
             units: Vec::new(),
             ends: Vec::new(),

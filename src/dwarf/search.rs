@@ -13,6 +13,8 @@ pub struct Search {
     /// Absolute paths are tried under this directory first.
     pub root: Option<PathBuf>,
     pub dwo_dirs: Vec<PathBuf>,
+    /// Archives that may hold `.dwo` files.
+    pub archives: Vec<PathBuf>,
     /// Pairs of an old prefix and its replacement.
     pub prefix_map: Vec<(PathBuf, PathBuf)>,
     /// Where separate debug files are installed, if not in [`Search::DEBUG_DIR`].

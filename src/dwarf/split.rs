@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use gimli::DwoId;
 
 use super::Program;
+use super::archives::Archives;
 use super::dwo::{Dwo, SplitTypes, SplitUnit};
 use super::package::Package;
 use super::search::{directories_of, names_of};
@@ -25,7 +26,10 @@ pub struct Skeleton<'d> {
 
 /// One thread's `.dwo` files. It comes back to one if, say, each search meets a stale copy first.
 #[derive(Default)]
-pub struct OpenDwos(RecurringCache<FileId, Result<Dwo>>);
+pub struct OpenDwos {
+    files: RecurringCache<FileId, Result<Dwo>>,
+    members: RecurringCache<usize, Result<Dwo>>,
+}
 
 impl Program<'_> {
     /// Offers each unit that may be the skeleton's to `scan`, until one has its id. Before DWARF 5
@@ -45,12 +49,11 @@ impl Program<'_> {
         }
 
         let mut first_fault = None;
-        for place in &self.dwo_places(skeleton) {
-            let Some(file) = FileId::at(place) else { continue };
-            let fault = match open.0.get(file, || self.load_dwo(place)) {
+        let mut is_in = |dwo: &mut Result<Dwo>, place: &Path| -> Result<bool> {
+            let fault = match dwo {
                 Ok(dwo) => {
                     if dwo.search(skeleton.dwo_id, &mut scan)? {
-                        return Ok(());
+                        return Ok(true);
                     }
                     Error::refused(format_args!(
                         "this .dwo file is from another build: it has no unit with id {:#018x}",
@@ -60,6 +63,18 @@ impl Program<'_> {
                 Err(error) => error.clone().into_refusal(),
             };
             first_fault.get_or_insert(fault.in_file(place));
+            Ok(false)
+        };
+        for place in &self.dwo_places(skeleton) {
+            let Some(file) = FileId::at(place) else { continue };
+            if is_in(open.files.get(file, || self.load_dwo(place)), place)? {
+                return Ok(());
+            }
+        }
+        for (number, member) in self.archives().named(skeleton.dwo_name) {
+            if is_in(open.members.get(number, || member.load()), &member.path)? {
+                return Ok(());
+            }
         }
         Err(first_fault.unwrap_or_else(|| {
             let nor_in = package.map(|p| format!(", nor its unit in {}", Printable::path(&p.path)));
@@ -97,6 +112,14 @@ impl Program<'_> {
             self.budget.earn(dwo.size());
         }
         Ok(dwo)
+    }
+
+    fn archives(&self) -> &Archives {
+        self.archives.get_or_init(|| {
+            let archives = Archives::list(&self.search.archives);
+            self.budget.earn(archives.size());
+            archives
+        })
     }
 
     fn package(&self) -> Result<Option<&Package>> {

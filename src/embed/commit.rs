@@ -63,7 +63,8 @@ pub fn in_place(target: &Target, plan: &Plan<'_>, write_options: WriteOptions) -
         _ if change.is_overwritten.load(SeqCst) => Err(elf::changed_by_another()),
         Ok(()) => (change.privileges.restore(&input.file))
             .map_err(|error| Error::io("restore the file's mode and capabilities", error))
-            .and_then(|()| keep_dates()),
+            .and_then(|()| keep_dates())
+            .map(|()| change.keep_dates_if_resized()),
         Err(error) => Err(change.undo().map_or_else(
             |error| Error::io("write the index, nor put the old one back", error),
             |()| error,
@@ -179,6 +180,15 @@ impl Change {
         // Only the owner may set the time.
         let _ = copy_dates(&self.old_metadata, &self.file);
         undone
+    }
+
+    /// A newer time would have a build link again whatever depends on the file, which loses those
+    /// indexes. But rsync and the like go by size and time, so one of the two must change.
+    fn keep_dates_if_resized(&self) {
+        if self.file.metadata().is_ok_and(|now| now.len() != self.old_metadata.len()) {
+            // Only the owner may, which is no reason to deny others an index.
+            let _ = copy_dates(&self.old_metadata, &self.file);
+        }
     }
 
     fn cut_tail(&self) -> io::Result<()> {

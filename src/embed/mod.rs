@@ -74,6 +74,7 @@ pub enum Output<'p> {
 pub struct WriteOptions {
     /// Write nothing.
     pub dry_run: bool,
+    /// Keep the dates or fail, and give them to a copy too.
     pub preserve_dates: bool,
     /// Flush the tail to the disk before the header points at it.
     pub sync: bool,

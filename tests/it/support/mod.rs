@@ -118,6 +118,7 @@ impl Scratch {
             "CARGO_MAKEFLAGS",
             "CARGO_PROFILE_DEV_DEBUG",
             "CARGO_TARGET_DIR",
+            "DWINDEX_FORMAT",
             "DWINDEX_INDEX_VERSION",
             "DWINDEX_RELOCATABLE",
         ] {
