@@ -18,6 +18,7 @@ mod library;
 mod link;
 mod lldb;
 mod other_files;
+mod packages;
 mod packaging;
 mod programs;
 mod properties;

@@ -1,4 +1,5 @@
-//! `completions` and `man`.
+//! `completions` and `man`. Commands and options come from `args.rs`, and the prose of the manual
+//! page from the files beside this one.
 
 use std::io::{self, Write};
 
@@ -19,11 +20,13 @@ pub fn completions(shell: Shell, out: &mut dyn Write) -> io::Result<()> {
 pub fn page(out: &mut dyn Write) -> io::Result<()> {
     let mut program = Cli::command().disable_help_subcommand(true);
     let commands: Vec<clap::Command> = program.get_subcommands().cloned().collect();
+    let statuses = program.get_after_long_help().map(ToString::to_string).unwrap_or_default();
     program.build();
     let page = Man::new(program);
     page.render_title(out)?;
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
+    out.write_all(include_bytes!("description.roff"))?;
     page.render_options_section(out)?;
     for command in commands {
         let mut command = command
@@ -41,5 +44,9 @@ pub fn page(out: &mut dyn Write) -> io::Result<()> {
             out.write_all(if line.starts_with(b".SH") { b".PP\n" } else { line })?;
         }
     }
-    page.render_extra_section(out)
+    writeln!(out, ".SH \"EXIT STATUS\"")?;
+    for (status, meaning) in statuses.lines().filter_map(|line| line.trim().split_once("  ")) {
+        writeln!(out, ".TP\n.B {status}\n{meaning}")?;
+    }
+    out.write_all(include_bytes!("closing.roff"))
 }
