@@ -67,6 +67,22 @@ fn make() {
 }
 
 #[test]
+fn meson_with_ccache() {
+    require!("meson", "ninja", "ccache");
+    let scratch = Scratch::with("cp $SRC/c/*.[ch] .");
+    scratch.write(
+        "meson.build",
+        "project('p', 'c')\nexecutable('prog', 'area.c', 'leaf.c', 'main.c', 'run.c')\n",
+    );
+    let counts = scratch.sh("export CCACHE_DIR=$PWD/ccache
+         CC='dwindex link ccache cc' CXX='dwindex link ccache c++' meson setup build
+         ninja -C build; ninja -C build clean; ccache -z; ninja -C build; ccache --print-stats");
+    assert!(counts.contains("direct_cache_hit\t4\n"), "{counts}");
+    assert!(is_indexed(&scratch, "build/prog"));
+    assert!(scratch.sh("ninja -C build").contains("no work to do"));
+}
+
+#[test]
 fn cargo() {
     let scratch = Scratch::with(
         "mkdir -p src .cargo; echo 'fn main() {}' >src/main.rs; ln -s $(command -v dwindex) dwindex-cc",
@@ -82,7 +98,7 @@ fn cargo() {
 }
 
 #[test]
-fn cargo_with_packed_split_dwarf_and_a_dependency() {
+fn cargo_with_split_dwarf_and_a_dependency() {
     let scratch = Scratch::with(
         "mkdir -p src shapes/src; cp $SRC/rust/main.rs src; cp $SRC/rust/shapes.rs shapes/src/lib.rs
          ln -s $(command -v dwindex) dwindex-cc",
@@ -100,6 +116,11 @@ fn cargo_with_packed_split_dwarf_and_a_dependency() {
     assert!(scratch.section("target/debug/prog", ".gdb_index") == Some(saved));
     scratch.sh("dwindex remove-index -r target; dwindex add-index -r target");
     assert!(!scratch.sh(build).contains("Compiling"));
+
+    scratch.sh("sed -i s/packed/unpacked/ Cargo.toml; printf '[lints.rust]\\nlinker_messages = \"warn\"' >>Cargo.toml");
+    let said = scratch.sh(build);
+    assert!(said.contains("gdb 13 will ignore this index"), "{said}");
+    assert!(is_indexed(&scratch, "target/debug/prog"));
 }
 
 #[test]
