@@ -21,8 +21,9 @@ tidy_dwindex() {
 
     msg2 'Indexing debug information...'
     # Only under the script's name does dwindex tell a refused file from a failed write.
+    # A .gnu_debuglink may lead to a whole unstripped copy, which would not otherwise keep its CRC.
     # shellcheck disable=SC2016
-    local index=(bash -c 'exec -a gdb-add-index dwindex "$@"' dwindex --root "$root" --)
+    local index=(bash -c 'exec -a gdb-add-index dwindex "$@"' dwindex --keep-crc --root "$root" --)
     if ! find "$root" -type f "${wanted[@]}" -print0 | xargs -0 -r -n 1 "${index[@]}"; then
         error 'Failed to index debug information.'
         exit 1

@@ -24,13 +24,17 @@ struct Script {
     format: Choice,
     #[command(flatten)]
     content: Content,
+    /// Keep the CRC that a .gnu_debuglink holds (always done for a separate debug file)
+    #[arg(long)]
+    keep_crc: bool,
     /// The ELF file
     file: PathBuf,
 }
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let Script { format, content, file, .. } = args::parse(args);
-    let options = format.apply(content.options());
+    let Script { format, content, keep_crc, file, .. } = args::parse(args);
+    let mut options = format.apply(content.options());
+    options.keep_crc(keep_crc);
     let batch = Batch { lenient: true, ..Batch::new(Default::default(), "indexed") };
     batch.run(&[file], |path| update::add_index(path, None, &options))
 }

@@ -18,8 +18,10 @@ fn staged(tool: &str) -> Scratch {
 
 /// Runs `build` in a fresh copy of the source. It leaves the packages in `$out`.
 fn build(scratch: &Scratch, build: &str, out: &str) -> String {
+    // For a new gdb, programs get version 9, which dwz would drop.
+    let gdb = gdb::newest().path.display();
     scratch.sh(&format!(
-        "exec 2>&1; {STAGED}; out=$PWD/{out}; rm -rf work; mkdir $out work; cp -r source work; cd work/source
+        "exec 2>&1; export GDB='{gdb}'; {STAGED}; out=$PWD/{out}; rm -rf work; mkdir $out work; cp -r source work; cd work/source
          {build}"
     ))
 }
@@ -79,9 +81,7 @@ fn debian(change: &str, has_common_file: bool) {
     require!("dh", "dpkg-buildpackage", "dwz");
     let scratch = staged("debhelper");
     scratch.sh(&format!("cd source/debian; {change}"));
-    // With no gdb to ask, programs get version 9, which dwz would drop.
-    let command = format!("GDB=/none {DPKG}");
-    check(&scratch, &command, "dpkg-deb -x $package .", has_common_file);
+    check(&scratch, DPKG, "dpkg-deb -x $package .", has_common_file);
 }
 
 #[test]
@@ -111,12 +111,14 @@ fn debian_without_stripping() {
     assert!(log.contains("not indexed: debian/shapes/usr/bin/one"), "{log}");
     scratch.sh("dpkg-deb -x out/*.deb root");
     assert!(scratch.section("root/usr/lib/libshapes.so.1", ".debug_names").is_some());
+    let crc = |file| crc32fast::hash(&scratch.read(file));
+    assert_eq!(crc("root/usr/lib/libshapes.so.1"), crc("work/source/libshapes.so.1"));
     for file in ["bin/one", "bin/two", "share/shapes/sample"] {
         assert_eq!(scratch.section(&format!("root/usr/{file}"), ".gdb_index"), None);
     }
 }
 
-const RPMBUILD: &str = "GDB=/none rpmbuild -bb --load $top/stage/usr/lib/rpm/macros.d/macros.dwindex \
+const RPMBUILD: &str = "rpmbuild -bb --load $top/stage/usr/lib/rpm/macros.d/macros.dwindex \
     -D \"_topdir $PWD/rpm\" -D \"_dbpath $PWD/db\" -D \"_tmppath $PWD\" -D \"_sourcedir $PWD\" \
     -D '_find_debuginfo_dwz_opts --run-dwz' -D '_include_gdb_index 1' -D '_buildhost host' \
     -D 'use_source_date_epoch_as_buildtime 1' -D 'clamp_mtime_to_source_date_epoch 1' \
@@ -141,7 +143,7 @@ fn makepkg() -> String {
     };
     format!(
         "cp -rs /usr/share/makepkg ../library; cp $top/stage/usr/share/makepkg/tidy/* ../library/tidy
-         export LIBRARY=$PWD/../library MAKEPKG_LIBRARY=$PWD/../library PACMAN=true GDB=/none
+         export LIBRARY=$PWD/../library MAKEPKG_LIBRARY=$PWD/../library PACMAN=true
          {as_user} makepkg -d; mv *.pkg.tar* $out"
     )
 }
