@@ -47,8 +47,8 @@ class Kinds:
         return path
 
     def with_common_file(self, size: str) -> Trial:
-        other = {"small": derived.linked(), "large": plain("ceph-osd")}
-        return self.index(derived.dwz_common(PACKAGED[size], other.get(size, plain("libjvm"))))
+        other = plain("ceph-osd") if size == "large" else derived.linked()
+        return self.index(derived.dwz_common(PACKAGED[size], other))
 
     def frames(self, size: str) -> Trial:
         return self.index(derived.zstd_frames(PACKAGED[size]), goal=15)

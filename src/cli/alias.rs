@@ -39,7 +39,11 @@ fn is_only_a_label(suffix: &OsStr, arguments: &[OsString]) -> bool {
     let is_for_us = || {
         let program = Cli::command();
         let is_version = suffix.as_bytes().first().is_none_or(u8::is_ascii_digit);
-        is_version || arguments.iter().any(|argument| program.find_subcommand(argument).is_some())
+        // Not `--version`: a build asks that of a compiler, and must learn that there is none.
+        let asks = |own: &OsString| ["help", "--help", "-h"].iter().any(|word| own == word);
+        is_version
+            || arguments.iter().all(asks)
+            || arguments.iter().any(|argument| program.find_subcommand(argument).is_some())
     };
     gdb_program::programs(Path::new(suffix)).is_empty() && is_for_us()
 }

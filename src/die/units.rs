@@ -31,16 +31,18 @@ pub struct Units<'p, C: Classify> {
     check_names: bool,
     arena: &'p Arena,
     abbrevs: ThreadLocal<RefCell<AbbrevCache<'p, C>>>,
-    /// For type units and partial units, which use the line tables of others.
-    shared_files: Mutex<HashMap<FilesKey, Arc<Lazy<FileDigests>>>>,
+    shared_files: ByLineTable<FileDigests>,
+    shared_tables: ByLineTable<Arc<FileTable<'p>>>,
     referenced: Vec<Lazy<Box<Reader<'p, C>>>>,
 }
 
 impl<'p, C: Classify> Units<'p, C> {
     pub fn new(program: &'p Program<'p>, arena: &'p Arena, check_names: bool) -> Self {
         let referenced = program.units.iter().map(|_| OnceLock::new()).collect();
-        let (abbrevs, shared_files) = Default::default();
-        Units { program, check_names, arena, abbrevs, shared_files, referenced }
+        let (shared_files, shared_tables) =
+            (ByLineTable(Mutex::default()), ByLineTable(Mutex::default()));
+        let abbrevs = ThreadLocal::new();
+        Units { program, check_names, arena, abbrevs, shared_files, shared_tables, referenced }
     }
 
     /// Opens any unit, given its bytes and the sections that it refers to.
@@ -116,29 +118,41 @@ impl<'p, C: Classify> Units<'p, C> {
     fn read_files(&self, reader: &Reader<'_, C>) -> Result<FileDigests> {
         let Some((reader, offset)) = reader.line_table() else { return Ok(Arc::default()) };
         let comp_dir = dwarf::text_digest(0, reader.root_text(DW_AT_comp_dir)?);
-        let read = || {
+        self.shared_files.get(reader, (offset, comp_dir), || {
             let size = reader.unit.encoding.address_size;
             dwarf::file_digests(self.program, &reader.sections, offset, size, comp_dir)
                 .map(Arc::from)
-        };
+        })
+    }
+
+    /// The names that `DW_AT_decl_file` refers to in this unit.
+    pub fn file_table(&self, reader: &Reader<'_, C>) -> Result<Option<Arc<FileTable<'p>>>> {
+        let Some((reader, offset)) = reader.line_table() else { return Ok(None) };
+        let comp_dir = reader.root_text(DW_AT_comp_dir)?;
+        let read = || FileTable::read(self.program, &reader.unit, offset, comp_dir).map(Arc::new);
+        self.shared_tables.get(reader, (offset, dwarf::text_digest(0, comp_dir)), read).map(Some)
+    }
+}
+
+/// What has been read of the line tables of type units and partial units, which use those of others.
+struct ByLineTable<T>(Mutex<HashMap<FilesKey, Arc<Lazy<T>>>>);
+
+impl<T: Clone> ByLineTable<T> {
+    fn get<C: Copy>(
+        &self,
+        reader: &Reader<'_, C>,
+        (offset, comp_dir): (u64, u64),
+        read: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         if !reader.is_partial() && !reader.unit.is_type() {
             return read();
         }
-        let key = (reader.unit.origin, offset, comp_dir);
-        let cell = lock(&self.shared_files).entry(key).or_default().clone();
+        let cell = lock(&self.0).entry((reader.unit.origin, offset, comp_dir)).or_default().clone();
         cell.get_or_init(read).clone()
     }
 }
 
 impl<'d, C: Copy> Reader<'d, C> {
-    /// The names that `DW_AT_decl_file` refers to in this unit.
-    pub fn file_table(&self) -> Result<Option<FileTable<'d>>> {
-        let Some((reader, offset)) = self.line_table() else { return Ok(None) };
-        let (size, comp_dir) =
-            (reader.unit.encoding.address_size, reader.root_text(DW_AT_comp_dir)?);
-        FileTable::read(self.program, reader.sections, offset, size, comp_dir).map(Some)
-    }
-
     /// The unit that has this one's line table, and the table's offset.
     fn line_table(&self) -> Option<(&Reader<'d, C>, u64)> {
         let reader = self.skeleton.unwrap_or(self);

@@ -12,6 +12,7 @@ use gimli::constants::*;
 use gimli::{AttributeValue, DebugLine, DebugLineOffset, Format, LineProgramHeader, Reader};
 
 use super::sections::{Sections, Slice, string_at};
+use super::unit::Unit;
 use crate::error::Result;
 use crate::limits::Budget;
 use crate::util::paths;
@@ -42,20 +43,21 @@ pub fn file_digests(
 pub struct FileTable<'d> {
     header: LineProgramHeader<Slice<'d>>,
     sections: Sections<'d>,
-    comp_dir: &'d [u8],
+    comp_dir: Vec<u8>,
 }
 
 impl<'d> FileTable<'d> {
+    /// The one at `offset`, for a unit that is not split.
     pub fn read(
-        program: &super::Program<'_>,
-        sections: Sections<'d>,
+        program: &'d super::Program<'_>,
+        unit: &Unit,
         offset: u64,
-        address_size: u8,
-        comp_dir: &'d [u8],
+        comp_dir: &[u8],
     ) -> Result<FileTable<'d>> {
-        let header = header(&sections, offset, address_size, &program.budget);
+        let sections = program.sections(unit.origin);
+        let header = header(&sections, offset, unit.encoding.address_size, &program.budget);
         let header = header.map_err(|error| sections.locate(error, ".debug_line", offset))?;
-        Ok(FileTable { header, sections, comp_dir })
+        Ok(FileTable { header, sections, comp_dir: comp_dir.into() })
     }
 
     /// The file's name, joined to its directory and the unit's.
@@ -64,7 +66,7 @@ impl<'d> FileTable<'d> {
         let directory = file.directory(&self.header).and_then(|own| text(&self.sections, own));
         // In DWARF 5, the first directory is the unit's.
         let comp_dir =
-            Some(self.comp_dir).filter(|_| file.directory_index() != 0 || directory.is_none());
+            Some(&*self.comp_dir).filter(|_| file.directory_index() != 0 || directory.is_none());
         let parts = [comp_dir, directory, Some(text(&self.sections, file.path_name())?)];
         let path = PathBuf::from_iter(parts.into_iter().flatten().map(paths::from_bytes));
         Some(PathBuf::from_iter(path.components()).into_os_string().into_vec())

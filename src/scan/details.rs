@@ -29,7 +29,7 @@ pub struct Declared {
 pub struct Details<'a, 'p> {
     units: &'a Units<'p>,
     reader: &'a Reader<'a>,
-    tables: HashMap<UnitId, Option<FileTable<'a>>>,
+    tables: HashMap<UnitId, Option<Arc<FileTable<'p>>>>,
     files: HashMap<(UnitId, u64), Option<Arc<[u8]>>>,
 }
 
@@ -79,7 +79,7 @@ impl<'a, 'p> Details<'a, 'p> {
     fn file(&mut self, reader: &'a Reader<'a>, number: u64) -> Result<Option<Arc<[u8]>>> {
         let table = match self.tables.entry(reader.id) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert(reader.file_table()?),
+            Entry::Vacant(unknown) => unknown.insert(self.units.file_table(reader)?),
         };
         let path = || table.as_ref()?.path(number).map(Arc::from);
         let path = self.files.entry((reader.id, number)).or_insert_with(path).clone();

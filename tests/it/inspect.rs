@@ -102,6 +102,49 @@ fn lookup_prints_each_definition_once_with_its_place() {
 }
 
 #[test]
+fn lookup_gives_a_variable_template_its_arguments() {
+    let scratch = Scratch::with(
+        "echo 'namespace math { template <class T> T E = 2; } int main() { return math::E<double>; }' >a.cc
+         g++ -g a.cc -o prog",
+    );
+    for query in ["E", "math::E<double>", "_ZN4math1EIdEE"] {
+        assert_eq!(names(&scratch, query), ["math::E<double>"], "{query}");
+    }
+}
+
+#[test]
+fn lookup_reads_a_line_table_once_for_all_type_units() {
+    let scratch = Scratch::new();
+    let one = |n| {
+        format!(
+            "#line 1 \"include/a_header_with_a_rather_long_name_{n}.h\"\nstruct S{n} {{ int a; }} s{n};\n"
+        )
+    };
+    scratch.write("a.cc", String::from_iter((0..4000).map(one)));
+    scratch.silently("g++ -gdwarf-4 -fdebug-types-section -shared a.cc -o prog");
+    let symbols = dwindex::Symbols::scan(scratch.path("prog"), &dwindex::Options::new()).unwrap();
+    assert!(
+        symbols
+            .lookup("S7")
+            .iter()
+            .any(|own| own.declared_in().is_some_and(|file| file.ends_with(b"_7.h")))
+    );
+}
+
+#[test]
+fn lookup_spells_out_no_more_than_the_limit() {
+    let variables = (0..20_000).map(|_| named(gimli::DW_TAG_variable, "x"));
+    let scope = named(gimli::DW_TAG_namespace, &"n".repeat(100_000)).holding(variables);
+    let scratch = Scratch::new();
+    scratch.write("prog", elf(&[unit(gimli::DW_LANG_C_plus_plus, [scope])]));
+    scratch.refused("dwindex lookup prog x", "prog", &["past the limit"]);
+
+    let pairs = ('1'..='9').chain('A'..='Z').map(|inner| format!("S0_IS{inner}_S{inner}_E"));
+    let doubling = format!("_Z1vI1pIiiE{}E", String::from_iter(pairs));
+    assert_eq!(names(&Scratch::with_program(), &doubling), [""; 0]);
+}
+
+#[test]
 fn lookup_takes_rust_symbols() {
     let scratch = Scratch::with(&rust(""));
     let (_, mangled) = symbol(&scratch, " _.*4main4main");

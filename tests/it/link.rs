@@ -177,6 +177,7 @@ fn the_programs_name_says_which_linker_to_run() {
     scratch.silently("bin/m68k-elf-gdb-add-index prog; bin/dwindex-absent add-index other");
     assert!(["link", "prog", "other"].iter().all(|file| is_indexed(&scratch, file)));
     assert!(scratch.sh("bin/dwindex-0.1.0 --version").starts_with("dwindex"));
+    assert!(scratch.sh("bin/dwindex-absent --help").contains("add-index"));
     let ran = scratch.run("bin/dwindex-absent --version");
     assert!(ran.status == 1 && ran.stderr.contains("cannot run absent"), "{ran:?}");
 }

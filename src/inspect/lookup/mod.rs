@@ -82,6 +82,13 @@ impl Symbols {
                 .with_facts(|facts| facts.addresses.iter().any(|range| range.contains(&at)))
                 .unwrap_or_else(|| self.unit_at(at).into_iter().collect()),
         };
+        // An instance of a variable template has an entry without its arguments too.
+        let is_instance =
+            |own: &Match| own.tag == gimli::DW_TAG_variable && own.name.ends_with(b">");
+        let place = |own: &Match| (own.unit, own.file, own.die_offset);
+        let instances: HashSet<_> =
+            matches.iter().filter(|own| is_instance(own)).map(place).collect();
+        matches.retain(|own| is_instance(own) || !instances.contains(&place(own)));
         matches.par_sort_unstable();
         matches.dedup();
         matches
@@ -99,8 +106,12 @@ impl Symbols {
         let words = only.as_ref().and_then(Query::telling_words);
         let filter = words.as_ref().map(|words| Filter::new(&program, words));
 
-        let wanted =
-            ScanOptions { labels: true, check_names: true, ..ScanOptions::new(Consumer::Gdb) };
+        let wanted = ScanOptions {
+            labels: true,
+            variable_templates: true,
+            check_names: true,
+            ..ScanOptions::new(Consumer::Gdb)
+        };
         let new_sink = |_| Collector::new(only.as_ref().zip(filter.as_ref()));
         let (collectors, info) = scan::scan(&mut program, wanted, new_sink)?;
         let (mut shards, facts): (Vec<_>, Vec<_>) =
@@ -121,6 +132,10 @@ impl Symbols {
         let units =
             (0..(program.units.len() + info.foreign.len()) as u32).map(UnitId).map(unit).collect();
         let (names, entries) = (Names::new(&table), real_entries(&table));
+        // Each match gets its whole name, and many may lie in one scope whose name is long.
+        let length =
+            |name| table.path(name).map(|own| table.component(own).written().len()).sum::<usize>();
+        program.budget.spend(entries.par_iter().map(|&(name, _)| length(name)).sum())?;
         drop(table);
         Ok(Symbols { names, entries, facts, units, claims, space: program.space })
     }

@@ -1,7 +1,5 @@
 //! What a user can ask `lookup` for: a name, a mangled name or an address.
 
-use cpp_demangle::DemangleOptions;
-
 use crate::names::cpp;
 
 pub enum Query<'q> {
@@ -47,7 +45,6 @@ fn demangled(query: &[u8]) -> Option<String> {
     if let Ok(rust) = rustc_demangle::try_demangle(symbol) {
         return Some(format!("{rust:#}"));
     }
-    let options = DemangleOptions::new().no_params().no_return_type();
     let without_clone_suffix = symbol.split('.').next()?;
-    cpp_demangle::Symbol::new(without_clone_suffix).ok()?.demangle_with_options(&options).ok()
+    cpp::demangle(without_clone_suffix.as_bytes())
 }

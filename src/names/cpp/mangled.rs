@@ -11,7 +11,7 @@ const LONGEST: usize = 16 << 10;
 
 /// The name of g++'s `typedef struct {...} T`: `N2ns1TE` is `T`.
 pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
-    Some(demangle(mangled)?.rsplit("::").next()?.into())
+    Some(demangle_with(mangled, DemangleOptions::new())?.rsplit("::").next()?.into())
 }
 
 /// The name with its arguments, if it is that of a variable template. For `zero` and
@@ -19,17 +19,23 @@ pub fn name_from_linkage_name(mangled: &[u8]) -> Option<Vec<u8>> {
 pub fn variable_instance(name: &[u8], mangled: &[u8]) -> Option<Vec<u8>> {
     // The arguments stand between `I` and `E`, and another `E` ends a nested name. Nearly all other
     // variables end with their own name and that `E`.
-    let stem = mangled.strip_suffix(b"E").filter(|stem| !stem.ends_with(name))?;
+    let stem = mangled.strip_suffix(b"E").filter(|stem| name == b"E" || !stem.ends_with(name))?;
     let has_arguments = |at: usize| stem.get(at + name.len()) == Some(&b'I');
     memchr::memmem::find_iter(stem, name).any(has_arguments).then_some(())?;
-    let whole = demangle(mangled)?.into_bytes();
+    let whole = demangle_with(mangled, DemangleOptions::new())?.into_bytes();
     let last = &whole[scope_ends(&whole).last().map_or(0, |end| end + 2)..];
     last.strip_prefix(name)?.starts_with(b"<").then(|| last.into())
 }
 
-fn demangle(mangled: &[u8]) -> Option<String> {
+/// The name that a symbol stands for, without a function's parameters.
+pub fn demangle(mangled: &[u8]) -> Option<String> {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    demangle_with(mangled, options)
+}
+
+fn demangle_with(mangled: &[u8], options: DemangleOptions) -> Option<String> {
     let mut text = Bounded(String::new());
-    Symbol::new(mangled).ok()?.structured_demangle(&mut text, &DemangleOptions::new()).ok()?;
+    Symbol::new(mangled).ok()?.structured_demangle(&mut text, &options).ok()?;
     Some(text.0)
 }
 
@@ -51,6 +57,7 @@ mod tests {
         for (name, mangled, expected) in [
             ("zero", "_ZN3lib4zeroIlEE", Some("zero<long>")),
             ("same_v", "_ZSt6same_vIN1a1BEPKcE", Some("same_v<a::B, char const*>")),
+            ("E", "_ZN4math1EIdEE", Some("E<double>")),
             ("made", "_ZN3lib5StackIiE4madeE", None),
             ("a", "_ZN1aIiE1aE", None),
             ("zero<long>", "_ZN3lib4zeroIlEE", None),

@@ -14,7 +14,7 @@ mod query;
 #[cfg(test)]
 mod tests;
 
-pub use self::mangled::{name_from_linkage_name, variable_instance};
+pub use self::mangled::{demangle, name_from_linkage_name, variable_instance};
 pub use self::memo::Memo;
 use self::parser::Literals;
 pub use self::query::{readings, scope_ends, telling_word};
