@@ -12,7 +12,8 @@ use hashbrown::hash_map::Entry;
 
 use super::classify::{Die, Reader, Units};
 use super::describe::{describe, number_or_digest};
-use crate::die::{DieRef, ORIGIN};
+use super::entry::{Text, UnitEntries};
+use crate::die::{DieRef, ORIGIN, Str};
 use crate::dwarf::{FileTable, UnitId};
 use crate::error::Result;
 
@@ -51,6 +52,18 @@ impl<'a, 'p> Details<'a, 'p> {
             |range: &Range<u64>| space.allocated.iter().any(|own| own.contains(&range.start));
         ranges.retain(|range| space.is_kept(range) && is_placed(range));
         Ok(ranges)
+    }
+
+    /// The entry's own name.
+    pub fn text<'t>(&self, unit: &'t UnitEntries, entry: &super::Entry) -> Result<&'t [u8]>
+    where
+        'a: 't,
+    {
+        match entry.name {
+            Text::Main(offset) => self.reader.text(Str::Main(offset)),
+            Text::Supplement(offset) => self.reader.text(Str::Supplement(offset)),
+            Text::Copied { start, length } => Ok(unit.copied(start, length)),
+        }
     }
 
     pub fn linkage_name(&self, at: DieRef) -> Result<Option<&'a [u8]>> {

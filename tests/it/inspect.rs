@@ -145,6 +145,17 @@ fn lookup_spells_out_no_more_than_the_limit() {
 }
 
 #[test]
+fn lookup_finds_a_base_type_by_a_word_that_its_name_lacks() {
+    let types = ["unsigned", "signed", "long unsigned int"]
+        .map(|name| named(gimli::DW_TAG_base_type, name));
+    let scratch = Scratch::new();
+    scratch.write("prog", elf(&[unit(gimli::DW_LANG_C_plus_plus, types)]));
+    for query in ["unsigned int", "int", "unsigned long"] {
+        assert_eq!(names(&scratch, query), [query]);
+    }
+}
+
+#[test]
 fn lookup_takes_rust_symbols() {
     let scratch = Scratch::with(&rust(""));
     let (_, mangled) = symbol(&scratch, " _.*4main4main");

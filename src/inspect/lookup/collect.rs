@@ -48,7 +48,7 @@ impl<'c> Collector<'c> {
                 has_storage()
                     && details.addresses(entry.die)?.iter().any(|own| own.contains(address))
             }
-            Some((_, filter)) if filter.passes(unit, entry) => true,
+            Some((_, filter)) if filter.passes(entry, || details.text(unit, entry))? => true,
             Some((Query::Mangled(symbol, _), _)) => {
                 details.linkage_name(entry.die)? == Some(symbol)
             }

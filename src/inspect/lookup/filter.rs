@@ -11,8 +11,9 @@ use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 use crate::dwarf::{Origin, Program};
+use crate::error::Result;
 use crate::names::Style;
-use crate::scan::{Entry, Text, UnitEntries};
+use crate::scan::{Entry, Text};
 
 /// A string section is judged in runs of this many bytes, whose offsets differ only in their lowest
 /// byte.
@@ -68,17 +69,32 @@ impl<'a> Filter<'a> {
         false
     }
 
+    /// Whether the entry's name holds a word. `text` reads that name, which is seldom needed.
     #[inline]
-    pub fn passes(&self, unit: &UnitEntries, entry: &Entry) -> bool {
-        let has_word = match entry.name {
+    pub fn passes<'t>(
+        &self,
+        entry: &Entry,
+        text: impl FnOnce() -> Result<&'t [u8]>,
+    ) -> Result<bool> {
+        let may_hold = match entry.name {
+            // GNAT puts marks of its own within the words of a name.
+            _ if entry.style == Style::AdaEncoded => return Ok(true),
             Text::Main(at) => self.runs[0][at as usize / RUN],
             Text::Supplement(at) => self.runs[1][at as usize / RUN],
-            Text::Copied { start, length } => {
-                self.words.iter().any(|word| word.find(unit.copied(start, length)).is_some())
-            }
+            Text::Copied { .. } => true,
         };
-        // GNAT puts marks of its own within the words of a name.
-        has_word | (entry.style == Style::AdaEncoded)
+        Ok(may_hold && self.holds_word(entry.style.untemplated(text()?)))
+    }
+
+    /// A word does not count within a longer one, except after Ada's separator.
+    fn holds_word(&self, name: &[u8]) -> bool {
+        let is_gap =
+            |byte: Option<&u8>| byte.is_none_or(|own| !own.is_ascii_alphanumeric() && *own != b'_');
+        let stands_at = |word: &[u8], at: usize| {
+            (is_gap(name[..at].last()) || name[..at].ends_with(b"__"))
+                && is_gap(name.get(at + word.len()))
+        };
+        self.words.iter().any(|word| word.find_iter(name).any(|at| stands_at(word.needle(), at)))
     }
 }
 

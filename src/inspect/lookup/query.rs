@@ -26,9 +26,11 @@ impl<'q> Query<'q> {
 
     /// Each name that matches holds one of these words, if there are such words.
     pub fn telling_words(&self) -> Option<Vec<Vec<u8>>> {
-        let readings = self.names().into_iter().flat_map(cpp::readings);
-        let words = readings.map(|reading| cpp::telling_word(&reading).map(Vec::from));
-        let mut words = words.collect::<Option<Vec<_>>>()?;
+        let mut words = Vec::new();
+        for reading in self.names().into_iter().flat_map(cpp::readings) {
+            words.extend(cpp::telling_words(&reading)?.into_iter().map(Vec::from));
+        }
+        words.sort_unstable();
         words.dedup();
         Some(words)
     }

@@ -17,7 +17,7 @@ mod tests;
 pub use self::mangled::{demangle, name_from_linkage_name, variable_instance};
 pub use self::memo::Memo;
 use self::parser::Literals;
-pub use self::query::{readings, scope_ends, telling_word};
+pub use self::query::{readings, scope_ends, telling_words};
 use super::spelling::{Canonical, Older};
 
 bitflags::bitflags! {

@@ -1,7 +1,6 @@
 //! A name as a user may type it: qualified, spelled in any way, perhaps with parameters.
 
 use super::canonicalize;
-use super::keyword::Keyword;
 use crate::names::Dialect;
 
 /// What `query` may stand for. It is not known to be C++, so it is also taken as it is.
@@ -16,8 +15,14 @@ pub fn readings(query: &[u8]) -> Vec<Vec<u8>> {
     readings
 }
 
-/// A word that the last component of any name with this reading holds, however it is spelled.
-pub fn telling_word(reading: &[u8]) -> Option<&[u8]> {
+/// Words of which the last component of any name with this reading holds one, however it is spelled.
+pub fn telling_words(reading: &[u8]) -> Option<Vec<&[u8]>> {
+    // This is the only word that a canonical spelling can add.
+    telling_word(reading)
+        .map(|word| if word == b"int" { vec![word, b"signed", b"unsigned"] } else { vec![word] })
+}
+
+fn telling_word(reading: &[u8]) -> Option<&[u8]> {
     let is_gap = |byte: &u8| !byte.is_ascii_alphanumeric() && *byte != b'_';
     let component = *components(reading).last()?;
     if component.strip_prefix(b"operator").and_then(<[u8]>::first).is_some_and(is_gap) {
@@ -30,8 +35,7 @@ pub fn telling_word(reading: &[u8]) -> Option<&[u8]> {
     let word = before_brackets().or_else(|| component.rsplit(is_gap).next())?;
     // To Ada, this separates components.
     let word = memchr::memmem::rfind(word, b"__").map_or(word, |at| &word[at + 2..]);
-    (word.first().is_some_and(|first| !first.is_ascii_digit()) && Keyword::of(word).is_none())
-        .then_some(word)
+    word.first().is_some_and(|first| !first.is_ascii_digit()).then_some(word)
 }
 
 /// Canonicalizes each component by itself, as the table does.
@@ -95,7 +99,7 @@ mod tests {
             ("Box<int>::get(geo::Point)", Some("get")),
             ("main.(*Point).Move", Some("Move")),
             ("pck__sub", Some("sub")),
-            ("unsigned long", None),
+            ("unsigned long", Some("long")),
             ("Point::operator<(int)", Some("operator")),
             ("(anonymous namespace)", None),
             ("{impl#0}", None),
